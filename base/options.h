@@ -1,0 +1,44 @@
+/* The settings. Their names, ranges and defaults stand in one table, in options.c. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { RECLAIM_CAUTIOUS, RECLAIM_EAGER, RECLAIM_NEVER };
+enum { FREE_NOW, FREE_DEFER };
+enum { TRACKER_AUTO, TRACKER_ALWAYS, TRACKER_NONE };
+enum { SCANNER_AUTO, SCANNER_PORTABLE };
+enum { CYCLES_AUTO, CYCLES_FULL, CYCLES_MINOR, CYCLES_SLICED };
+enum { OPTION_PATH_BYTES = 1024 };
+
+/* A size of 0 means "adapt" or "no limit". An empty path means "off". */
+struct options {
+    size_t reclaim;
+    size_t free;
+    size_t collect_every_bytes;
+    size_t verify;
+    size_t nursery_bytes;
+    size_t survivor_ratio;
+    size_t tenure_age;
+    size_t large_bytes;
+    size_t min_heap_bytes;
+    size_t max_heap_bytes;
+    size_t quarantine_bytes;
+    size_t huge_pages;
+    size_t markers;
+    size_t tracker;
+    size_t scanner;
+    size_t cycles;
+    char log[OPTION_PATH_BYTES];
+};
+
+GENC_SHARED struct options options;
+
+/* Applies every GENC_ variable, printing one line for each that is wrong. A setuid or otherwise
+ * privileged program ignores them all. Does not allocate. */
+void options_read(char *const *environment);
+
+/* `name` is as in the environment. On false, the option is unchanged. */
+bool options_set(const char *name, const char *value);

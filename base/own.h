@@ -1,0 +1,23 @@
+/* genc's own memory: whole zeroed pages that are never scanned, so they may hold heap addresses.
+ * (genc's globals and thread-locals are roots like any others, so they may not.)
+ * Takes no lock: any thread may call these, in a signal handler or a stop too. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* NULL when the kernel refuses. */
+void *own_map(size_t bytes);
+
+/* `bytes` is the size that was asked for. NULL is ignored. */
+void own_unmap(void *memory, size_t bytes);
+
+/* A growable buffer; all zero is empty. */
+struct own_buffer {
+    void *data;
+    size_t capacity_bytes;
+};
+
+/* Grows the buffer to at least `bytes`, keeping its contents. On false it is unchanged. */
+bool own_reserve(struct own_buffer *buffer, size_t bytes);
+void own_release(struct own_buffer *buffer);

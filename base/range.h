@@ -1,0 +1,49 @@
+/* Sizes, alignment and half-open address ranges. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+
+#define PAGE_SHIFT 12
+#define PAGE_BYTES ((size_t)1 << PAGE_SHIFT)
+#define HUGE_PAGE_BYTES (2 * MIB)
+
+struct range {
+    uintptr_t start, end;
+};
+
+typedef void range_visitor(struct range range, void *context);
+
+/* `alignment` is a power of two. */
+static inline uintptr_t align_down(uintptr_t value, size_t alignment)
+{
+    return value & ~(alignment - 1);
+}
+
+static inline uintptr_t align_up(uintptr_t value, size_t alignment)
+{
+    return align_down(value + alignment - 1, alignment);
+}
+
+static inline size_t range_bytes(struct range range)
+{
+    return range.end - range.start;
+}
+
+static inline bool range_holds(struct range range, uintptr_t address)
+{
+    return address - range.start < range_bytes(range);
+}
+
+/* Empty, with start == end, when the two do not meet. */
+static inline struct range range_overlap(struct range a, struct range b)
+{
+    uintptr_t start = a.start > b.start ? a.start : b.start;
+    uintptr_t end = a.end < b.end ? a.end : b.end;
+    return (struct range){start, end > start ? end : start};
+}

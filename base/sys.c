@@ -1,0 +1,10 @@
+#include "base/sys.h"
+
+#include <time.h>
+
+uint64_t sys_now_ns(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,15 @@
+/* Formatting for code that runs inside malloc or a stop, where stdio may not be used.
+ * Understands %s, %c, %d, %u and %x, the l and z sizes, a zero-padded width, %.*s and %%. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+/* Truncates to fit, always terminates, and returns the length written. */
+__attribute__((format(printf, 3, 0))) size_t text_vformat(char *buffer, size_t capacity,
+                                                          const char *format, va_list arguments);
+__attribute__((format(printf, 3, 4))) size_t text_format(char *buffer, size_t capacity,
+                                                         const char *format, ...);
+
+/* Writes at most 511 bytes with one system call. */
+__attribute__((format(printf, 2, 3))) void text_print(int descriptor, const char *format, ...);

@@ -1,0 +1,86 @@
+#include "base/window.h"
+
+#include "base/sys.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+/* Values for bits 40-47 that are rare in data: not text, small counts or round numbers, and away
+ * from where the kernel and the sanitizers place mappings. The own window is the next one up. */
+static const uint8_t rare_bytes[] = {0x1d, 0x19, 0x16, 0x12};
+
+/* The heap starts at a random huge page below this, as address-space randomisation expects. */
+#define SLIDE_BYTES (128 * GIB)
+
+static uintptr_t heap_start;
+
+static long map_at(struct range range)
+{
+    long result = sys_call(SYS_mmap, range.start, range_bytes(range), PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (sys_failed(result) || (uintptr_t)result == range.start)
+        return result;
+    /* Kernels before 4.17 take the address as a hint. */
+    sys_call(SYS_munmap, result, range_bytes(range));
+    return -EEXIST;
+}
+
+bool window_map(struct range range)
+{
+    return !sys_failed(map_at(range));
+}
+
+void window_unmap(struct range range)
+{
+    sys_call(SYS_munmap, range.start, range_bytes(range));
+}
+
+static uintptr_t random_slide(void)
+{
+    /* Folded, because these bytes also seed the stack protector. */
+    uint64_t seed[2];
+    memcpy(seed, (const void *)getauxval(AT_RANDOM), sizeof seed);
+    uint64_t mixed = (seed[0] ^ seed[1]) * 0x9e3779b97f4a7c15U >> 24;
+    return HUGE_PAGE_BYTES + align_down(mixed % SLIDE_BYTES, HUGE_PAGE_BYTES);
+}
+
+/* The last page of the own window stays mapped as a claim, which a second copy of genc respects. */
+static GENC_COLD uintptr_t choose(void)
+{
+    uintptr_t start = 0;
+    for (size_t i = 0; i < GENC_COUNT(rare_bytes); i++) {
+        start = (uintptr_t)rare_bytes[i] << WINDOW_SHIFT;
+        uintptr_t end = start + 2 * WINDOW_BYTES;
+        if (map_at((struct range){end - PAGE_BYTES, end}) != -EEXIST)
+            break;
+    }
+    start += random_slide();
+    uintptr_t rival = 0;
+    bool first = __atomic_compare_exchange_n(&heap_start, &rival, start, false, __ATOMIC_RELAXED,
+                                             __ATOMIC_RELAXED);
+    return first ? start : rival;
+}
+
+struct range window_heap(void)
+{
+    uintptr_t start = GENC_LOAD(heap_start);
+    if (!start)
+        start = choose();
+    return (struct range){start, align_up(start, WINDOW_BYTES)};
+}
+
+struct range window_own(void)
+{
+    uintptr_t start = window_heap().end;
+    return (struct range){start, start + WINDOW_BYTES};
+}
+
+struct range window_part(enum window_part part)
+{
+    struct range own = window_own();
+    uintptr_t start = own.start + part * WINDOW_PART_BYTES;
+    return (struct range){start, part == WINDOW_OWN_MEMORY ? own.end - PAGE_BYTES
+                                                           : start + WINDOW_PART_BYTES};
+}

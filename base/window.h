@@ -1,0 +1,32 @@
+/* The two address windows that genc maps into: one for the heap and one for its own memory.
+ * Nothing is reserved; pages are mapped as they are needed, so address-space limits, strict
+ * overcommit and mlockall see only what is used. Neither window is a root. */
+#pragma once
+
+#include "base/compiler.h"
+#include "base/range.h"
+
+/* All addresses in a window share bits 40-47. */
+#define WINDOW_SHIFT 40
+#define WINDOW_BYTES ((size_t)1 << WINDOW_SHIFT)
+
+/* The own window is cut into equal parts. Each but the last holds one growing table. */
+enum window_part {
+    WINDOW_UNITS,
+    WINDOW_SPANS,
+    WINDOW_FLAGS,
+    WINDOW_CARDS,
+    WINDOW_WORDS,
+    WINDOW_OWN_MEMORY,
+};
+#define WINDOW_PART_BYTES (64 * GIB)
+
+/* Both choose the windows on first use. Any thread, any time. */
+struct range window_heap(void);
+struct range window_own(void);
+
+struct range window_part(enum window_part part);
+
+/* Maps zeroed, writable pages exactly there, without replacing anything. */
+bool window_map(struct range range);
+void window_unmap(struct range range);

@@ -1,0 +1,33 @@
+/* The x86-64 side of base/cpu.h. */
+#pragma once
+
+#include <emmintrin.h>
+#include <stdint.h>
+
+static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline void cpu_relax(void)
+{
+    __builtin_ia32_pause();
+}
+
+/* Bit i of the result is set when (words[i] & mask) == value, for 16 words. */
+static inline uint32_t cpu_match_words(const uint16_t *words, uint16_t mask, uint16_t value)
+{
+    __m128i masks = _mm_set1_epi16((short)mask);
+    __m128i values = _mm_set1_epi16((short)value);
+    __m128i low = _mm_and_si128(_mm_loadu_si128((const __m128i *)words), masks);
+    __m128i high = _mm_and_si128(_mm_loadu_si128((const __m128i *)words + 1), masks);
+    __m128i both = _mm_packs_epi16(_mm_cmpeq_epi16(low, values), _mm_cmpeq_epi16(high, values));
+    return (uint32_t)_mm_movemask_epi8(both);
+}

@@ -1,0 +1,42 @@
+/* Everything outside genc's windows that may hold a pointer. Reporting more is always safe. */
+#pragma once
+
+#include "scan/memory.h"
+
+#include <sys/types.h>
+
+enum root_kind {
+    ROOT_REGISTERS,
+    ROOT_STACK,
+    ROOT_TLS,
+    ROOT_MODULE,  /* data and bss */
+    ROOT_MAPPING, /* any other memory that the program wrote */
+    ROOT_KERNEL,  /* epoll data and timer values */
+};
+
+struct root {
+    enum root_kind kind;
+    pid_t tid;        /* the owner of registers, a stack or TLS; otherwise 0 */
+    const char *name; /* the module's or mapping's path, or ""; valid during the visit */
+    struct view view;
+};
+
+/* May be abandoned like a view_visitor. */
+typedef void root_visitor(const struct root *root, void *context);
+
+struct roots_report {
+    size_t scanned_bytes;
+    /* Non-NULL while the kernel holds values that cannot be read, as with io_uring and AIO: why
+     * no malloc block may be reclaimed. */
+    const char *hidden;
+};
+
+/* Called once, from the library's constructor. The rest works without it, only less precisely. */
+void roots_init(void);
+
+/* World stopped. Returns why some root could not be read, or NULL. May be repeated in a stop. */
+const char *roots_visit(root_visitor *visit, void *context, struct roots_report *report);
+
+/* Caller holds the collector's lock. Leaves `range` out of the roots, or puts it back. */
+bool roots_exclude(struct range range);
+bool roots_include(struct range range);

@@ -1,6 +1,9 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 3.18)
 project(genc VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "A conservative, generational garbage collector for C programs")
+
+option(GENC_TESTS "Build the tests, which need more packages" OFF)
+option(GENC_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -11,23 +14,34 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 
-option(GENC_WERROR "Treat warnings as errors" OFF)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2
                     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>
                     $<$<BOOL:${GENC_WERROR}>:-Werror>)
 
-# One static library per layer, so that a module's test links only what the module needs.
-function(genc_layer layer)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.c)
-  add_library(genc_${layer} STATIC ${sources})
-  target_include_directories(genc_${layer} PUBLIC ${PROJECT_SOURCE_DIR}
-                                                  ${PROJECT_SOURCE_DIR}/include)
-  target_compile_options(genc_${layer} PRIVATE -Wmissing-prototypes -fno-plt)
-  set_target_properties(genc_${layer} PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                                 C_VISIBILITY_PRESET hidden)
-  target_link_libraries(genc_${layer} PUBLIC ${ARGN})
+# Adds each folder that matches one of the patterns and has a CMakeLists.txt.
+function(genc_add_folders)
+  list(TRANSFORM ARGN APPEND /CMakeLists.txt)
+  file(GLOB lists CONFIGURE_DEPENDS ${ARGN})
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
 endfunction()
 
-genc_layer(base)
+if(GENC_TESTS)
+  enable_language(CXX)
+  enable_testing()
+endif()
+
+include(cmake/library.cmake)
+genc_add_library(genc)
+set_target_properties(genc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_library(genc::genc ALIAS genc)
+
+genc_add_folders(tools/* examples)
+if(GENC_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,45 @@
+# How the library is built: one static library per layer, so that a module's test links only what
+# the module needs, and a shared library that holds all of them whole.
+
+# The compiler must not turn the allocator's own code into calls to the allocator.
+set(GENC_NO_BUILTINS malloc calloc realloc free aligned_alloc posix_memalign strdup strndup)
+list(TRANSFORM GENC_NO_BUILTINS PREPEND -fno-builtin-)
+
+function(genc_add_layer_sources target layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/*.c)
+  if(NOT sources)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.c CONTENT "")
+    set(sources ${PROJECT_BINARY_DIR}/empty.c)
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE -Wmissing-prototypes -fno-plt
+                         -fno-semantic-interposition -fasynchronous-unwind-tables
+                         ${GENC_NO_BUILTINS})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                             C_VISIBILITY_PRESET hidden)
+endfunction()
+
+# Defines the shared library `name` and the static libraries name_base, name_scan and name_gc.
+function(genc_add_library name)
+  set(archives)
+  set(below)
+  foreach(layer base scan gc)
+    add_library(${name}_${layer} STATIC)
+    genc_add_layer_sources(${name}_${layer} ${layer})
+    target_include_directories(${name}_${layer} INTERFACE ${PROJECT_SOURCE_DIR}
+                                                          ${PROJECT_SOURCE_DIR}/include)
+    target_link_libraries(${name}_${layer} INTERFACE ${below})
+    set(below ${name}_${layer})
+    list(PREPEND archives ${name}_${layer})
+  endforeach()
+
+  add_library(${name} SHARED)
+  genc_add_layer_sources(${name} preload)
+  # Cancellation and C++ exceptions unwind through the wrapped calls.
+  target_compile_options(${name} PRIVATE -fexceptions)
+  target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${name} PRIVATE -Wl,--whole-archive ${archives} -Wl,--no-whole-archive)
+  # Lazy binding would enter the loader from inside malloc, and blocks outlive any dlclose.
+  target_link_options(${name} PRIVATE LINKER:-z,now,-z,relro,-z,nodelete,--as-needed)
+endfunction()

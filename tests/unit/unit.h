@@ -1,0 +1,7 @@
+/* What a unit test provides to the shared main. */
+#pragma once
+
+#include <check.h>
+
+/* Calls tcase_add_test for each of the file's tests. Each then runs in a process of its own. */
+void unit_add_tests(TCase *tests);

@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+bool (*sys_veto)(long number, const long arguments[6]);
+
 uint64_t sys_now_ns(void)
 {
     struct timespec now = {0};

@@ -2,16 +2,30 @@
  * so they are safe inside malloc, signal handlers and stops. Failure is a negative errno. */
 #pragma once
 
+#include "base/compiler.h"
 #include "base/cpu.h"
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
+/* When set, a call that it objects to is not made, and fails with EPERM. */
+GENC_SHARED bool (*sys_veto)(long number, const long arguments[6]);
+
+static inline long sys_call_unless_vetoed(long number, long a, long b, long c, long d, long e,
+                                          long f)
+{
+    bool (*veto)(long, const long *) = GENC_LOAD(sys_veto);
+    if (GENC_UNLIKELY(veto) && veto(number, (const long[]){a, b, c, d, e, f}))
+        return -EPERM;
+    return cpu_syscall(number, a, b, c, d, e, f);
+}
+
 /* sys_call(SYS_name, up to six arguments) */
 #define sys_call(...) SYS_CALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_CALL_PADDED(number, a, b, c, d, e, f, ...)                                             \
-    cpu_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    sys_call_unless_vetoed(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 static inline bool sys_failed(long result)
 {

@@ -90,3 +90,19 @@ void text_print(int descriptor, const char *format, ...)
     va_end(arguments);
     sys_call(SYS_write, descriptor, line, length);
 }
+
+uint64_t text_scan_number(const char **cursor, unsigned base)
+{
+    const char *next = *cursor;
+    while (*next == ' ' || *next == '\t')
+        next++;
+    uint64_t value = 0;
+    for (;; next++) {
+        unsigned digit = (unsigned)(*next >= 'a' ? *next - 'a' + 10 : *next - '0');
+        if (digit >= base || (digit > 9 && *next < 'a'))
+            break;
+        value = value * base + digit;
+    }
+    *cursor = next;
+    return value;
+}

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Truncates to fit, always terminates, and returns the length written. */
 __attribute__((format(printf, 3, 0))) size_t text_vformat(char *buffer, size_t capacity,
@@ -13,3 +14,6 @@ __attribute__((format(printf, 3, 4))) size_t text_format(char *buffer, size_t ca
 
 /* Writes at most 511 bytes with one system call. */
 __attribute__((format(printf, 2, 3))) void text_print(int descriptor, const char *format, ...);
+
+/* Skips blanks, reads digits in base 8, 10 or 16 (lower case), and leaves `*cursor` after them. */
+uint64_t text_scan_number(const char **cursor, unsigned base);

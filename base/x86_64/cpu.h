@@ -2,7 +2,10 @@
 #pragma once
 
 #include <emmintrin.h>
+#include <linux/audit.h>
 #include <stdint.h>
+
+#define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

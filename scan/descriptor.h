@@ -1,0 +1,45 @@
+/* Reading /proc and /sys without showing in the program's descriptor table.
+ *
+ * A new descriptor takes the lowest free number, which another thread may be counting on, or be
+ * about to replace with dup2. So a file is opened in the program's table only while no other
+ * thread runs. Otherwise, and when that table is full, a short-lived thread with a table of its
+ * own does the reading, which is much slower. No directory stays open: it would lead out of a
+ * chroot. Everything here is called inside world_enter; failure is a negative errno. */
+#pragma once
+
+#include "base/own.h"
+
+/* Reads the whole file, adds a terminating zero, and returns its length. */
+long descriptor_read(const char *path, struct own_buffer *text);
+
+/* Stores the directory's numeric names as ints, in the kernel's order, and returns their count.
+ * A list of threads may include one that has ended since. */
+long descriptor_list(const char *path, struct own_buffer *numbers);
+
+/* How many threads the kernel counts, a zombie leader included. Opens nothing, so it is the cheap
+ * way to check that a remembered list of threads is still complete. */
+long descriptor_count_threads(void);
+
+/* Descriptors that stay open: close-on-exec, and at high numbers. */
+enum kept { KEPT_MAPS, KEPT_PAGEMAP, KEPT_USERFAULT, KEPT_COUNT };
+
+/* Returns a new close-on-exec descriptor. */
+typedef long descriptor_opener(void);
+
+long descriptor_open(const char *path);
+
+/* The kept descriptor, after checking that it is still ours and was opened by this process.
+ * If not, and `opener` is given, opens another; that fails with EBUSY while other threads run. */
+long descriptor_kept(enum kept which, descriptor_opener *opener);
+
+/* As descriptor_read, from the start of an open file. */
+long descriptor_read_open(long descriptor, struct own_buffer *text);
+
+void descriptor_drop(enum kept which);
+
+/* In the child of a fork, at any time. Kept descriptors give access to the parent's memory. */
+void descriptor_drop_all(void);
+
+/* Before the program starts its first thread. Grows the kernel's table to reach the high
+ * numbers, which waits for milliseconds once threads share it. */
+void descriptor_prepare(void);

@@ -19,6 +19,7 @@ enum snapshot_section_kind {
     SNAPSHOT_FRAMES,    /* struct snapshot_frame, each distinct frame once */
     SNAPSHOT_STACKS,    /* uint32_t: the frames of all stacks, end to end */
     SNAPSHOT_SITES,     /* struct snapshot_site */
+    SNAPSHOT_LOSSES,    /* struct snapshot_loss */
     SNAPSHOT_ROOTS,     /* struct snapshot_root */
     SNAPSHOT_HOLDERS,   /* struct snapshot_holder */
     SNAPSHOT_BAD_FREES, /* struct snapshot_bad_free */
@@ -125,6 +126,13 @@ struct snapshot_site {
     struct snapshot_amount direct;    /* lost; one block of each lost cycle counts here */
     struct snapshot_amount indirect;  /* lost, and reachable from a directly lost block */
     struct snapshot_amount reclaimed; /* lost earlier, and since taken back by the collector */
+};
+
+/* The part of a site's indirect amount that directly lost blocks of `direct_site` lead to. */
+struct snapshot_loss {
+    uint32_t site;
+    uint32_t direct_site;
+    struct snapshot_amount amount;
 };
 
 enum snapshot_root_kind {

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(genc VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "A conservative, generational garbage collector for C programs")
 
@@ -39,9 +39,13 @@ endif()
 include(cmake/library.cmake)
 genc_add_library(genc)
 set_target_properties(genc PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# --as-needed would drop the library from a program that allocates only through other libraries.
+target_link_options(genc INTERFACE
+  "LINKER:--push-state,--no-as-needed,$<TARGET_LINKER_FILE:genc::genc>,--pop-state")
 add_library(genc::genc ALIAS genc)
 
 genc_add_folders(tools/* examples)
+add_subdirectory(packaging)
 if(GENC_TESTS)
   add_subdirectory(tests)
 endif()

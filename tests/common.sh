@@ -1,0 +1,11 @@
+# shellcheck shell=bash
+# Sourced by the tests that are shell scripts. Gives them an empty folder, $work.
+set -euo pipefail
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+fail() {
+    echo "FAIL: $*" >&2
+    exit 1
+}

@@ -208,6 +208,15 @@ GENC_API int genc_age(const void *pointer);
 /* An enum genc_generation, or -1. */
 GENC_API int genc_generation_of(const void *pointer);
 
+/* ---- Leaks: malloc blocks that nothing reaches. Blocks from this header are not leaks ------- */
+
+/* Checks for leaks now, and reports them where GENC_LEAKS or GENC_SNAPSHOT_DIR say, if set.
+ * Returns the number of lost blocks; EAGAIN if a thread could not be stopped or a root read. */
+GENC_API long genc_leaks_check(void);
+
+/* Never reports the block that `pointer` points into, nor anything that it points to. */
+GENC_API int genc_leaks_ignore(const void *pointer);
+
 /* ---- Counters and options ------------------------------------------------------------------ */
 
 enum genc_counter {

@@ -1,12 +1,15 @@
-/* Stopping the program's threads, unseen. One thread at a time drives this interface: the caller
- * holds the collector's lock. A reason is a static phrase for the log, such as
+/* Stopping the program's threads, unseen. A reason is a static phrase for the log, such as
  * "a thread did not stop"; NULL means success. */
 #pragma once
 
 #include "base/range.h"
 
+#include <signal.h>
 #include <sys/types.h>
 #include <ucontext.h>
+
+/* glibc keeps this signal for itself and removes it from the sets that programs build. */
+enum { WORLD_SIGNAL = 33 };
 
 struct stopped_thread {
     pid_t tid;
@@ -16,9 +19,14 @@ struct stopped_thread {
     struct range own_frames;   /* genc's handler on the program's stack: not a root; may be empty */
 };
 
+/* Called from the library's constructor and in the child of a fork. It names the process that
+ * owns this memory: a vfork child shares the heap, but world_enter refuses it. */
+void world_init(void);
+
 /* Runs `work` on a large stack in genc's own memory, with the program's signals blocked and the
  * caller's registers saved. Leaves errno as it was and no heap address in a scratch register.
- * Needs under 1 KiB of the caller's stack. Does not nest. */
+ * Needs under 1 KiB of the caller's stack. Does not nest; other threads wait their turn. No
+ * handler of the program can jump out of `work`, so a lock taken inside it is always released. */
 const char *world_enter(void (*work)(void *argument), void *argument);
 
 /* Inside world_enter. Stops every other thread. After a failure, all threads are running. */
@@ -28,3 +36,18 @@ bool world_is_stopped(void);
 
 /* World stopped. Every thread of the program, the caller first. */
 const struct stopped_thread *world_threads(size_t *count);
+
+/* Any thread. Between these two, no stop signal is sent to it or left pending: one that survived
+ * an exec would kill the new program. */
+void world_exec_begin(void);
+void world_exec_end(void);
+
+/* Returns true if it dealt with the signal. Runs in the handler, and may call world_enter. */
+typedef bool world_request_hook(const siginfo_t *info, ucontext_t *context);
+
+/* Offers `hook` each WORLD_SIGNAL that is not a stop. The program does not see one that it takes.
+ */
+void world_on_request(world_request_hook *hook);
+
+/* Installs the handler again if glibc replaced it, as the first pthread_create does. */
+void world_listen(void);

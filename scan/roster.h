@@ -1,0 +1,32 @@
+/* The threads seen at the last stop, by id. Remembering them saves listing /proc, which is slow.
+ * Only the thread inside world_enter uses it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum member_state {
+    MEMBER_RUNNING,
+    MEMBER_SUMMONED, /* between stops: it has not answered the last one */
+    MEMBER_PARKED,
+    MEMBER_PASSIVE,
+    MEMBER_GONE,
+};
+
+struct member {
+    pid_t tid;
+    int name; /* in /proc */
+    enum member_state state;
+    uint64_t spared_until_ns; /* it took a stop signal as its own, so it gets no other till then */
+};
+
+/* Valid until the next roster_add or roster_tidy. */
+struct member *roster_members(size_t *count);
+struct member *roster_find(pid_t tid);
+
+/* A new member is running. False when memory is refused. */
+bool roster_add(pid_t tid, int name);
+
+/* Drops the members that are gone. */
+void roster_tidy(void);

@@ -1,0 +1,29 @@
+/* What /proc says about this process's threads. Called inside world_enter.
+ * /proc may belong to an outer pid namespace, so a thread's name there need not be its id. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum task_state {
+    TASK_RUNNABLE,
+    TASK_SLEEPING,
+    TASK_HELD,    /* in an uninterruptible call, or by a debugger */
+    TASK_PASSIVE, /* a zombie or a kernel worker: it never runs the program's code */
+};
+
+struct task_status {
+    enum task_state state;
+    bool blocks_stop, stop_pending;
+};
+
+/* False when the thread has ended or cannot be read. */
+bool task_inspect(int name, struct task_status *status);
+
+typedef bool task_visitor(pid_t tid, int name);
+
+/* Stops at a visitor's false. It may miss threads while others end. */
+bool task_list(task_visitor *visit);
+
+/* How many threads there are, or 0 if that cannot be known. */
+size_t task_count(void);

@@ -1,0 +1,205 @@
+#include "scan/world.h"
+
+#include "base/check.h"
+#include "base/lock.h"
+#include "base/own.h"
+#include "scan/context.h"
+#include "scan/muster.h"
+#include "scan/park.h"
+#include "scan/signals.h"
+#include "scan/task.h"
+
+#include <sys/mman.h>
+#include <time.h>
+
+/* Faults stay deliverable, for scan/memory.h. */
+#define BLOCKED_INSIDE (SIGNALS_ALL & ~SIGNALS_ONE(SIGSEGV) & ~SIGNALS_ONE(SIGBUS))
+
+#define STACK_BYTES (508 * KIB)
+
+/* The kernel wipes this in the child of any fork, and shares it with the child of a vfork. */
+struct process {
+    _Alignas(PAGE_BYTES) pid_t pid;
+    struct lock entered;
+    unsigned exec_count;
+    bool stopped;
+    ucontext_t caller_context;
+};
+
+struct home {
+    char stack[STACK_BYTES];
+    struct process process;
+};
+
+static struct home *home;
+static struct own_buffer threads;
+static size_t thread_count;
+
+static struct home *home_get(void)
+{
+    struct home *found = __atomic_load_n(&home, __ATOMIC_ACQUIRE);
+    struct home *made = found ? NULL : own_map(sizeof *made);
+    if (!made)
+        return found;
+    sys_call(SYS_madvise, &made->process, sizeof made->process, MADV_WIPEONFORK);
+    if (__atomic_compare_exchange_n(&home, &found, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return made;
+    own_unmap(made, sizeof *made);
+    return found;
+}
+
+void world_init(void)
+{
+    if (!home_get())
+        return;
+    pid_t pid = (pid_t)sys_call(SYS_getpid);
+    pid_t owner = GENC_LOAD(home->process.pid);
+    if (owner && owner != pid)
+        home->process = (struct process){0}; /* The kernel refused to wipe it. */
+    GENC_STORE(home->process.pid, pid);
+}
+
+/* After a raw fork, nobody has called world_init. */
+static bool owns_memory(void)
+{
+    if (!GENC_LOAD(home->process.pid))
+        world_init();
+    return GENC_LOAD(home->process.pid) == sys_call(SYS_getpid);
+}
+
+static void take_turn(struct lock *entered)
+{
+    if (lock_try(entered))
+        return;
+    /* The thread inside may be waiting for this one to stop. */
+    signals_set_mask(BLOCKED_INSIDE & ~SIGNALS_ONE(WORLD_SIGNAL), NULL);
+    lock_acquire(entered);
+    signals_set_mask(BLOCKED_INSIDE, NULL);
+}
+
+const char *world_enter(void (*work)(void *argument), void *argument)
+{
+    if (!home_get())
+        return "no memory for the collector's stack";
+    if (!owns_memory())
+        return "the heap belongs to the parent process";
+    signal_mask program_mask = 0;
+    if (!signals_set_mask(BLOCKED_INSIDE, &program_mask))
+        return "signals cannot be blocked";
+    int program_errno = errno;
+    struct process *process = &home->process;
+    take_turn(&process->entered);
+    park_forget();
+    context_run(&process->caller_context, home->stack + STACK_BYTES, work, argument);
+    GENC_CHECK(!process->stopped);
+    lock_release(&process->entered);
+    errno = program_errno;
+    signals_set_mask(program_mask, NULL);
+    return NULL;
+}
+
+static bool record(const struct stopped_thread *thread)
+{
+    if (!own_reserve(&threads, (thread_count + 1) * sizeof *thread))
+        return false;
+    ((struct stopped_thread *)threads.data)[thread_count++] = *thread;
+    return true;
+}
+
+static void nap(uint64_t ns)
+{
+    sys_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = (long)ns});
+}
+
+static const char *park_others(void)
+{
+    const char *reason = NULL;
+    /* The park opens before the count is read, and world_exec_begin does the reverse. */
+    if (!park_open())
+        reason = "the stop signal cannot be handled";
+    else if (__atomic_load_n(&home->process.exec_count, __ATOMIC_SEQ_CST))
+        reason = "a thread is in exec";
+    else
+        reason = muster_run();
+    for (const struct arrival *each = park_newest(); !reason && each->earlier; each = each->earlier)
+        if (!record(&each->thread))
+            reason = "no memory for the list of threads";
+    if (reason)
+        park_close();
+    return reason;
+}
+
+static const char *stop_others(pid_t caller)
+{
+    const char *reason = muster_prepare(home->process.pid, caller);
+    if (reason || !park_others())
+        return reason;
+    /* With all signals blocked, glibc may wait for a lock that a parked thread held. */
+    nap(NS_PER_MS);
+    thread_count = 1;
+    reason = muster_prepare(home->process.pid, caller);
+    return reason ? reason : park_others();
+}
+
+const char *world_stop(void)
+{
+    GENC_CHECK(lock_is_held(&home->process.entered) && !home->process.stopped);
+    struct stopped_thread caller;
+    context_describe(&caller, &home->process.caller_context, 0);
+    thread_count = 0;
+    if (!record(&caller))
+        return "no memory for the list of threads";
+    size_t count = task_count();
+    if (!count)
+        return "the threads cannot be counted without /proc";
+    const char *reason = count > 1 ? stop_others(caller.tid) : NULL;
+    home->process.stopped = !reason;
+    return reason;
+}
+
+void world_resume(void)
+{
+    GENC_CHECK(home->process.stopped);
+    home->process.stopped = false;
+    park_close();
+}
+
+bool world_is_stopped(void)
+{
+    return home && home->process.stopped;
+}
+
+const struct stopped_thread *world_threads(size_t *count)
+{
+    *count = thread_count;
+    return threads.data;
+}
+
+/* No stop signals the child of a vfork, and its count would outlive it. */
+static bool exec_needs_gate(void)
+{
+    return home && GENC_LOAD(home->process.pid) == sys_call(SYS_getpid);
+}
+
+void world_exec_begin(void)
+{
+    if (!exec_needs_gate())
+        return;
+    signal_mask mask = 0;
+    signal_mask stop = SIGNALS_ONE(WORLD_SIGNAL);
+    __atomic_add_fetch(&home->process.exec_count, 1, __ATOMIC_SEQ_CST);
+    /* A thread that had the signal blocked takes here whatever was left pending. */
+    long unblocked = sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &stop, &mask, sizeof mask);
+    while (park_is_open() && lock_is_held(&home->process.entered))
+        nap(100 * NS_PER_US);
+    /* Returning from any system call delivers a signal that was sent just before. */
+    sys_call(SYS_getpid);
+    if (unblocked == 0 && mask & stop)
+        signals_set_mask(mask, NULL);
+}
+
+void world_exec_end(void)
+{
+    if (exec_needs_gate())
+        __atomic_sub_fetch(&home->process.exec_count, 1, __ATOMIC_SEQ_CST);
+}

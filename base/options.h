@@ -9,7 +9,7 @@
 enum { RECLAIM_CAUTIOUS, RECLAIM_EAGER, RECLAIM_NEVER };
 enum { FREE_NOW, FREE_DEFER };
 enum { TRACKER_AUTO, TRACKER_ALWAYS, TRACKER_NONE };
-enum { SCANNER_AUTO, SCANNER_PORTABLE };
+enum { SCANNER_AUTO, SCANNER_PORTABLE, SCANNER_AVX2 };
 enum { CYCLES_AUTO, CYCLES_FULL, CYCLES_MINOR, CYCLES_SLICED };
 enum { OPTION_PATH_BYTES = 1024 };
 
@@ -40,5 +40,11 @@ GENC_SHARED struct options options;
  * privileged program ignores them all. Does not allocate. */
 void options_read(char *const *environment);
 
+/* Reads the process's own environment, even before libc has started. */
+void options_init(void);
+
 /* `name` is as in the environment. On false, the option is unchanged. */
 bool options_set(const char *name, const char *value);
+
+/* Copies a path option, with %p replaced by the process id and %% by %. */
+void options_expand_path(const char *pattern, char *path, size_t capacity);

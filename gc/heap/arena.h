@@ -1,0 +1,39 @@
+/* Arenas: the spans of small blocks, sharded so that threads seldom share a lock or a cache line.
+ * Slots move between an arena and a thread's cache in batches, in address order. */
+#pragma once
+
+#include "gc/heap/word.h"
+
+#include <stddef.h>
+
+/* A cached slot. The word's address rides along, so that malloc need not look it up. */
+struct slot {
+    void *block;
+    slot_word *word;
+};
+
+/* The arena with the fewest threads, now with one more. */
+unsigned arena_join(void);
+void arena_leave(unsigned arena);
+
+/* Caches up to `count` free slots into `slots`, the lowest address last, and returns how many.
+ * 0 means that the heap cannot grow. */
+size_t arena_take(unsigned arena, unsigned class_index, struct slot *slots, size_t count);
+
+/* Returns cached slots, which may belong to any arena. */
+void arena_give(const struct slot *slots, size_t count);
+
+/* For the sweeper. Between lock and unlock it frees `freed_count` of the span's words; the span is
+ * deleted if that empties it. Locking fails if `span` no longer starts a span of small blocks. */
+bool arena_lock_span(size_t span);
+void arena_unlock_span(size_t span, size_t freed_count);
+
+/* Deletes the empty spans that arenas were keeping at hand. */
+void arena_trim(void);
+
+/* Brings heap_used_bytes up to date. */
+void arena_report_all(void);
+
+/* See heap_lock_all. */
+void arena_lock_all(void);
+void arena_unlock_all(void);

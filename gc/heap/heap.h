@@ -1,0 +1,173 @@
+/* The heap's tables. The heap is a row of 64 KiB units; a span is a run of units that holds slots
+ * of one size class, or one large block. Unit 0 is never used, so index 0 can mean "none".
+ *
+ * Invariant: a span that has a cached slot, or a new or young block, is flagged SPAN_YOUNG.
+ * Locks are taken in the order: collector, arenas, pages. */
+#pragma once
+
+#include "base/range.h"
+#include "gc/heap/word.h"
+
+#define UNIT_SHIFT 16
+#define UNIT_BYTES ((size_t)1 << UNIT_SHIFT)
+#define UNITS_PER_HUGE_PAGE (HUGE_PAGE_BYTES / UNIT_BYTES)
+
+/* What an address needs to find its slot; the same for all units of a span. Changes under the
+ * pages lock. An unused unit has one empty slot, which is free. */
+struct unit {
+    slot_word *words;
+    uint64_t reciprocal; /* 2^64 / slot_bytes, rounded up; 0 for a large block or an unused unit */
+    uintptr_t start;     /* of the span */
+    uint64_t class_index : 8;
+    uint64_t slot_bytes : 56;
+};
+
+/* The rest of a span's state, at the index of its first unit. */
+struct span {
+    /* Under the arena's lock. */
+    uint32_t next, previous; /* in the arena's list of spans with room */
+    uint16_t free_count;
+    uint16_t cursor; /* the slot at which the search for free ones resumes */
+    uint8_t arena;
+    bool listed;
+    /* Under the collector's lock: what the span may hold. */
+    bool has_old, has_many_old, has_held, has_malloc;
+    uint32_t cohorts; /* a bit for each cohort of lost blocks */
+};
+
+/* Why a minor cycle looks at a span. */
+enum { SPAN_QUIET, SPAN_YOUNG, SPAN_WAITING /* has lost blocks, and nothing young */ };
+
+/* How the collector protects a unit's pages. */
+struct unit_heat {
+    bool is_protected;
+    uint8_t level;        /* grows each time that protection is wasted */
+    uint8_t since_cycle;  /* when it was last protected, or found written */
+    uint8_t mixed_cycles; /* of a huge page's first unit: how long only part was worth protecting */
+};
+
+struct heap {
+    /* Read by the fast paths. */
+    uintptr_t start;
+    size_t fast_free_bytes; /* `bytes`, or 0 to send every free down the slow path */
+    struct unit *units;
+    size_t bytes; /* how far the tables reach; only grows */
+
+    /* By unit. */
+    struct span *spans;
+    uint8_t *span_flags;
+    uint8_t *unit_is_free;
+    uint8_t *unit_backing;
+    struct unit_heat *unit_heat;
+    /* By page: set while the page may point to a young block. */
+    uint8_t *cards;
+
+    /* Set by the collector. */
+    bool is_marking;    /* a cycle is open, so spans of small blocks keep their class */
+    bool zeroes_reused; /* leaks are being reclaimed, so their stale pointers must be erased */
+
+    _Alignas(64) ptrdiff_t used_bytes; /* see heap_used_bytes */
+    size_t span_bytes;
+};
+
+GENC_SHARED struct heap heap;
+
+/* A slot that was found from an address. */
+struct block {
+    uintptr_t start;
+    size_t slot_bytes;
+    slot_word *word;
+};
+
+/* Idempotent, and safe from any thread. Reads the options first. */
+void heap_init(void);
+
+/* Pages lock held. Makes the tables reach `bytes`, with the new units unused. */
+bool heap_extend_tables(size_t bytes);
+void heap_clear_units(size_t first, size_t count);
+
+/* Takes or gives back all the heap's locks, for a stop or a fork. In between, this thread may
+ * still allocate and free. */
+void heap_lock_all(void);
+void heap_unlock_all(void);
+
+struct lock;
+void heap_lock(struct lock *lock);
+void heap_unlock(struct lock *lock);
+bool heap_is_locked_here(void);
+
+/* Slots that are not free. Each arena's share lags by a little, except in a stop. */
+static inline size_t heap_used_bytes(void)
+{
+    ptrdiff_t bytes = GENC_LOAD(heap.used_bytes);
+    return bytes > 0 ? (size_t)bytes : 0;
+}
+
+static inline size_t heap_unit_count(void)
+{
+    return heap.bytes >> UNIT_SHIFT;
+}
+
+static inline bool heap_holds(uintptr_t address)
+{
+    return address - heap.start < heap.bytes;
+}
+
+static inline size_t unit_index(uintptr_t address)
+{
+    return (address - heap.start) >> UNIT_SHIFT;
+}
+
+static inline uintptr_t unit_address(size_t index)
+{
+    return heap.start + (index << UNIT_SHIFT);
+}
+
+static inline struct range unit_range(size_t first, size_t count)
+{
+    return (struct range){unit_address(first), unit_address(first + count)};
+}
+
+/* `address` is in the heap. */
+static inline const struct unit *unit_of(uintptr_t address)
+{
+    return &heap.units[unit_index(address)];
+}
+
+static inline size_t unit_slot(const struct unit *unit, uintptr_t address)
+{
+    return (size_t)((unsigned __int128)(address - unit->start) * unit->reciprocal >> 64);
+}
+
+static inline struct block unit_block(const struct unit *unit, size_t slot)
+{
+    return (struct block){unit->start + slot * unit->slot_bytes, unit->slot_bytes,
+                          unit->words + slot};
+}
+
+/* Finds the block that holds `address`, which may be any value. */
+static inline bool block_find(uintptr_t address, struct block *out)
+{
+    if (!heap_holds(address))
+        return false;
+    const struct unit *unit = unit_of(address);
+    *out = unit_block(unit, unit_slot(unit, address));
+    return word_is_block(GENC_LOAD(*out->word));
+}
+
+/* As block_find, for the start of a block that the program has not freed. */
+static inline bool block_find_exact(const void *pointer, struct block *out)
+{
+    return block_find((uintptr_t)pointer, out) && out->start == (uintptr_t)pointer &&
+           word_site(*out->word) != SITE_FREED;
+}
+
+/* Makes a cached slot a block. The address is in a register before the store, so a collector
+ * that stops this thread sees either a cached slot or a held pointer. */
+GENC_INLINE void *block_publish(void *block, slot_word *word, unsigned site)
+{
+    __asm__ volatile("" : "+r"(block) : : "memory");
+    GENC_STORE(*word, (slot_word)site);
+    __asm__ volatile("" : "+r"(block) : : "memory");
+    return block;
+}

@@ -1,0 +1,117 @@
+#include "gc/heap/large.h"
+
+#include "base/sys.h"
+#include "base/window.h"
+#include "gc/heap/pages.h"
+#include "gc/heap/span.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* From here up, a block starts on a huge page, and page tables are quicker than memcpy and memset.
+ * Lower, and the kernel's list of mappings could grow long. */
+#define REMAP_BYTES (16 * MIB)
+
+static size_t units_for(size_t bytes)
+{
+    return (bytes >> UNIT_SHIFT) + 1;
+}
+
+static void zero(struct range range)
+{
+    if (range_bytes(range) < 4 * REMAP_BYTES ||
+        sys_failed(sys_call(SYS_madvise, range.start, range_bytes(range), MADV_DONTNEED)))
+        memset((void *)range.start, 0, range_bytes(range));
+}
+
+void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned site)
+{
+    if (bytes >= WINDOW_BYTES || alignment_bytes >= WINDOW_BYTES)
+        return NULL;
+    size_t natural_bytes = bytes >= REMAP_BYTES ? HUGE_PAGE_BYTES : UNIT_BYTES;
+    struct range dirty;
+    pages_lock();
+    size_t span =
+        span_new_large(units_for(bytes), GENC_MAX(alignment_bytes, natural_bytes), &dirty);
+    if (span) {
+        *heap.units[span].words = SITE_CACHED;
+        GENC_ADD(heap.used_bytes, (ptrdiff_t)heap.units[span].slot_bytes);
+    }
+    pages_unlock();
+    if (!span)
+        return NULL;
+    if (dirty.start && (zeroed || heap.zeroes_reused))
+        zero(dirty);
+    return block_publish((void *)unit_address(span), heap.units[span].words, site);
+}
+
+void large_delete(size_t span)
+{
+    *heap.units[span].words = SITE_FREE;
+    GENC_ADD(heap.used_bytes, -(ptrdiff_t)heap.units[span].slot_bytes);
+    span_delete(span);
+}
+
+bool large_free(uintptr_t start)
+{
+    pages_lock();
+    const struct unit *unit = unit_of(start);
+    bool valid = unit->start == start && unit->class_index == CLASS_LARGE;
+    if (valid)
+        large_delete(unit_index(start));
+    pages_unlock();
+    pages_trim();
+    return valid;
+}
+
+bool large_resize(uintptr_t start, size_t bytes)
+{
+    if (bytes >= WINDOW_BYTES)
+        return false;
+    size_t span = unit_index(start);
+    size_t old_count = span_unit_count(span);
+    size_t count = units_for(bytes);
+    struct range dirty = {0};
+    pages_lock();
+    bool fits =
+        count <= old_count || pages_take_at(span + old_count, count - old_count, bytes, &dirty);
+    if (fits) {
+        if (dirty.start && heap.zeroes_reused)
+            zero(dirty);
+        span_set_large_length(span, count);
+        GENC_ADD(heap.used_bytes, (ptrdiff_t)((count - old_count) << UNIT_SHIFT));
+    }
+    if (count < old_count) {
+        heap_clear_units(span + count, old_count - count);
+        pages_give(span + count, old_count - count);
+    }
+    pages_unlock();
+    if (count < old_count)
+        pages_trim();
+    return fits;
+}
+
+/* The lock keeps cycles out while the contents are in neither place. Moved pages do not count as
+ * written, so only a block that is still to be traced may receive them. */
+static bool remap(void *to, void *from, size_t bytes)
+{
+    pages_lock();
+    bool moved = false;
+    if (*unit_of((uintptr_t)to)->words < SITE_COUNT) {
+        moved = !sys_failed(sys_call(SYS_mremap, from, bytes, bytes,
+                                     MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to));
+        /* A failed call may have unmapped its target. */
+        if (!moved)
+            window_map((struct range){(uintptr_t)to, (uintptr_t)to + bytes});
+    }
+    pages_unlock();
+    return moved;
+}
+
+void large_move(void *to, void *from, size_t bytes)
+{
+    size_t moved_bytes = align_down(bytes, HUGE_PAGE_BYTES);
+    if (bytes < REMAP_BYTES || !remap(to, from, moved_bytes))
+        moved_bytes = 0;
+    memcpy((char *)to + moved_bytes, (char *)from + moved_bytes, bytes - moved_bytes);
+}

@@ -1,0 +1,196 @@
+#include "gc/heap/tlab.h"
+
+#include "base/own.h"
+#include "gc/heap/pages.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum { BIN_MIN_SLOTS = 4, BIN_MAX_SLOTS = 256, FIRST_BATCH_BYTES = 512 };
+#define BIN_BYTES (64 * KIB)
+
+/* A thread's last frees come after its destructors, when a new cache would never be returned. */
+enum { UNCACHED_FREES = 16 };
+
+struct tlab {
+    struct bin bins[CLASS_COUNT];
+    uint8_t batch_slots[CLASS_COUNT]; /* doubles with each refill */
+    unsigned arena;
+    struct tlab *next_spare;
+    size_t used_slots;
+    struct slot slots[]; /* the bins' stacks, in order of first use */
+};
+
+static struct slot no_slots[1];
+static const struct bin no_bins[CLASS_COUNT] = {
+    [0 ... CLASS_COUNT - 1] = {no_slots + 1, no_slots + 1}};
+
+GENC_THREAD_LOCAL struct bin *tlab_bins = (struct bin *)no_bins;
+static GENC_THREAD_LOCAL unsigned uncached_frees;
+static GENC_THREAD_LOCAL bool thread_is_exiting;
+
+/* Under the pages lock. */
+static struct tlab *spares;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static size_t bin_capacity(unsigned class_index)
+{
+    size_t slot_bytes = size_classes[class_index].slot_bytes;
+    if (slot_bytes > CLASS_TABLE_LIMIT_BYTES)
+        return 0;
+    return GENC_MIN(GENC_MAX(BIN_BYTES / slot_bytes, BIN_MIN_SLOTS), BIN_MAX_SLOTS);
+}
+
+static struct tlab *tlab_current(void)
+{
+    return tlab_bins == no_bins ? NULL : (struct tlab *)tlab_bins;
+}
+
+static struct slot *bin_bottom(const struct tlab *tlab, unsigned class_index)
+{
+    const struct bin *bin = &tlab->bins[class_index];
+    return bin->limit == no_slots + 1 ? bin->limit : bin->limit - bin_capacity(class_index);
+}
+
+void tlab_flush(void)
+{
+    struct tlab *tlab = tlab_current();
+    for (unsigned class_index = 1; tlab && class_index < CLASS_COUNT; class_index++) {
+        struct bin *bin = &tlab->bins[class_index];
+        if (!tlab->batch_slots[class_index])
+            continue;
+        struct slot *bottom = bin_bottom(tlab, class_index);
+        size_t count = (size_t)(bin->top - bottom);
+        bin->top = bottom;
+        arena_give(bottom, count);
+    }
+}
+
+size_t tlab_cached_bytes(void)
+{
+    const struct tlab *tlab = tlab_current();
+    size_t bytes = 0;
+    for (unsigned class_index = 1; tlab && class_index < CLASS_COUNT; class_index++)
+        bytes += (size_t)(tlab->bins[class_index].top - bin_bottom(tlab, class_index)) *
+                 size_classes[class_index].slot_bytes;
+    return bytes;
+}
+
+static void tlab_detach(void *value)
+{
+    struct tlab *tlab = value;
+    tlab_flush();
+    tlab_bins = (struct bin *)no_bins;
+    thread_is_exiting = true;
+    arena_leave(tlab->arena);
+    pages_lock();
+    tlab->next_spare = spares;
+    spares = tlab;
+    pages_unlock();
+}
+
+static struct tlab *tlab_attach(void)
+{
+    pages_lock();
+    has_exit_key = has_exit_key || pthread_key_create(&exit_key, tlab_detach) == 0;
+    struct tlab *tlab = spares;
+    if (tlab)
+        spares = tlab->next_spare;
+    pages_unlock();
+    if (!tlab && has_exit_key) {
+        size_t slot_count = 0;
+        for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++)
+            slot_count += bin_capacity(class_index) + 1;
+        tlab = own_map(sizeof *tlab + slot_count * sizeof(struct slot));
+    }
+    if (!tlab)
+        return NULL;
+    memcpy(tlab->bins, no_bins, sizeof no_bins);
+    memset(tlab->batch_slots, 0, sizeof tlab->batch_slots);
+    tlab->used_slots = 0;
+    tlab->arena = arena_join();
+    tlab_bins = tlab->bins;
+    pthread_setspecific(exit_key, tlab); /* may allocate, so it comes last */
+    return tlab;
+}
+
+/* The thread's bin for the class, set up if need be; NULL if slots go uncached. */
+static struct bin *bin_open(struct tlab *tlab, unsigned class_index)
+{
+    if (!tlab)
+        return NULL;
+    struct bin *bin = &tlab->bins[class_index];
+    if (GENC_LIKELY(tlab->batch_slots[class_index]))
+        return bin;
+    size_t capacity = bin_capacity(class_index);
+    if (!capacity)
+        return NULL;
+    struct slot *below = tlab->slots + tlab->used_slots;
+    tlab->used_slots += capacity + 1;
+    below->block = NULL;
+    *bin = (struct bin){below + 1, below + 1 + capacity};
+    tlab->batch_slots[class_index] = 1 + FIRST_BATCH_BYTES / size_classes[class_index].slot_bytes;
+    return bin;
+}
+
+/* Zeroing here, a batch at a time, also brings the blocks into the cache just before their use. */
+static void zero_slots(const struct slot *slots, size_t count, size_t slot_bytes)
+{
+    while (count) {
+        char *start = slots[--count].block;
+        char *end = start + slot_bytes;
+        for (; count && slots[count - 1].block == end; count--)
+            end += slot_bytes;
+        memset(start, 0, (size_t)(end - start));
+    }
+}
+
+static size_t take(unsigned arena, unsigned class_index, struct slot *slots, size_t count)
+{
+    count = arena_take(arena, class_index, slots, count);
+    if (heap.zeroes_reused)
+        zero_slots(slots, count, size_classes[class_index].slot_bytes);
+    return count;
+}
+
+void *tlab_alloc(unsigned class_index, unsigned site)
+{
+    struct tlab *tlab = tlab_current();
+    if (!tlab && !thread_is_exiting)
+        tlab = tlab_attach();
+    struct bin *bin = bin_open(tlab, class_index);
+    if (!bin) {
+        struct slot slot;
+        if (!take(tlab ? tlab->arena : 0, class_index, &slot, 1))
+            return NULL;
+        return block_publish(slot.block, slot.word, site);
+    }
+    if (!bin->top[-1].block) {
+        size_t count = tlab->batch_slots[class_index];
+        size_t half = (size_t)(bin->limit - bin->top) / 2;
+        tlab->batch_slots[class_index] = (uint8_t)GENC_MIN(2 * count, half);
+        bin->top += take(tlab->arena, class_index, bin->top, count);
+    }
+    return bin_pop(bin, site);
+}
+
+void tlab_free(unsigned class_index, struct slot slot)
+{
+    struct tlab *tlab = tlab_current();
+    if (!tlab && !thread_is_exiting && ++uncached_frees > UNCACHED_FREES)
+        tlab = tlab_attach();
+    struct bin *bin = bin_open(tlab, class_index);
+    if (!bin) {
+        arena_give(&slot, 1);
+        return;
+    }
+    if (bin->top == bin->limit) {
+        struct slot *bottom = bin_bottom(tlab, class_index);
+        size_t count = (size_t)(bin->limit - bottom) / 2;
+        arena_give(bottom, count);
+        bin->top -= count;
+        memmove(bottom, bottom + count, (size_t)(bin->top - bottom) * sizeof *bottom);
+    }
+    bin_push(bin, slot);
+}

@@ -1,0 +1,48 @@
+/* Thread-local allocation buffers: per thread and size class, a bounded stack of cached slots.
+ * Only the owning thread touches one, without a lock. The collector never does: it ignores cached
+ * slots, so the thread may be stopped at any instruction. */
+#pragma once
+
+#include "gc/heap/arena.h"
+#include "gc/heap/class.h"
+#include "gc/heap/heap.h"
+
+/* The entry below the bottom has no block. A bin that is not set up is both empty and full. */
+struct bin {
+    struct slot *top, *limit;
+};
+
+GENC_SHARED GENC_THREAD_LOCAL struct bin *tlab_bins;
+
+/* NULL when the bin is empty. */
+GENC_INLINE void *bin_pop(struct bin *bin, unsigned site)
+{
+    struct slot *slot = bin->top - 1;
+    void *block = slot->block;
+    if (GENC_UNLIKELY(!block))
+        return NULL;
+    bin->top = slot;
+    return block_publish(block, slot->word, site);
+}
+
+/* The bin has room. */
+GENC_INLINE void bin_push(struct bin *bin, struct slot slot)
+{
+    struct slot *top = bin->top;
+    top->block = slot.block;
+    GENC_ORDER(); /* keeps the two from being merged into a slower vector store */
+    top->word = slot.word;
+    bin->top = top + 1;
+}
+
+/* A block of the class, refilling the bin if it is empty. NULL if the heap cannot grow. */
+void *tlab_alloc(unsigned class_index, unsigned site);
+
+/* Keeps a cached slot for reuse, first making room if the bin is full. */
+void tlab_free(unsigned class_index, struct slot slot);
+
+/* Returns all of this thread's cached slots to their arenas. */
+void tlab_flush(void);
+
+/* What this thread has cached. */
+size_t tlab_cached_bytes(void);

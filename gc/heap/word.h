@@ -1,0 +1,107 @@
+/* The side word: sixteen bits per slot, kept apart from the blocks, which have no headers or links.
+ *
+ * The low byte is the site, written by the thread that allocates or frees. The high byte is the
+ * collector's state. Allocation stores the whole word, so a slot never passes on a mark. The state
+ * of a free or cached slot means nothing. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint16_t slot_word;
+
+enum {
+    SITE_FREE,    /* in its span's pool */
+    SITE_CACHED,  /* in a thread's cache, or on its way to or from one */
+    SITE_FREED,   /* freed under GENC_FREE=defer, and waiting to become unreachable */
+    SITE_MANAGED, /* from the API, so reclaimed without quarantine; likewise the next two */
+    SITE_ATOMIC,  /* never scanned */
+    SITE_TYPED,   /* scanned by the layout that its last bytes name */
+    SITE_MALLOC,  /* this and every higher value: the call site of a malloc block */
+    SITE_COUNT = 256,
+};
+
+/* A colour is a mark that is cleared by changing what the current colour is: the young one in
+ * every cycle, the old one in every full cycle. */
+enum {
+    STATE_NEW = 0x00,     /* allocated since the last cycle */
+    STATE_OLD = 0x02,     /* | old colour */
+    STATE_HELD = 0x04,    /* | old colour: unreachable, but spared by the quarantine */
+    STATE_LOST = 0x20,    /* | cohort: unreachable, and waiting in the quarantine */
+    STATE_YOUNG = 0x40,   /* | young colour | age */
+    STATE_WATCHED = 0x80, /* a flag: the collector's clients hear when the block goes */
+    STATE_COUNT = 256,
+
+    STATE_OLD_COLOUR = 0x01,
+    STATE_YOUNG_COLOUR = 0x10,
+    STATE_AGE_MASK = 0x0f,
+    STATE_COHORT_MASK = 0x1f,
+};
+
+enum { WORD_SITE_MASK = 0xff, WORD_STATE_SHIFT = 8 };
+
+static inline unsigned word_site(slot_word word)
+{
+    return word & WORD_SITE_MASK;
+}
+
+static inline unsigned word_state(slot_word word)
+{
+    return word >> WORD_STATE_SHIFT;
+}
+
+static inline slot_word word_make(unsigned site, unsigned state)
+{
+    return (slot_word)(site | state << WORD_STATE_SHIFT);
+}
+
+static inline bool word_is_block(slot_word word)
+{
+    return word_site(word) > SITE_CACHED;
+}
+
+/* Each half is stored alone, so that the collector and a running thread never undo each other. */
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the site is the first byte");
+
+static inline void word_set_site(slot_word *word, unsigned site)
+{
+    GENC_STORE(((uint8_t *)word)[0], (uint8_t)site);
+}
+
+static inline void word_set_state(slot_word *word, unsigned state)
+{
+    GENC_STORE(((uint8_t *)word)[1], (uint8_t)state);
+}
+
+static inline unsigned word_load_state(const slot_word *word)
+{
+    return GENC_LOAD(((const uint8_t *)word)[1]);
+}
+
+static inline bool state_is_new(unsigned state)
+{
+    return (state & ~STATE_WATCHED) == STATE_NEW;
+}
+
+static inline bool state_is_young(unsigned state)
+{
+    return state & STATE_YOUNG;
+}
+
+static inline bool state_is_lost(unsigned state)
+{
+    return state & STATE_LOST;
+}
+
+static inline bool state_is_held(unsigned state)
+{
+    return (state & ~(STATE_WATCHED | STATE_OLD_COLOUR)) == STATE_HELD;
+}
+
+/* Held blocks are part of the old space. */
+static inline bool state_is_old(unsigned state)
+{
+    return (state & ~(STATE_WATCHED | STATE_OLD_COLOUR)) == STATE_OLD || state_is_held(state);
+}

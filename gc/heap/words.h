@@ -1,0 +1,21 @@
+/* Arrays of side words, one per span. They stay mapped for good, so a stale reader does no harm.
+ * The pages lock is held for take, give and purge. */
+#pragma once
+
+#include "gc/heap/word.h"
+
+#include <stddef.h>
+
+/* An array can be read in whole groups, and the words past its last slot are free. */
+enum { WORD_GROUP = 32 };
+
+/* `count` free words, or NULL. */
+slot_word *words_take(size_t count);
+void words_give(slot_word *words, size_t count);
+
+/* Gives the pages of unused arrays back to the kernel. */
+void words_purge(void);
+
+/* A dense number for each slot, below words_number_limit, for tables kept beside the heap. */
+size_t words_number(const slot_word *word);
+size_t words_number_limit(void);

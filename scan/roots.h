@@ -29,6 +29,8 @@ struct roots_report {
     /* Non-NULL while the kernel holds values that cannot be read, as with io_uring and AIO: why
      * no malloc block may be reclaimed. */
     const char *hidden;
+    /* Some page of the heap is not private, anonymous and writable any more. */
+    bool heap_is_altered;
 };
 
 /* Called once, from the library's constructor. The rest works without it, only less precisely. */

@@ -1,0 +1,78 @@
+/* Allocating and freeing blocks. The inline paths take no lock and make no call; everything else
+ * goes through alloc.c, which is also where cycles start. Any thread, at any time. */
+#pragma once
+
+#include "gc/heap/site.h"
+#include "gc/heap/tlab.h"
+
+struct alloc_request {
+    size_t bytes;
+    size_t alignment_bytes; /* a power of two, or 0 */
+    bool zeroed;
+    unsigned site;
+};
+
+/* Told of every allocation that takes the slow path; see site_disable_fast_path. */
+struct alloc_observer {
+    size_t trailer_bytes; /* kept free at the end of every slot allocated from now on */
+    void (*allocated)(struct block block, size_t bytes);
+    void (*resized)(struct block block, size_t bytes); /* in place */
+    void (*misused)(const void *pointer, const char *what);
+};
+
+/* Before the first allocation. Any member may be NULL. */
+void alloc_observe(const struct alloc_observer *observer);
+
+/* Runs before the first allocation; idempotent. */
+void alloc_init(void);
+
+/* NULL, with errno set, when memory is exhausted; otherwise errno is left alone. */
+void *alloc_block(const struct alloc_request *request);
+
+/* As realloc, for a pointer that is not NULL and a size that is not 0. A block keeps its site. */
+void *alloc_resize(void *pointer, size_t bytes);
+
+/* 0 if `pointer` is not a block. */
+size_t alloc_usable_bytes(const void *pointer);
+
+void alloc_free_slow(void *pointer);
+void alloc_free_aged(void *pointer, slot_word *word);
+
+/* A block from this thread's cache, or NULL. `site` is not 0. */
+GENC_INLINE void *alloc_try(size_t bytes, unsigned site)
+{
+    if (GENC_UNLIKELY(bytes >= CLASS_TABLE_LIMIT_BYTES))
+        return NULL;
+    return bin_pop(&tlab_bins[class_by_granule[bytes / GRANULE_BYTES]], site);
+}
+
+/* Anything may be passed: what is not a block is reported and left alone. */
+GENC_INLINE void alloc_free(void *pointer)
+{
+    size_t offset = (uintptr_t)pointer - heap.start;
+    if (GENC_UNLIKELY(offset >= heap.fast_free_bytes)) {
+        if (pointer)
+            alloc_free_slow(pointer);
+        return;
+    }
+    const struct unit *unit = &heap.units[offset >> UNIT_SHIFT];
+    /* The high half is the slot; the low half is under the reciprocal only at a slot's start. */
+    unsigned __int128 product =
+        (unsigned __int128)((uintptr_t)pointer - unit->start) * unit->reciprocal;
+    slot_word *word = unit->words + (size_t)(product >> 64);
+    struct bin *bin = &tlab_bins[unit->class_index];
+    if (GENC_UNLIKELY((uint64_t)product >= unit->reciprocal ||
+                      (unsigned)GENC_LOAD(*word) - SITE_MANAGED >= SITE_COUNT - SITE_MANAGED ||
+                      bin->top == bin->limit)) {
+        alloc_free_slow(pointer);
+        return;
+    }
+    word_set_site(word, SITE_CACHED);
+    GENC_ORDER();
+    /* A cycle since the test above may have promoted the block and taken the span's flag off. */
+    if (GENC_UNLIKELY(word_load_state(word) != STATE_NEW)) {
+        alloc_free_aged(pointer, word);
+        return;
+    }
+    bin_push(bin, (struct slot){pointer, word});
+}

@@ -1,0 +1,67 @@
+#include "gc/collect/client.h"
+
+static struct client *clients;
+
+#define FOR_EACH_CLIENT(client, member)                                                            \
+    for (const struct client *client = clients; (client); (client) = (client)->next)               \
+        if ((client)->member)
+
+void client_attach(struct client *client)
+{
+    client->next = clients;
+    clients = client;
+}
+
+const char *client_visit_all_roots(root_visitor *visit, void *context, bool young_only,
+                                   struct roots_report *report)
+{
+    FOR_EACH_CLIENT (client, visit_roots)
+        client->visit_roots(visit, context, young_only);
+    return roots_visit(visit, context, report);
+}
+
+bool client_finish_marking(const struct cycle_facts *facts)
+{
+    bool complete = true;
+    FOR_EACH_CLIENT (client, finish_marking)
+        complete = complete && client->finish_marking(facts);
+    return complete;
+}
+
+void client_begin_cycle(const struct cycle_facts *facts)
+{
+    FOR_EACH_CLIENT (client, begin_cycle)
+        client->begin_cycle(facts);
+}
+
+void client_before_sweep(const struct cycle_facts *facts)
+{
+    FOR_EACH_CLIENT (client, before_sweep)
+        client->before_sweep(facts);
+}
+
+bool client_may_free(struct block block)
+{
+    bool allowed = true;
+    FOR_EACH_CLIENT (client, may_free)
+        allowed = allowed && client->may_free(block);
+    return allowed;
+}
+
+void client_after_cycle(const struct cycle_facts *facts)
+{
+    FOR_EACH_CLIENT (client, after_cycle)
+        client->after_cycle(facts);
+}
+
+void client_released(struct block block, enum release_cause cause)
+{
+    FOR_EACH_CLIENT (client, released)
+        client->released(block, cause);
+}
+
+void client_after_fork(void)
+{
+    FOR_EACH_CLIENT (client, after_fork)
+        client->after_fork();
+}

@@ -1,0 +1,70 @@
+/* How references and leak reports take part in cycles. The collector's lock is held in every
+ * call, and any member may be NULL. */
+#pragma once
+
+#include "gc/heap/heap.h"
+#include "scan/roots.h"
+
+enum release_cause {
+    RELEASE_FREED,    /* by free, or a realloc that moved it */
+    RELEASE_RECLAIMED /* by the sweep, which may hold heap locks with the world running */
+};
+
+struct cycle_facts {
+    bool full;
+    bool clear_soft;       /* an allocation is about to fail */
+    size_t headroom_bytes; /* below GENC_MAX_HEAP or the cgroup's limit; SIZE_MAX if neither */
+};
+
+struct client {
+    /* World stopped, before anything is marked. */
+    void (*begin_cycle)(const struct cycle_facts *facts);
+
+    /* World stopped, maybe more than once a cycle. With `young_only`, roots that can only lead to
+     * old blocks may be left out. */
+    void (*visit_roots)(root_visitor *visit, void *context, bool young_only);
+
+    /* World stopped, all that is strongly reachable marked. May use mark.h. Returns false if a
+     * drain failed, and then the cycle keeps everything. */
+    bool (*finish_marking)(const struct cycle_facts *facts);
+
+    /* Later in that stop, when the cycle can no longer fail. What lost malloc blocks point to is
+     * lost too by now. May allocate, if it gives the new block a black state. */
+    void (*before_sweep)(const struct cycle_facts *facts);
+
+    /* The world runs again and the cycle is complete. */
+    void (*after_cycle)(const struct cycle_facts *facts);
+
+    /* Whether the program may free or resize this watched block. */
+    bool (*may_free)(struct block block);
+
+    /* A watched block is going. Its contents are still there. Must not allocate or free. */
+    void (*released)(struct block block, enum release_cause cause);
+
+    /* In the child, before the locks are released. */
+    void (*after_fork)(void);
+
+    struct client *next;
+};
+
+/* Collector's lock held. A client stays for good. */
+void client_attach(struct client *client);
+
+/* Collector's lock held. From now on, every client hears when this block goes. */
+static inline void client_watch(struct block block)
+{
+    word_set_state(block.word, word_load_state(block.word) | STATE_WATCHED);
+}
+
+/* The program's roots and the clients'; see roots_visit. */
+const char *client_visit_all_roots(root_visitor *visit, void *context, bool young_only,
+                                   struct roots_report *report);
+
+/* Each calls every client. */
+void client_begin_cycle(const struct cycle_facts *facts);
+bool client_finish_marking(const struct cycle_facts *facts);
+void client_before_sweep(const struct cycle_facts *facts);
+bool client_may_free(struct block block);
+void client_after_cycle(const struct cycle_facts *facts);
+void client_released(struct block block, enum release_cause cause);
+void client_after_fork(void);

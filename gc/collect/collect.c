@@ -1,0 +1,299 @@
+#include "gc/collect/collect.h"
+
+#include "base/lock.h"
+#include "base/options.h"
+#include "base/sys.h"
+#include "base/window.h"
+#include "gc/collect/quarantine.h"
+#include "gc/heap/pages.h"
+#include "gc/heap/tlab.h"
+#include "gc/observe/counters.h"
+#include "gc/observe/log.h"
+#include "scan/world.h"
+
+/* An open cycle does a slice each time that the heap grows by a step or some time has passed. */
+#define SLICE_NS NS_PER_MS
+#define SLICE_STEP_BYTES (128 * KIB)
+#define SLICE_GAP_NS (2 * NS_PER_MS)
+#define FORCED_SLICE_NS (20 * NS_PER_US)
+enum { SLICE_STRETCH_MAX = 3 };
+
+/* Other threads go on allocating while one collects, but only this far. */
+#define OVERRUN_BYTES MIB
+
+/* After this many cycles in a row that each freed under 1/50 of the heap for an allocation that had
+ * failed, the allocation fails for good. */
+enum { THRASH_CYCLES = 5, THRASH_SHARE = 50 };
+
+size_t collect_trigger_bytes;
+
+static struct lock lock;
+static GENC_THREAD_LOCAL unsigned lock_depth;
+
+static struct {
+    bool is_open, is_running, has_looked;
+    unsigned pause_count;
+    struct cycle_plan plan;
+    const char *skipped;
+    size_t due_bytes; /* of heap and outside memory, for the next cycle or slice */
+    size_t outside_bytes, released_bytes;
+    uint64_t slice_due_ns;
+} collector;
+
+void collect_lock(void)
+{
+    if (lock_depth++ == 0)
+        lock_acquire(&lock);
+}
+
+bool collect_try_lock(void)
+{
+    if (lock_depth || !lock_try(&lock))
+        return false;
+    lock_depth++;
+    return true;
+}
+
+void collect_unlock(void)
+{
+    if (lock_depth == 1)
+        lock_release(&lock);
+    lock_depth--;
+}
+
+static size_t used_bytes(void)
+{
+    return heap_used_bytes() + GENC_LOAD(collector.outside_bytes);
+}
+
+static void set_due(size_t due_bytes)
+{
+    size_t outside_bytes = collector.outside_bytes;
+    GENC_STORE(collector.due_bytes, due_bytes);
+    GENC_STORE(collect_trigger_bytes,
+               collector.is_open ? 0 : due_bytes - GENC_MIN(outside_bytes, due_bytes));
+}
+
+static void close_cycle(const struct cycle_result *result)
+{
+    GENC_STORE(collector.is_open, false);
+    collector.skipped = result->skipped;
+    client_after_cycle(&collector.plan.facts);
+    pace_learn(&collector.plan, result, used_bytes(), collector.released_bytes);
+    collector.released_bytes = 0;
+    counters_note_cycle(&collector.plan, result);
+    log_cycle(&collector.plan, result);
+    if (collector.plan.facts.headroom_bytes < pages_idle_bytes())
+        pages_purge();
+    pages_trim();
+    set_due(pace_trigger_bytes());
+}
+
+static void advance(uint64_t slice_ns)
+{
+    do {
+        const struct cycle_result *result = cycle_step(slice_ns);
+        if (result)
+            close_cycle(result);
+    } while (collector.is_open && slice_ns == MARK_NO_DEADLINE);
+    if (collector.is_open) {
+        set_due(used_bytes() + SLICE_STEP_BYTES);
+        GENC_STORE(collector.slice_due_ns, sys_now_ns() + SLICE_GAP_NS);
+    }
+}
+
+struct request {
+    const char *cause;
+    enum pace_kind kind;
+    size_t coming_bytes;
+    bool forced, whole, clear_soft, desperate;
+};
+
+static uint64_t slice_length_ns(const struct request *request)
+{
+    if (request->whole)
+        return MARK_NO_DEADLINE;
+    if (options.cycles == CYCLES_SLICED)
+        return FORCED_SLICE_NS;
+    size_t bytes = used_bytes() + request->coming_bytes;
+    size_t late_bytes = bytes - GENC_MIN(collector.due_bytes, bytes);
+    return SLICE_NS * GENC_MIN(1 + late_bytes / (2 * SLICE_STEP_BYTES), SLICE_STRETCH_MAX);
+}
+
+static void serve(void *argument)
+{
+    const struct request *request = argument;
+    if (collector.is_open) {
+        advance(slice_length_ns(request));
+        if (!request->whole)
+            return;
+    }
+    if (!request->forced) {
+        collector.has_looked = true;
+        set_due(pace_trigger_bytes());
+        if (used_bytes() + request->coming_bytes < collector.due_bytes)
+            return;
+    }
+    collector.plan = (struct cycle_plan){.cause = request->cause,
+                                         .facts.clear_soft = request->clear_soft,
+                                         .desperate = request->desperate};
+    pace_plan(request->kind, used_bytes(), &collector.plan);
+    cycle_open(&collector.plan);
+    GENC_STORE(collector.is_open, true);
+    advance(request->whole ? MARK_NO_DEADLINE : SLICE_NS);
+}
+
+/* Lock held. Returns why nothing was reclaimed, or NULL. */
+static const char *run(struct request request)
+{
+    if (collector.is_running || heap_is_locked_here())
+        return "the collector is busy";
+    if (collector.pause_count) {
+        set_due(used_bytes() + OVERRUN_BYTES);
+        return "collection is paused";
+    }
+    collector.is_running = true;
+    const char *failure = world_enter(serve, &request);
+    collector.is_running = false;
+    if (!failure)
+        return collector.skipped;
+    log_line("cause=%s skipped=\"%s\"", request.cause, failure);
+    set_due(used_bytes() + used_bytes() / 4 + OVERRUN_BYTES);
+    return failure;
+}
+
+static bool is_due(size_t coming_bytes)
+{
+    return used_bytes() + coming_bytes >= GENC_LOAD(collector.due_bytes) ||
+           (GENC_LOAD(collector.is_open) && sys_now_ns() >= GENC_LOAD(collector.slice_due_ns));
+}
+
+void collect_step(size_t coming_bytes)
+{
+    /* A thread that holds the lock is in the middle of changing what a cycle would read. */
+    if (lock_depth || !is_due(coming_bytes))
+        return;
+    if (used_bytes() >= GENC_LOAD(collector.due_bytes) + OVERRUN_BYTES)
+        collect_lock();
+    else if (!collect_try_lock())
+        return;
+    /* A cycle cannot free what has not been allocated, so a large request counts only in part. */
+    coming_bytes = GENC_MIN(coming_bytes, used_bytes());
+    if (!collector.has_looked && !collector.is_open)
+        set_due(pace_first_check_bytes());
+    if (is_due(coming_bytes))
+        run((struct request){.cause = "growth", .coming_bytes = coming_bytes});
+    collect_unlock();
+}
+
+const char *collect_now(enum pace_kind kind, const char *cause)
+{
+    heap_init();
+    collect_lock();
+    const char *skipped =
+        run((struct request){.cause = cause, .kind = kind, .forced = true, .whole = true});
+    collect_unlock();
+    return skipped;
+}
+
+void collect_force(void)
+{
+    if (lock_depth)
+        return;
+    collect_lock();
+    run((struct request){.cause = "interval", .forced = true});
+    collect_unlock();
+}
+
+/* The first cycle finds blocks lost, and later ones may reclaim them. Soft references and the
+ * quarantine's doubts are given up last. */
+bool collect_for_allocation(size_t bytes, unsigned attempt)
+{
+    static unsigned thrash_count;
+    size_t limit_bytes = options.max_heap_bytes ? options.max_heap_bytes : WINDOW_BYTES / 2;
+    if (lock_depth || bytes >= limit_bytes || attempt > 2)
+        return false;
+    tlab_flush();
+    collect_lock();
+    struct quarantine_totals lost;
+    quarantine_totals(&lost);
+    size_t before_bytes = heap_used_bytes();
+    bool could_help = lost.waiting_bytes + lost.held_bytes >= bytes;
+    bool retry = attempt < 2 || could_help;
+    if (retry) {
+        run((struct request){.cause = "limit",
+                             .kind = PACE_FULL,
+                             .forced = true,
+                             .whole = true,
+                             .clear_soft = attempt > 0,
+                             .desperate = attempt > 0 && could_help});
+        arena_trim();
+        if (heap_used_bytes() + before_bytes / THRASH_SHARE < before_bytes)
+            thrash_count = 0;
+        else if (attempt == 0)
+            thrash_count++;
+    }
+    if (thrash_count > THRASH_CYCLES && attempt > 0) {
+        thrash_count = 0;
+        retry = false;
+    }
+    collect_unlock();
+    return retry;
+}
+
+void collect_pause(void)
+{
+    collect_lock();
+    collector.pause_count++;
+    collect_unlock();
+}
+
+bool collect_resume(void)
+{
+    collect_lock();
+    bool paused = collector.pause_count > 0;
+    if (paused && --collector.pause_count == 0)
+        set_due(0);
+    collect_unlock();
+    return paused;
+}
+
+void collect_add_outside(ptrdiff_t bytes)
+{
+    collect_lock();
+    GENC_ADD(collector.outside_bytes, (size_t)bytes);
+    if (bytes < 0)
+        collector.released_bytes += (size_t)-bytes;
+    set_due(collector.due_bytes);
+    collect_unlock();
+    if (bytes > 0)
+        collect_poll(0);
+}
+
+size_t collect_outside_bytes(void)
+{
+    return GENC_LOAD(collector.outside_bytes);
+}
+
+void collect_reconsider(void)
+{
+    collect_lock();
+    set_due(0);
+    collect_unlock();
+}
+
+void collect_before_fork(void)
+{
+    collect_lock();
+    heap_lock_all();
+}
+
+/* An open cycle goes on in the child, where every page counts as written. The slots that other
+ * threads had cached stay cached for good. */
+void collect_after_fork(bool in_child)
+{
+    if (in_child)
+        client_after_fork();
+    heap_unlock_all();
+    collect_unlock();
+}

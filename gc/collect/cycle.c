@@ -1,0 +1,237 @@
+#include "gc/collect/cycle.h"
+
+#include "base/check.h"
+#include "base/options.h"
+#include "base/sys.h"
+#include "gc/collect/dirty.h"
+#include "gc/collect/hold.h"
+#include "gc/collect/sweep.h"
+#include "gc/collect/verify.h"
+#include "gc/heap/pages.h"
+#include "scan/tracker.h"
+#include "scan/world.h"
+
+/* How long a stop may mark before the cycle is sliced. It doubles with each stop, so cycles end. */
+#define STOP_MARK_NS (2 * NS_PER_MS)
+#define STOP_SWEEP_NS (NS_PER_MS / 2)
+
+/* Passes over the written pages go on until one finds little, before the next stop. */
+enum { PRECLEAN_PASSES = 4 };
+#define PRECLEANED_BYTES (2 * MIB)
+
+enum phase { PHASE_STOP, PHASE_PRECLEAN, PHASE_DRAIN, PHASE_SWEEP, PHASE_OVER };
+
+bool cycle_has_managed_blocks;
+
+static struct cycle {
+    enum phase phase;
+    struct cycle_plan plan;
+    struct sweep_plan sweep;
+    struct cycle_result result;
+    unsigned stop_count, pass_count;
+    size_t preclean_unit, written_bytes;
+} cycle = {.phase = PHASE_OVER};
+
+static const char unreadable[] = "a block could not be read";
+
+void cycle_open(const struct cycle_plan *plan)
+{
+    GENC_CHECK(cycle.phase == PHASE_OVER);
+    cycle = (struct cycle){.phase = PHASE_STOP, .plan = *plan, .sweep.full = plan->facts.full};
+    cycle.result.before_bytes = heap_used_bytes();
+}
+
+static void give_up(const char *reason)
+{
+    if (heap.is_marking) {
+        sweep_keep_all();
+        quarantine_end(false);
+        mark_end();
+        GENC_STORE(heap.is_marking, false);
+    }
+    cycle.result.skipped = reason;
+    cycle.phase = PHASE_OVER;
+}
+
+static bool begin_marking(void)
+{
+    const struct cycle_plan *plan = &cycle.plan;
+    bool full = plan->facts.full;
+    struct quarantine_outlook outlook = {full, plan->budget_bytes, plan->expected_bytes,
+                                         plan->desperate};
+    if (options.verify)
+        verify_heap();
+    if (!mark_begin(!full) || !quarantine_begin(&outlook, &cycle.sweep.quarantine))
+        return false;
+    colour_begin(full, plan->tenure_age, cycle.sweep.quarantine.new_cohort);
+    hold_begin(&cycle.sweep.quarantine, full);
+    cycle.result.before_bytes = heap_used_bytes();
+    GENC_STORE(heap.is_marking, true);
+    client_begin_cycle(&plan->facts);
+    return true;
+}
+
+static void mark_root(const struct root *root, void *unused)
+{
+    (void)unused;
+    mark_view(&root->view);
+}
+
+static const char *mark_roots(void)
+{
+    struct roots_report report = {0};
+    const char *failure = client_visit_all_roots(mark_root, NULL, !cycle.sweep.full, &report);
+    cycle.result.root_bytes = report.scanned_bytes;
+    cycle.result.kept = report.hidden;
+    cycle.sweep.keeps_malloc = report.hidden != NULL;
+    cycle.sweep.heap_is_altered = report.heap_is_altered;
+    return failure;
+}
+
+/* The spared blocks come last, so that those which the roots reach are not taken for hidden. */
+static enum mark_status drain(uint64_t deadline_ns)
+{
+    enum mark_status status = hold_is_under_way() ? MARK_DONE : mark_drain(deadline_ns);
+    return status == MARK_DONE ? hold_trace(deadline_ns) : status;
+}
+
+static bool finish_marking(void)
+{
+    if (options.verify)
+        verify_marks();
+    if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE || !client_finish_marking(&cycle.plan.facts))
+        return false;
+    mark_totals(&cycle.result.marked);
+    if (cycle.sweep.keeps_malloc)
+        cycle.sweep.quarantine.expiring = 0;
+    bool malloc_waits = options.reclaim != RECLAIM_EAGER || cycle.sweep.keeps_malloc;
+    if (cycle_has_managed_blocks && malloc_waits &&
+        hold_shelter(cycle.sweep.quarantine.expiring) != MARK_DONE)
+        return false;
+    client_before_sweep(&cycle.plan.facts);
+    mark_end();
+    GENC_STORE(heap.is_marking, false);
+    return true;
+}
+
+static void sweep_until(uint64_t deadline_ns)
+{
+    cycle.phase = PHASE_SWEEP;
+    if (!sweep_rest(deadline_ns))
+        return;
+    quarantine_end(!cycle.sweep.keeps_malloc);
+    cycle.result.dead_bytes = sweep_totals()->dead_bytes;
+    cycle.result.reclaimed_bytes = sweep_totals()->reclaimed_bytes;
+    cycle.phase = PHASE_OVER;
+}
+
+static void count_large_as_promoted(struct mark_totals *marked, size_t bytes)
+{
+    bytes = GENC_MIN(bytes, marked->survivor_bytes[1]);
+    marked->survivor_bytes[1] -= bytes;
+    marked->young_bytes -= bytes;
+    marked->promoted_bytes += bytes;
+}
+
+static uint64_t stop_deadline(bool to_the_end)
+{
+    if (to_the_end || !cycle.plan.may_slice)
+        return MARK_NO_DEADLINE;
+    uint64_t budget_ns = GENC_MAX(STOP_MARK_NS, cycle.result.fixed_ns);
+    if (options.cycles == CYCLES_SLICED && cycle.stop_count == 0)
+        budget_ns = 0;
+    return sys_now_ns() + (budget_ns << GENC_MIN(cycle.stop_count / 2, 32));
+}
+
+/* World stopped. Returns why the cycle must be given up, or NULL. */
+static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
+{
+    bool first = !heap.is_marking;
+    if (first && !begin_marking())
+        return "no memory for marking";
+    if (hold_is_under_way() && hold_trace(MARK_NO_DEADLINE) != MARK_DONE)
+        return unreadable;
+
+    /* The roots come first, because they tell the tracker whether pages may be pinned. */
+    const char *failure = mark_roots();
+    if (failure)
+        return failure;
+    cycle.result.fixed_ns = sys_now_ns() - began_ns;
+    bool tracked = (cycle.plan.track || !first) && tracker_ready();
+    cycle.result.tracked = tracked;
+    dirty_push(!first             ? DIRTY_ALL_BLACK
+               : cycle.sweep.full ? DIRTY_NOTHING
+                                  : DIRTY_OLD_BLOCKS,
+               tracked);
+
+    enum mark_status status = drain(stop_deadline(to_the_end));
+    cycle.stop_count++;
+    if (status == MARK_LATE && (tracker_ready() || (options.cycles == CYCLES_SLICED && first))) {
+        cycle.result.sliced = true;
+        cycle.pass_count = 0;
+        cycle.phase = PHASE_PRECLEAN;
+        return NULL;
+    }
+    if (drain(MARK_NO_DEADLINE) != MARK_DONE || !finish_marking())
+        return unreadable;
+    sweep_flagged(&cycle.sweep);
+    count_large_as_promoted(&cycle.result.marked, sweep_totals()->tenured_bytes);
+    sweep_until(to_the_end ? MARK_NO_DEADLINE : sys_now_ns() + STOP_SWEEP_NS);
+    if (tracked && cycle.plan.track)
+        dirty_protect_quiet();
+    return NULL;
+}
+
+static void step_stop(bool to_the_end)
+{
+    heap_lock_all();
+    uint64_t began_ns = sys_now_ns();
+    const char *failure = world_stop();
+    if (!failure) {
+        failure = mark_in_stop(began_ns, to_the_end);
+        world_resume();
+    }
+    if (failure)
+        give_up(failure);
+    heap_unlock_all();
+}
+
+/* The pages lock keeps spans from changing under the marker. */
+static void step_slice(uint64_t deadline_ns)
+{
+    pages_lock();
+    if (cycle.phase == PHASE_PRECLEAN) {
+        if (!tracker_ready() ||
+            dirty_preclean(&cycle.preclean_unit, &cycle.written_bytes, deadline_ns))
+            cycle.phase = PHASE_DRAIN;
+    } else {
+        enum mark_status status = drain(deadline_ns);
+        if (status != MARK_LATE) {
+            bool clean = cycle.pass_count && cycle.written_bytes <= PRECLEANED_BYTES;
+            bool again = status == MARK_DONE && !clean && ++cycle.pass_count < PRECLEAN_PASSES;
+            cycle.phase = again ? PHASE_PRECLEAN : PHASE_STOP;
+            cycle.preclean_unit = cycle.written_bytes = 0;
+            /* Only a stop can read some blocks, so this one must finish. */
+            cycle.plan.may_slice = status == MARK_DONE;
+        }
+    }
+    pages_unlock();
+}
+
+const struct cycle_result *cycle_step(uint64_t slice_ns)
+{
+    GENC_CHECK(cycle.phase != PHASE_OVER);
+    bool to_the_end = slice_ns == MARK_NO_DEADLINE;
+    uint64_t began_ns = sys_now_ns();
+    if (cycle.phase == PHASE_SWEEP)
+        sweep_until(to_the_end ? MARK_NO_DEADLINE : began_ns + slice_ns);
+    else if (cycle.phase == PHASE_STOP || to_the_end)
+        step_stop(to_the_end);
+    else
+        step_slice(began_ns + slice_ns);
+
+    uint64_t spent_ns = sys_now_ns() - began_ns;
+    cycle.result.total_ns += spent_ns;
+    cycle.result.longest_pause_ns = GENC_MAX(cycle.result.longest_pause_ns, spent_ns);
+    return cycle.phase == PHASE_OVER ? &cycle.result : NULL;
+}

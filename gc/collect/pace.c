@@ -1,0 +1,209 @@
+#include "gc/collect/pace.h"
+
+#include "base/options.h"
+#include "base/sys.h"
+#include "gc/collect/quarantine.h"
+#include "gc/heap/pages.h"
+#include "scan/limit.h"
+#include "scan/tracker.h"
+
+#define MIN_HEAP_BYTES (32 * MIB)
+#define NURSERY_BYTES (12 * MIB)
+/* Cycles come this close while the quarantine is about to give up its first blocks. */
+#define FOLLOW_UP_BYTES (4 * MIB)
+/* The first look at the cgroup, whose limit may be below MIN_HEAP_BYTES. */
+#define FIRST_CHECK_BYTES (8 * MIB)
+/* Below this, scanning the old space costs less than tracking it. */
+#define TRACK_BYTES (2 * MIB)
+
+enum {
+    FIXED_BYTES_PER_NS = 8, /* nursery that pays for a stop's fixed cost */
+    PRODUCTIVE_SHARE = 16,  /* a cycle is worth it if it finds 1/16 of the growth dead */
+    MINOR_REST_MAX = 64,
+};
+
+static struct {
+    bool leaking;      /* the last full cycle was productive */
+    size_t step_bytes; /* growth until the next cycle; 0 before the first */
+    size_t after_bytes, old_bytes, old_limit_bytes;
+    size_t mean_promoted_bytes, dead_bytes;
+    unsigned crowded_age; /* blocks of this age filled half the survivor budget; or 0 */
+    uint64_t full_ns;
+    unsigned minor_rest, minor_rest_left; /* full cycles to run because minors saved nothing */
+} pace;
+
+static size_t min_heap_bytes(void)
+{
+    if (options.min_heap_bytes)
+        return options.min_heap_bytes;
+    return options.nursery_bytes ? options.nursery_bytes : MIN_HEAP_BYTES;
+}
+
+/* The tighter of GENC_MAX_HEAP and the cgroup. */
+static struct memory_limit tightest_limit(void)
+{
+    struct memory_limit limit;
+    if (!limit_read(&limit))
+        limit = (struct memory_limit){SIZE_MAX, SIZE_MAX};
+    else
+        limit.headroom_bytes += pages_idle_bytes();
+    size_t max_bytes = options.max_heap_bytes;
+    if (max_bytes) {
+        limit.limit_bytes = GENC_MIN(limit.limit_bytes, max_bytes);
+        limit.headroom_bytes =
+            GENC_MIN(limit.headroom_bytes, max_bytes - GENC_MIN(heap_used_bytes(), max_bytes));
+    }
+    return limit;
+}
+
+size_t pace_first_check_bytes(void)
+{
+    size_t bytes = GENC_MIN(min_heap_bytes(), FIRST_CHECK_BYTES);
+    return options.max_heap_bytes ? GENC_MIN(bytes, options.max_heap_bytes / 2) : bytes;
+}
+
+size_t pace_trigger_bytes(void)
+{
+    size_t step_bytes = options.nursery_bytes ? options.nursery_bytes : pace.step_bytes;
+    size_t floor_bytes = pace.step_bytes ? options.min_heap_bytes : min_heap_bytes();
+    size_t trigger_bytes = GENC_MAX(pace.after_bytes + step_bytes, floor_bytes);
+
+    /* Half of the room is left for the cycle that lost blocks must wait. The lower bound keeps a
+     * heap that is really full from collecting all the time. */
+    struct memory_limit limit = tightest_limit();
+    if (limit.limit_bytes == SIZE_MAX)
+        return trigger_bytes;
+    size_t room_bytes =
+        limit.headroom_bytes + heap_used_bytes() - GENC_MIN(pace.after_bytes, heap_used_bytes());
+    return GENC_MIN(trigger_bytes,
+                    pace.after_bytes + GENC_MAX(room_bytes / 3, limit.limit_bytes / 64));
+}
+
+static bool minor_is_better(size_t headroom_bytes)
+{
+    if (options.cycles == CYCLES_FULL || options.cycles == CYCLES_SLICED)
+        return false;
+    bool forced = options.cycles == CYCLES_MINOR || options.nursery_bytes;
+    if (!forced && (!pace.leaking || pace.minor_rest_left))
+        return false;
+    /* The promotion guarantee: the old space must have room for a typical promotion. */
+    size_t limit_bytes = GENC_MAX(pace.old_limit_bytes, NURSERY_BYTES);
+    return pace.old_bytes + pace.mean_promoted_bytes <= limit_bytes &&
+           pace.mean_promoted_bytes + pace.dead_bytes < headroom_bytes;
+}
+
+void pace_plan(enum pace_kind kind, size_t used_bytes, struct cycle_plan *plan)
+{
+    struct memory_limit limit = tightest_limit();
+    bool minor = kind == PACE_MINOR || (kind == PACE_ANY && minor_is_better(limit.headroom_bytes));
+    size_t eden_bytes = used_bytes - GENC_MIN(pace.after_bytes, used_bytes);
+    plan->facts.full = !minor;
+    plan->facts.headroom_bytes = limit.headroom_bytes;
+    plan->budget_bytes = GENC_MIN(options.quarantine_bytes, limit.limit_bytes / 4);
+    plan->expected_bytes = GENC_MIN(pace.dead_bytes, eden_bytes);
+    plan->may_slice = options.tracker != TRACKER_NONE || options.cycles == CYCLES_SLICED;
+
+    bool minors_follow = options.cycles != CYCLES_FULL && pace.minor_rest_left <= 1 &&
+                         (minor || pace.leaking || options.nursery_bytes);
+    plan->track =
+        options.tracker == TRACKER_ALWAYS || (minors_follow && pace.old_bytes >= TRACK_BYTES);
+
+    plan->tenure_age = (unsigned)options.tenure_age;
+    if (pace.crowded_age)
+        plan->tenure_age = GENC_MIN(plan->tenure_age, pace.crowded_age + 1);
+    /* What was allocated while cycles backed off is far more than a nursery, and long-lived. */
+    if (!pace.leaking && pace.step_bytes > MIN_HEAP_BYTES && !minor && kind == PACE_ANY)
+        plan->tenure_age = 1;
+}
+
+static void learn_ages(const struct mark_totals *marked)
+{
+    size_t nursery_bytes = options.nursery_bytes ? options.nursery_bytes : NURSERY_BYTES;
+    size_t survivor_budget_bytes = nursery_bytes / options.survivor_ratio;
+    pace.crowded_age = 0;
+    for (unsigned age = STATE_AGE_MASK; age > 0; age--)
+        if (marked->survivor_bytes[age] >= survivor_budget_bytes / 2)
+            pace.crowded_age = age;
+}
+
+static void learn_from_full(const struct cycle_result *result, bool productive)
+{
+    size_t old_dead_bytes = pace.old_bytes - GENC_MIN(result->marked.old_bytes, pace.old_bytes);
+    size_t live_bytes = result->marked.marked_bytes;
+    bool old_space_leaks = old_dead_bytes > live_bytes / 8;
+    pace.old_limit_bytes =
+        live_bytes + GENC_MAX(old_space_leaks ? live_bytes / 2 : live_bytes, NURSERY_BYTES);
+    pace.leaking = productive;
+    pace.full_ns = result->total_ns;
+    pace.minor_rest_left -= pace.minor_rest_left > 0;
+}
+
+static void learn_from_minor(const struct cycle_result *result, bool productive)
+{
+    pace.mean_promoted_bytes = (3 * pace.mean_promoted_bytes + result->marked.promoted_bytes) / 4;
+    pace.leaking |= productive;
+    /* A minor cycle that scans most of the old space, and takes about as long as a full one, has
+     * saved nothing. The first few are forgiven: the tracker has not protected those pages yet. */
+    static unsigned costly_count;
+    bool costly = result->marked.scanned_bytes > GENC_MAX(pace.old_bytes / 2, TRACK_BYTES) &&
+                  result->total_ns > pace.full_ns * 3 / 4;
+    costly_count = costly ? costly_count + 1 : 0;
+    if (!costly)
+        pace.minor_rest /= 2;
+    if (costly_count >= 3) {
+        costly_count = 1;
+        pace.minor_rest = GENC_MIN(4 * pace.minor_rest + 4, MINOR_REST_MAX);
+        pace.minor_rest_left = pace.minor_rest;
+    }
+}
+
+/* While nothing leaks, the heap may grow several times over between cycles. Otherwise the nursery
+ * grows with the cost of a cycle. */
+static size_t next_step_bytes(const struct cycle_plan *plan, const struct cycle_result *result,
+                              size_t live_bytes)
+{
+    if (!pace.leaking) {
+        size_t cost_bytes = live_bytes + result->root_bytes;
+        return GENC_MAX(3 * MIN_HEAP_BYTES, cost_bytes + cost_bytes / 2);
+    }
+    bool minor_is_next = minor_is_better(plan->facts.headroom_bytes);
+    static size_t minor_scanned_bytes;
+    if (!plan->facts.full)
+        minor_scanned_bytes = result->marked.scanned_bytes;
+    size_t scanned_bytes = minor_is_next || !plan->facts.full ? minor_scanned_bytes : live_bytes;
+    size_t fixed_bytes = GENC_MIN(result->fixed_ns * FIXED_BYTES_PER_NS, MIN_HEAP_BYTES);
+    return GENC_MAX(NURSERY_BYTES, GENC_MAX((scanned_bytes + result->root_bytes) / 2, fixed_bytes));
+}
+
+void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result, size_t used_bytes,
+                size_t released_bytes)
+{
+    size_t grown_bytes = result->before_bytes - GENC_MIN(pace.after_bytes, result->before_bytes);
+    pace.after_bytes = used_bytes;
+    if (result->skipped) {
+        pace.step_bytes = GENC_MAX(NURSERY_BYTES, used_bytes / 2);
+        return;
+    }
+    size_t dead_bytes = result->dead_bytes + released_bytes;
+    bool productive = dead_bytes > GENC_MAX(grown_bytes / PRODUCTIVE_SHARE, 64 * KIB);
+    if (plan->facts.full)
+        learn_from_full(result, productive);
+    else
+        learn_from_minor(result, productive);
+    learn_ages(&result->marked);
+
+    struct quarantine_totals lost;
+    quarantine_totals(&lost);
+    size_t live_bytes = used_bytes - GENC_MIN(lost.waiting_bytes, used_bytes);
+    if (plan->facts.full)
+        pace.old_bytes = result->marked.old_bytes;
+    pace.old_bytes = GENC_MIN(pace.old_bytes + result->marked.promoted_bytes, live_bytes);
+    pace.dead_bytes = result->dead_bytes;
+    pace.step_bytes = next_step_bytes(plan, result, live_bytes);
+
+    bool first_losses = !lost.convicted_count && lost.waiting_bytes > plan->budget_bytes * 3 / 4;
+    if (first_losses && options.reclaim == RECLAIM_CAUTIOUS && !result->kept && productive)
+        pace.step_bytes = GENC_MIN(pace.step_bytes, GENC_MAX(FOLLOW_UP_BYTES, live_bytes / 4));
+    if (!plan->track && !pace.leaking)
+        tracker_stop();
+}

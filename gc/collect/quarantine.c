@@ -1,0 +1,226 @@
+#include "gc/collect/quarantine.h"
+
+#include "base/options.h"
+#include "base/own.h"
+#include "gc/heap/span.h"
+
+enum {
+    COHORTS = STATE_COHORT_MASK + 1,
+    COHORTS_PER_BUDGET = 16, /* smaller losses share a cohort */
+    ORIGINS = SITE_COUNT * CLASS_COUNT,
+    TRUST_MAX = 6,
+};
+
+/* Threads that free lost blocks race with the collector, so sizes may drift, even below zero. */
+struct origin {
+    ptrdiff_t waiting_bytes, held_bytes;
+    uint32_t first_loss_cycle, last_loss_cycle; /* 0 until it has lost a block */
+    struct origin *next;                        /* of those that have */
+    uint8_t trust;                              /* each step doubles its allowance */
+    bool shows_life;
+    bool convicted, pardoned;
+};
+
+static struct origin *origins, *losers;
+static ptrdiff_t cohort_bytes[COHORTS];
+static unsigned oldest, newest; /* count up for ever; a cohort's id is the remainder */
+static unsigned expiring_count;
+static uint32_t cycle;
+
+static size_t at_least_zero(ptrdiff_t bytes)
+{
+    return bytes > 0 ? (size_t)bytes : 0;
+}
+
+static size_t origin_bytes(const struct origin *origin)
+{
+    return at_least_zero(origin->waiting_bytes) + at_least_zero(origin->held_bytes);
+}
+
+struct origin *quarantine_origin(unsigned site, unsigned class_index)
+{
+    return site >= SITE_MALLOC ? &origins[class_index * SITE_COUNT + site] : NULL;
+}
+
+bool quarantine_spares(const struct origin *origin)
+{
+    return origin && !origin->convicted;
+}
+
+void quarantine_add(struct origin *origin, unsigned cohort, size_t bytes)
+{
+    GENC_ADD(cohort_bytes[cohort], (ptrdiff_t)bytes);
+    if (!origin)
+        return;
+    GENC_ADD(origin->waiting_bytes, (ptrdiff_t)bytes);
+    if (__atomic_exchange_n(&origin->last_loss_cycle, cycle, __ATOMIC_RELAXED) == 0) {
+        origin->first_loss_cycle = cycle;
+        origin->next = __atomic_exchange_n(&losers, origin, __ATOMIC_RELAXED);
+    }
+}
+
+void quarantine_remove(struct origin *origin, unsigned cohort, size_t bytes)
+{
+    GENC_ADD(cohort_bytes[cohort], -(ptrdiff_t)bytes);
+    if (origin)
+        GENC_ADD(origin->waiting_bytes, -(ptrdiff_t)bytes);
+}
+
+void quarantine_charge(struct origin *origin, size_t bytes)
+{
+    GENC_ADD(origin->held_bytes, (ptrdiff_t)bytes);
+}
+
+static struct origin *origin_of(struct block block, slot_word word)
+{
+    return quarantine_origin(word_site(word), unit_of(block.start)->class_index);
+}
+
+void quarantine_note_marked(struct block block, slot_word before, unsigned state)
+{
+    struct span *span = &heap.spans[span_of(block.start)];
+    if (state_is_lost(word_state(before)))
+        quarantine_remove(origin_of(block, before), word_state(before) & STATE_COHORT_MASK,
+                          block.slot_bytes);
+    if (state_is_lost(state))
+        quarantine_add(origin_of(block, before), state & STATE_COHORT_MASK, block.slot_bytes);
+    else
+        GENC_STORE(span->has_old, true);
+    if (state_is_held(state))
+        GENC_STORE(span->has_held, true);
+}
+
+void quarantine_note_life(struct block block, slot_word word, bool freed)
+{
+    struct origin *origin = origin_of(block, word);
+    if (origin)
+        GENC_STORE(origin->shows_life, true);
+    if (freed && state_is_lost(word_state(word)))
+        quarantine_remove(origin, word_state(word) & STATE_COHORT_MASK, block.slot_bytes);
+    else if (freed && origin)
+        quarantine_charge(origin, -block.slot_bytes);
+}
+
+void quarantine_totals(struct quarantine_totals *out)
+{
+    *out = (struct quarantine_totals){0};
+    for (unsigned cohort = 0; cohort < COHORTS; cohort++)
+        out->waiting_bytes += at_least_zero(cohort_bytes[cohort]);
+    for (const struct origin *origin = losers; origin; origin = origin->next) {
+        out->held_bytes += at_least_zero(origin->held_bytes);
+        out->convicted_count += origin->convicted;
+    }
+}
+
+/* One loss may be a structure that was hidden all at once; a leak goes on. Leaks that die old show
+ * only in full cycles, so the previous one of those counts as recent too. */
+static bool is_losing(const struct origin *origin, uint32_t since_cycle)
+{
+    return origin->last_loss_cycle >= since_cycle &&
+           origin->first_loss_cycle != origin->last_loss_cycle;
+}
+
+/* Convicts the largest origins that are still losing, until the others fit in their share. */
+static void convict(size_t share_bytes, uint32_t since_cycle, bool desperate)
+{
+    for (;;) {
+        struct origin *largest = NULL;
+        size_t largest_weight = 0;
+        size_t total_weight = 0;
+        for (struct origin *origin = losers; origin; origin = origin->next) {
+            if (origin->convicted || !(desperate || is_losing(origin, since_cycle)))
+                continue;
+            size_t weight = origin_bytes(origin) >> origin->trust;
+            total_weight += weight;
+            if (weight > largest_weight) {
+                largest = origin;
+                largest_weight = weight;
+            }
+        }
+        if (total_weight <= share_bytes || !largest)
+            return;
+        largest->convicted = true;
+    }
+}
+
+/* A sign of life lifts a conviction. So, once, does ceasing to lose blocks, if there is room to
+ * hold the last ones: they may be a hidden structure from a site that also leaked. */
+static void review(size_t room_bytes)
+{
+    for (struct origin *origin = losers; origin; origin = origin->next) {
+        bool lost_lately = origin->last_loss_cycle + 1 >= cycle;
+        if (__atomic_exchange_n(&origin->shows_life, false, __ATOMIC_RELAXED)) {
+            origin->trust += origin->trust < TRUST_MAX;
+            origin->convicted = false;
+        } else if (origin->pardoned && !origin->trust && lost_lately) {
+            origin->convicted = true;
+        } else if (origin->convicted && !origin->pardoned && !lost_lately &&
+                   origin_bytes(origin) <= room_bytes) {
+            room_bytes -= origin_bytes(origin);
+            origin->convicted = false;
+            origin->pardoned = true;
+        }
+    }
+}
+
+static void choose_expiring(const struct quarantine_outlook *outlook)
+{
+    static uint32_t last_full_cycle;
+    struct quarantine_totals totals;
+    quarantine_totals(&totals);
+    size_t share_bytes = outlook->budget_bytes / 2;
+    size_t lost_bytes = totals.waiting_bytes + totals.held_bytes;
+    review(share_bytes - GENC_MIN(totals.held_bytes, share_bytes));
+    if (lost_bytes > outlook->budget_bytes || totals.convicted_count || outlook->desperate) {
+        convict(share_bytes, outlook->full ? last_full_cycle : cycle - 1, outlook->desperate);
+        /* Making room for this cycle's losses keeps the total near the budget. */
+        lost_bytes += outlook->expected_bytes;
+        while (oldest + expiring_count <= newest &&
+               (lost_bytes > outlook->budget_bytes || outlook->desperate)) {
+            size_t bytes = at_least_zero(cohort_bytes[(oldest + expiring_count++) % COHORTS]);
+            lost_bytes -= GENC_MIN(bytes, lost_bytes);
+        }
+    }
+    if (outlook->full)
+        last_full_cycle = cycle;
+}
+
+bool quarantine_begin(const struct quarantine_outlook *outlook, struct quarantine_plan *plan)
+{
+    if (!origins)
+        origins = own_map(ORIGINS * sizeof *origins);
+    if (!origins)
+        return false;
+    cycle++;
+    expiring_count = 0;
+    if (options.reclaim == RECLAIM_CAUTIOUS)
+        choose_expiring(outlook);
+    else if (options.reclaim == RECLAIM_EAGER)
+        expiring_count = newest + 1 - oldest;
+
+    /* This cycle's losses need a cohort that does not expire in it. */
+    bool newest_is_full =
+        at_least_zero(cohort_bytes[newest % COHORTS]) > outlook->budget_bytes / COHORTS_PER_BUDGET;
+    bool has_spare_id = newest + 1 - oldest < COHORTS;
+    if (!has_spare_id && oldest + expiring_count > newest)
+        expiring_count--;
+    if (has_spare_id && (oldest + expiring_count > newest || newest_is_full))
+        cohort_bytes[++newest % COHORTS] = 0;
+
+    *plan = (struct quarantine_plan){.new_cohort = newest % COHORTS};
+    for (unsigned i = 0; i < expiring_count; i++)
+        plan->expiring |= 1U << (oldest + i) % COHORTS;
+    for (struct origin *origin = losers; origin; origin = origin->next) {
+        plan->has_spared |= !origin->convicted && options.reclaim != RECLAIM_EAGER;
+        /* A full cycle traces from the held blocks afresh. */
+        if (outlook->full)
+            origin->held_bytes = 0;
+    }
+    return true;
+}
+
+void quarantine_end(bool expired)
+{
+    for (; expired && expiring_count; expiring_count--)
+        cohort_bytes[oldest++ % COHORTS] = 0;
+}

@@ -1,0 +1,40 @@
+/* A plain tracer with marks of its own, for checking the marker and for leak reports. It shares
+ * only the definition of a pointer with the marker, and changes nothing in the heap. World
+ * stopped. It goes breadth first, so the first path to a block is a shortest one. */
+#pragma once
+
+#include "base/own.h"
+#include "gc/heap/heap.h"
+#include "scan/roots.h"
+
+struct trace_edge {
+    const struct root *root; /* where the pointer is; NULL if it is in `from` */
+    struct block from;
+    uintptr_t source; /* the pointer's address */
+    uint64_t value;
+    struct block to;
+};
+
+/* Called for each pointer to an unmarked block. Returns whether to mark and trace the block. */
+typedef bool trace_filter(const struct trace_edge *edge, void *context);
+
+struct trace {
+    trace_filter *filter;
+    void *context;
+    const char *failure; /* why the trace is incomplete, or NULL */
+    uint64_t *marks;
+    size_t marks_bytes;
+    struct own_buffer queue;
+    size_t head, tail;
+};
+
+/* Sets `failure` if there is no memory; trace_close is due either way. */
+void trace_open(struct trace *trace, trace_filter *filter, void *context);
+void trace_close(struct trace *trace);
+
+bool trace_is_marked(const struct trace *trace, struct block block);
+
+/* These mark and queue; trace_drain then traces what is queued. */
+void trace_roots(struct trace *trace, struct roots_report *report);
+void trace_block(struct trace *trace, struct block block);
+void trace_drain(struct trace *trace);

@@ -1,0 +1,142 @@
+#include "gc/collect/verify.h"
+
+#include "base/check.h"
+#include "base/text.h"
+#include "gc/collect/mark.h"
+#include "gc/collect/trace.h"
+#include "gc/heap/span.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static struct own_buffer page_hashes;
+
+static void verify_span(size_t span)
+{
+    const struct unit *unit = &heap.units[span];
+    for (size_t index = span; index < span + span_unit_count(span); index++)
+        GENC_CHECK(!heap.unit_is_free[index] && heap.units[index].words == unit->words &&
+                   heap.units[index].slot_bytes == unit->slot_bytes);
+    size_t free_count = 0;
+    for (size_t slot = span_slot_count(span); slot-- > 0;) {
+        slot_word word = unit->words[slot];
+        unsigned state = word_state(word);
+        free_count += word_site(word) == SITE_FREE;
+        if (!word_is_block(word))
+            continue;
+        if (state_is_new(state) || state_is_young(state))
+            GENC_CHECK(heap.span_flags[span] == SPAN_YOUNG);
+        else if (state_is_lost(state))
+            GENC_CHECK(heap.span_flags[span] != SPAN_QUIET &&
+                       (heap.spans[span].cohorts >> (state & STATE_COHORT_MASK) & 1));
+        else
+            GENC_CHECK(state_is_old(state) && heap.spans[span].has_old);
+    }
+    GENC_CHECK(free_count == heap.spans[span].free_count);
+}
+
+void verify_heap(void)
+{
+    size_t unit_count = 0;
+    size_t used_bytes = 0;
+    FOR_EACH_SPAN (span) {
+        verify_span(span);
+        unit_count += span_unit_count(span);
+        used_bytes += (span_slot_count(span) - heap.spans[span].free_count) *
+                      (size_t)heap.units[span].slot_bytes;
+    }
+    GENC_CHECK(unit_count << UNIT_SHIFT == heap.span_bytes);
+    GENC_CHECK(used_bytes == heap_used_bytes());
+    for (size_t index = 1; index < heap_unit_count(); index++)
+        GENC_CHECK(heap.unit_is_free[index] == !heap.units[index].start);
+}
+
+static void hash_view(const struct view *view, void *context)
+{
+    uint64_t *hash = context;
+    for (size_t offset = 0; offset + 8 <= view->size; offset += 8) {
+        uint64_t word;
+        memcpy(&word, view->bytes + offset, sizeof word);
+        *hash += (word ^ word >> 29) * (2 * (view->address + offset) + 1);
+    }
+}
+
+static uint64_t page_hash(uintptr_t page)
+{
+    uint64_t hash = 1;
+    memory_visit((struct range){page, page + PAGE_BYTES}, hash_view, &hash);
+    return hash;
+}
+
+static uint64_t *recorded_hash(uintptr_t page)
+{
+    size_t index = (page - heap.start) >> PAGE_SHIFT;
+    bool fits = own_reserve(&page_hashes, (index + 1) * sizeof(uint64_t));
+    return fits ? (uint64_t *)page_hashes.data + index : NULL;
+}
+
+void verify_note_protected(struct range pages)
+{
+    for (uintptr_t page = pages.start; page < pages.end; page += PAGE_BYTES) {
+        uint64_t *recorded = recorded_hash(page);
+        if (recorded)
+            *recorded = page_hash(page);
+    }
+}
+
+/* A dangling pointer on a page that nobody has written comes to point at a block when its slot is
+ * reused, or when a large block grows. The marker is right not to see it. */
+static bool is_dangling(const struct trace_edge *edge)
+{
+    if (edge->root || !(state_is_new(word_load_state(edge->to.word)) ||
+                        unit_of(edge->to.start)->class_index == CLASS_LARGE ||
+                        unit_of(edge->from.start)->class_index == CLASS_LARGE))
+        return false;
+    uintptr_t page = align_down(edge->source, PAGE_BYTES);
+    const uint64_t *recorded = recorded_hash(page);
+    return !recorded || *recorded == page_hash(page);
+}
+
+/* Blocks that the marker missed, with the pointers to them. They are judged after the trace,
+ * because judging reads memory too. */
+struct misses {
+    struct own_buffer edges;
+    size_t count;
+};
+
+static bool check_edge(const struct trace_edge *edge, void *context)
+{
+    struct misses *misses = context;
+    if (mark_is_set(edge->to))
+        return true;
+    if (own_reserve(&misses->edges, (misses->count + 1) * sizeof *edge))
+        ((struct trace_edge *)misses->edges.data)[misses->count++] = *edge;
+    return false;
+}
+
+static void judge(const struct trace_edge *edge)
+{
+    if (!is_dangling(edge)) {
+        text_print(STDERR_FILENO,
+                   "genc: block %lx (word %x) is unmarked, but %s at %lx (word %x) holds %lx\n",
+                   edge->to.start, *edge->to.word, edge->root ? "a root" : "a block", edge->source,
+                   edge->root ? 0 : *edge->from.word, edge->value);
+        check_failed(__FILE__, __LINE__, "every reachable block is marked");
+    }
+    /* Keeping it, and remembering the pointer, lets later audits be exact. */
+    mark_view(&(struct view){edge->source, (const void *)&edge->value, sizeof edge->value});
+}
+
+void verify_marks(void)
+{
+    struct misses misses = {0};
+    struct trace trace;
+    struct roots_report report = {0};
+    trace_open(&trace, check_edge, &misses);
+    trace_roots(&trace, &report);
+    trace_drain(&trace);
+    trace_close(&trace);
+    for (size_t i = 0; i < misses.count; i++)
+        judge((const struct trace_edge *)misses.edges.data + i);
+    own_release(&misses.edges);
+}

@@ -1,0 +1,17 @@
+/* Running totals, written under the collector's lock as each cycle ends. */
+#pragma once
+
+#include "gc/collect/cycle.h"
+
+struct counters {
+    uint64_t minor_cycles, full_cycles, sliced_cycles, skipped_cycles;
+    uint64_t total_ns, last_pause_ns, longest_pause_ns;
+    uint64_t lost_bytes, reclaimed_bytes, promoted_bytes;
+    /* As the last cycle left them. `eden_bytes` is what it started with. */
+    uint64_t used_bytes, eden_bytes, survivor_bytes, old_bytes, waiting_bytes, held_bytes;
+    uint64_t bad_frees;
+};
+
+GENC_SHARED struct counters counters;
+
+void counters_note_cycle(const struct cycle_plan *plan, const struct cycle_result *result);

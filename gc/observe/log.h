@@ -1,0 +1,9 @@
+/* GENC_LOG. Lines are written whole, without allocating and without touching errno. */
+#pragma once
+
+#include "gc/collect/cycle.h"
+
+__attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
+
+/* Collector's lock held, after counters_note_cycle. */
+void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result);

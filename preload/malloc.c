@@ -1,0 +1,192 @@
+/* The malloc family, with glibc's behaviour at the edges. */
+#include "gc/alloc.h"
+#include "gc/heap/pages.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+static GENC_NOINLINE void *allocate(size_t bytes, uintptr_t caller, size_t alignment_bytes,
+                                    bool zeroed)
+{
+    alloc_init();
+    return alloc_block(&(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller)});
+}
+
+GENC_INLINE void *try_cache(size_t bytes, uintptr_t caller)
+{
+    unsigned site = site_cached(caller);
+    return GENC_LIKELY(site) ? alloc_try(bytes, site) : NULL;
+}
+
+GENC_INLINE void *allocate_plain(size_t bytes, uintptr_t caller)
+{
+    void *block = try_cache(bytes, caller);
+    return GENC_LIKELY(block) ? block : allocate(bytes, caller, 0, false);
+}
+
+/* A product that overflows is as impossible as the largest size. */
+static size_t product(size_t count, size_t size)
+{
+    size_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+GENC_EXPORT void *malloc(size_t size)
+{
+    return allocate_plain(size, CALLER);
+}
+
+GENC_EXPORT void free(void *ptr)
+{
+    alloc_free(ptr);
+}
+
+GENC_EXPORT void *calloc(size_t nmemb, size_t size)
+{
+    size_t bytes = product(nmemb, size);
+    void *block = try_cache(bytes, CALLER);
+    if (GENC_UNLIKELY(!block))
+        return allocate(bytes, CALLER, 0, true);
+    /* All that malloc_usable_size reports is zero, as under glibc. */
+    return memset(block, 0, size_classes[class_by_granule[bytes / GRANULE_BYTES]].slot_bytes);
+}
+
+GENC_INLINE void *resize(void *block, size_t bytes, uintptr_t caller)
+{
+    if (!block)
+        return allocate_plain(bytes, caller);
+    if (bytes)
+        return alloc_resize(block, bytes);
+    alloc_free(block);
+    return NULL;
+}
+
+GENC_EXPORT void *realloc(void *ptr, size_t size)
+{
+    return resize(ptr, size, CALLER);
+}
+
+GENC_EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
+{
+    /* A program that brings its own realloc expects this to call it. */
+    return realloc(ptr, product(nmemb, size));
+}
+
+/* Like glibc, rounds an alignment up to a power of two. */
+static void *allocate_aligned(size_t alignment, size_t bytes, uintptr_t caller)
+{
+    if (alignment <= GRANULE_BYTES)
+        return allocate_plain(bytes, caller);
+    if (alignment > SIZE_MAX / 2 + 1) {
+        errno = EINVAL;
+        return NULL;
+    }
+    return allocate(bytes, caller, (size_t)2 << (63 - __builtin_clzl(alignment - 1)), false);
+}
+
+GENC_EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return allocate_aligned(alignment, size, CALLER);
+}
+
+GENC_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    return allocate_aligned(alignment, size, CALLER);
+}
+
+GENC_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+    if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
+        return EINVAL;
+    void *block = allocate_aligned(alignment, size, CALLER);
+    if (!block)
+        return ENOMEM;
+    *memptr = block;
+    return 0;
+}
+
+GENC_EXPORT void *valloc(size_t size)
+{
+    return allocate_aligned(PAGE_BYTES, size, CALLER);
+}
+
+GENC_EXPORT void *pvalloc(size_t size)
+{
+    return allocate_aligned(PAGE_BYTES, align_up(GENC_MIN(size, SIZE_MAX / 2), PAGE_BYTES), CALLER);
+}
+
+GENC_EXPORT size_t malloc_usable_size(void *ptr)
+{
+    return alloc_usable_bytes(ptr);
+}
+
+/* From C23, which this glibc does not declare. */
+void free_sized(void *ptr, size_t size);
+void free_aligned_sized(void *ptr, size_t alignment, size_t size);
+
+GENC_EXPORT void free_sized(void *ptr, size_t size)
+{
+    (void)size;
+    free(ptr);
+}
+
+GENC_EXPORT void free_aligned_sized(void *ptr, size_t alignment, size_t size)
+{
+    (void)alignment;
+    (void)size;
+    free(ptr);
+}
+
+GENC_EXPORT int malloc_trim(size_t pad)
+{
+    (void)pad;
+    alloc_init();
+    tlab_flush();
+    arena_trim();
+    return pages_purge() > 0;
+}
+
+/* Other threads' caches count as in use, as glibc's do. */
+GENC_EXPORT struct mallinfo2 mallinfo2(void)
+{
+    alloc_init();
+    arena_report_all();
+    size_t used_bytes = heap_used_bytes();
+    size_t idle_bytes = pages_idle_bytes();
+    size_t held_bytes = GENC_MAX(GENC_LOAD(heap.span_bytes), used_bytes) + idle_bytes;
+    used_bytes -= GENC_MIN(tlab_cached_bytes(), used_bytes);
+    return (struct mallinfo2){.arena = held_bytes,
+                              .uordblks = used_bytes,
+                              .fordblks = held_bytes - used_bytes,
+                              .keepcost = idle_bytes};
+}
+
+GENC_EXPORT struct mallinfo mallinfo(void)
+{
+    struct mallinfo2 wide = mallinfo2();
+    return (struct mallinfo){.arena = (int)wide.arena,
+                             .uordblks = (int)wide.uordblks,
+                             .fordblks = (int)wide.fordblks,
+                             .keepcost = (int)wide.keepcost};
+}
+
+/* Programs that wrap malloc reach the real one by these names, and old ones call cfree. */
+#define ALIAS(name, target)                                                                        \
+    GENC_EXPORT __typeof__(target)(name) __attribute__((alias(#target), copy(target)))
+#ifdef __clang__
+#define copy(target) nothrow
+#endif
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+ALIAS(__libc_malloc, malloc);
+ALIAS(__libc_free, free);
+ALIAS(__libc_calloc, calloc);
+ALIAS(__libc_realloc, realloc);
+ALIAS(__libc_memalign, memalign);
+ALIAS(__libc_valloc, valloc);
+ALIAS(__libc_pvalloc, pvalloc);
+ALIAS(cfree, free);
+/* NOLINTEND(bugprone-reserved-identifier) */

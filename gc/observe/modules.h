@@ -1,0 +1,28 @@
+/* Every module that a recorded stack or a root has touched, unloaded ones included. A module that
+ * is loaded again at the same address keeps its number. The caller holds the stacks lock; the
+ * loader's lock is never taken. */
+#pragma once
+
+#include "base/range.h"
+#include "format/snapshot.h"
+
+#include <limits.h>
+
+struct module {
+    struct snapshot_module record; /* without path_text */
+    const void *link_map;          /* NULL while unloaded */
+    const void *frame_table;       /* for frame_rule_find */
+    char path[PATH_MAX];
+};
+
+/* The number of the loaded module that holds `address`, or SNAPSHOT_NONE. */
+uint32_t modules_find(uintptr_t address);
+
+/* Valid until the next modules_find. */
+const struct module *modules_get(uint32_t number);
+
+/* Notes which modules have been unloaded since the last call, and returns whether any have. */
+bool modules_refresh(void);
+
+/* Where the module that holds `address` is mapped; empty if there is none. Needs no lock. */
+struct range modules_extent(uintptr_t address);

@@ -1,0 +1,176 @@
+#include "gc/observe/stacks.h"
+
+#include "base/own.h"
+#include "gc/observe/modules.h"
+
+enum {
+    CHUNK_NODES = 1 << 13,
+    NODES_MAX = 1 << STACK_BITS,
+    CUT_CALL = 1 << 30, /* plus a count: a node that only limits how many frames are listed */
+
+    /* A call that is already among the nearest frames is kept this many times over. */
+    NEAR_FRAMES = 4,
+    NEAR_REPEATS = 64,
+    /* Any other recursion is kept until the tree has this many nodes. */
+    UNFOLDED_NODES = 1 << 17,
+};
+
+struct call_record {
+    uintptr_t pc;
+    uint32_t module;
+    uint32_t near_repeats;
+};
+
+struct stacks stacks;
+
+static struct stack_node **chunks;
+static struct own_buffer call_records;
+static struct map call_numbers; /* by module and pc, so that they outlast an unload */
+static uint32_t call_count;
+
+struct stack_node *stacks_node(uint32_t node)
+{
+    return &chunks[node / CHUNK_NODES][node % CHUNK_NODES];
+}
+
+static struct call_record *call_record(uint32_t call)
+{
+    return (struct call_record *)call_records.data + call;
+}
+
+static bool node_add(uint32_t parent, uint32_t call)
+{
+    uint32_t node = stacks.node_count;
+    if (node == NODES_MAX)
+        return false;
+    struct stack_node **chunk = &chunks[node / CHUNK_NODES];
+    if (!*chunk)
+        *chunk = own_map(CHUNK_NODES * sizeof **chunk);
+    if (!*chunk)
+        return false;
+    *stacks_node(node) = (struct stack_node){.parent = parent, .call = call};
+    stacks.node_count++;
+    return true;
+}
+
+bool stacks_init(void)
+{
+    if (!chunks)
+        chunks = own_map(NODES_MAX / CHUNK_NODES * sizeof(void *));
+    return chunks && (stacks.node_count || node_add(STACK_EMPTY, 0));
+}
+
+uint32_t stacks_number_call(uintptr_t pc)
+{
+    uint32_t module = modules_find(pc - 1);
+    uint64_t key = pc ^ (uint64_t)module << 48;
+    uint32_t call = (uint32_t)map_get(&call_numbers, key);
+    if (call)
+        return call;
+    call = call_count + 1;
+    if (call == NODES_MAX || !own_reserve(&call_records, (call + 1) * sizeof(struct call_record)) ||
+        !map_put(&call_numbers, key, call))
+        return 0;
+    *call_record(call) = (struct call_record){.pc = pc, .module = module};
+    return ++call_count;
+}
+
+/* Stores a struct call or a struct stack. If that fails, it is worked out again next time. */
+static void remember(struct map *map, uint64_t key, const void *pair)
+{
+    uint64_t value;
+    memcpy(&value, pair, sizeof value);
+    map_put(map, key, value);
+}
+
+struct call stacks_add_call(uintptr_t pc)
+{
+    struct call call = {0};
+    if (pc < PAGE_BYTES)
+        return call;
+    lock_acquire(&stacks.lock);
+    call.number = stacks_number_call(pc);
+    if (call.number) {
+        uint32_t module = call_record(call.number)->module;
+        uintptr_t function;
+        call.rule = frame_rule_find(
+            module == SNAPSHOT_NONE ? NULL : modules_get(module)->frame_table, pc, &function);
+        remember(&stacks.calls, pc, &call);
+    }
+    lock_release(&stacks.lock);
+    return call;
+}
+
+/* Finds the ancestor that stands for `call` on top of `parent`, if the recursion is to be folded.
+ */
+static bool fold(struct stack parent, uint32_t call, struct stack *out)
+{
+    bool folds_all = stacks.node_count >= UNFOLDED_NODES;
+    uint32_t reach = GENC_MIN(parent.depth, folds_all ? STACK_DEPTH_MAX : NEAR_FRAMES);
+    for (*out = parent; reach; reach--) {
+        const struct stack_node *node = stacks_node(out->node);
+        if (node->call == call)
+            return folds_all || call_record(call)->near_repeats++ >= NEAR_REPEATS;
+        *out = (struct stack){node->parent, out->depth - 1};
+    }
+    return false;
+}
+
+struct stack stacks_add_child(struct stack parent, uint32_t call)
+{
+    uint64_t key = map_pair(parent.node, call);
+    lock_acquire(&stacks.lock);
+    uint64_t value = map_get(&stacks.children, key);
+    struct stack child;
+    memcpy(&child, &value, sizeof child);
+    if (!value && !fold(parent, call, &child))
+        child = node_add(parent.node, call)
+                    ? (struct stack){stacks.node_count - 1, parent.depth + 1}
+                    : (struct stack){STACK_EMPTY, 0};
+    if (child.node != STACK_EMPTY)
+        remember(&stacks.children, key, &child);
+    lock_release(&stacks.lock);
+    return child;
+}
+
+uint32_t stacks_cut(struct stack stack, uint32_t count)
+{
+    return stacks_child(stack, CUT_CALL + count).node;
+}
+
+static bool call_is_stale(uint64_t value)
+{
+    struct call call;
+    memcpy(&call, &value, sizeof call);
+    uint32_t module = call_record(call.number)->module;
+    return module == SNAPSHOT_NONE || !modules_get(module)->link_map;
+}
+
+void stacks_refresh(void)
+{
+    lock_acquire(&stacks.lock);
+    if (modules_refresh()) {
+        map_forget(&stacks.calls, call_is_stale);
+        GENC_ADD(stacks.epoch, 1);
+    }
+    lock_release(&stacks.lock);
+}
+
+size_t stacks_list(uint32_t node, uint32_t *calls, size_t capacity)
+{
+    size_t count = 0;
+    for (; node != STACK_EMPTY && count < capacity; node = stacks_node(node)->parent) {
+        uint32_t call = stacks_node(node)->call;
+        if (call >= CUT_CALL)
+            capacity = GENC_MIN(capacity, call - CUT_CALL);
+        else
+            calls[count++] = call;
+    }
+    return count;
+}
+
+struct snapshot_frame stacks_frame(uint32_t call)
+{
+    return (struct snapshot_frame){.address = call_record(call)->pc - 1,
+                                   .module = call_record(call)->module};
+}

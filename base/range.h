@@ -47,3 +47,25 @@ static inline struct range range_overlap(struct range a, struct range b)
     uintptr_t end = a.end < b.end ? a.end : b.end;
     return (struct range){start, end > start ? end : start};
 }
+
+/* The whole pages that `range` touches. */
+static inline struct range range_pages(struct range range)
+{
+    return (struct range){align_down(range.start, PAGE_BYTES), align_up(range.end, PAGE_BYTES)};
+}
+
+/* Among items that each start with a range, disjoint and in address order, the index of the first
+ * that ends above `address`; `count` if there is none. */
+static inline size_t range_search(const void *items, size_t count, size_t item_bytes,
+                                  uintptr_t address)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = (low + count) / 2;
+        if (((const struct range *)((const char *)items + middle * item_bytes))->end <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}

@@ -106,3 +106,31 @@ uint64_t text_scan_number(const char **cursor, unsigned base)
     *cursor = next;
     return value;
 }
+
+const char *text_after(const char *text, const char *prefix)
+{
+    while (*prefix && *text == *prefix) {
+        text++;
+        prefix++;
+    }
+    return *prefix ? NULL : text;
+}
+
+const char *text_field(const char *text, const char *label)
+{
+    for (const char *found = text; (found = strstr(found, label)); found++)
+        if (found == text || found[-1] == '\n')
+            return found + strlen(label);
+    return NULL;
+}
+
+char *text_cut_line(char **rest)
+{
+    char *line = *rest;
+    if (!*line)
+        return NULL;
+    char *end = strchrnul(line, '\n');
+    *rest = end + (*end != '\0');
+    *end = '\0';
+    return line;
+}

@@ -17,3 +17,12 @@ __attribute__((format(printf, 2, 3))) void text_print(int descriptor, const char
 
 /* Skips blanks, reads digits in base 8, 10 or 16 (lower case), and leaves `*cursor` after them. */
 uint64_t text_scan_number(const char **cursor, unsigned base);
+
+/* What follows `prefix` at the start of `text`, or NULL. */
+const char *text_after(const char *text, const char *prefix);
+
+/* What follows `label` on the first line that starts with it, or NULL. */
+const char *text_field(const char *text, const char *label);
+
+/* Terminates and returns the line at `*rest`, and moves `*rest` past it. NULL at the end. */
+char *text_cut_line(char **rest);

@@ -5,6 +5,15 @@
 set(GENC_NO_BUILTINS malloc calloc realloc free aligned_alloc posix_memalign strdup strndup)
 list(TRANSFORM GENC_NO_BUILTINS PREPEND -fno-builtin-)
 
+# scan/library.c maps these itself, when it needs them. Linking them would replace the host's
+# unwinder and slow every start.
+function(genc_private_library variable package file)
+  pkg_check_modules(${variable}_PACKAGE REQUIRED ${package})
+  find_file(${variable} ${file} HINTS ${${variable}_PACKAGE_LIBDIR} REQUIRED)
+endfunction()
+genc_private_library(GENC_LIBUNWIND libunwind-generic libunwind-x86_64.so.8)
+genc_private_library(GENC_LIBELF libelf libelf.so.1)
+
 function(genc_add_layer_sources target layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/*.c)
   if(NOT sources)
@@ -33,6 +42,9 @@ function(genc_add_library name)
     set(below ${name}_${layer})
     list(PREPEND archives ${name}_${layer})
   endforeach()
+
+  target_compile_definitions(${name}_scan PRIVATE GENC_LIBUNWIND="${GENC_LIBUNWIND}"
+                                                  GENC_LIBELF="${GENC_LIBELF}")
 
   add_library(${name} SHARED)
   genc_add_layer_sources(${name} preload)

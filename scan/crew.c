@@ -4,6 +4,7 @@
 #include "base/own.h"
 #include "base/range.h"
 #include "base/sys.h"
+#include "scan/memory.h"
 #include "scan/sandbox.h"
 
 #include <linux/futex.h>
@@ -78,7 +79,7 @@ unsigned crew_start(unsigned count, crew_work *work, void *argument)
 {
     crew_task = work;
     crew_argument = argument;
-    if (count && sandbox_allows(SYS_clone, HELPER_FLAGS))
+    if (count && memory_prepare() && sandbox_allows(SYS_clone, HELPER_FLAGS))
         while (started_count < GENC_MIN(count, CREW_MAX - 1) && start(&helpers[started_count + 1]))
             started_count++;
     return started_count;

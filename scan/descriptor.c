@@ -32,7 +32,12 @@ struct job {
     file_reader *read;
     struct own_buffer *out;
     long result;
-    bool shares_table;
+};
+
+struct helper {
+    void (*work)(void *argument);
+    void *argument;
+    bool shares_table, ran;
 };
 
 static int kept_numbers[KEPT_COUNT]; /* 0 is none */
@@ -90,72 +95,87 @@ static bool alone(void)
     return world_is_stopped() || descriptor_count_threads() == 1;
 }
 
-static long run_here(const struct job *job)
-{
-    long descriptor = descriptor_open(job->path);
-    if (descriptor < 0)
-        return descriptor;
-    long result = job->read(descriptor, job->out);
-    sys_call(SYS_close, descriptor);
-    return result;
-}
-
 static int helper_main(void *argument)
 {
-    struct job *job = argument;
-    if (!job->shares_table)
-        sys_call(SYS_close, 0);
+    struct helper *helper = argument;
+    if (!helper->shares_table)
+        for (int number = 0; number < HIGH_NUMBERS; number++)
+            sys_call(SYS_close, number);
     else if (sys_call(CLOSE_RANGE_CALL, 0, UINT_MAX, CLOSE_RANGE_PRIVATE_TABLE) < 0)
         return 0;
-    job->shares_table = false;
-    job->result = run_here(job);
+    helper->work(helper->argument);
+    helper->ran = true;
     return 0;
 }
 
 /* Returns once the kernel no longer counts the helper as a thread. */
-static bool run_helper(struct job *job, bool share_table)
+static GENC_NOINLINE bool run_helper(struct helper helper)
 {
-    _Alignas(16) char stack[32 * KIB];
+    _Alignas(16) char stack[64 * KIB];
     int flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_VFORK |
-                (share_table ? CLONE_FILES : 0);
-    job->shares_table = share_table;
+                (helper.shares_table ? CLONE_FILES : 0);
     if (!sandbox_allows(SYS_clone, flags))
         return false;
-    int tid = clone(helper_main, stack + sizeof stack, flags, job);
+    int tid = clone(helper_main, stack + sizeof stack, flags, &helper);
     long pid = sys_call(SYS_getpid);
     while (tid > 0 && sys_call(SYS_tgkill, pid, tid, 0) == 0)
         sys_call(SYS_sched_yield);
-    return tid > 0 && !job->shares_table;
+    return helper.ran;
 }
 
-static bool run_apart(struct job *job)
+/* An empty table is better than a copy, which keeps the program's files open meanwhile. */
+static bool run_apart(void (*work)(void *argument), void *argument)
 {
-    /* For the helper, "thread-self" would name the helper. */
-    static const char self[] = "/proc/thread-self/";
-    char path[128];
-    struct job apart = *job;
-    if (strncmp(job->path, self, sizeof self - 1) == 0) {
-        char link[64] = {0};
-        if (sys_call(SYS_readlink, "/proc/thread-self", link, sizeof link - 1) < 0)
-            return false;
-        text_format(path, sizeof path, "/proc/%s/%s", link, job->path + sizeof self - 1);
-        apart.path = path;
-    }
-    /* An empty table is better than a copy, which keeps the program's files open meanwhile. */
-    bool ran = (sandbox_allows(CLOSE_RANGE_CALL, 0) && run_helper(&apart, true)) ||
-               run_helper(&apart, false);
-    if (ran)
-        job->result = apart.result;
-    return ran;
+    return (sandbox_allows(CLOSE_RANGE_CALL, 0) &&
+            run_helper((struct helper){work, argument, true, false})) ||
+           run_helper((struct helper){work, argument, false, false});
+}
+
+static bool table_has_room(void)
+{
+    long descriptor = descriptor_open("/");
+    if (descriptor >= 0)
+        sys_call(SYS_close, descriptor);
+    return descriptor != -EMFILE;
+}
+
+bool descriptor_aside(void (*work)(void *argument), void *argument)
+{
+    if (!alone() || !table_has_room())
+        return run_apart(work, argument);
+    work(argument);
+    return true;
+}
+
+static void run_job(void *argument)
+{
+    struct job *job = argument;
+    long descriptor = descriptor_open(job->path);
+    job->result = descriptor < 0 ? descriptor : job->read(descriptor, job->out);
+    if (descriptor >= 0)
+        sys_call(SYS_close, descriptor);
 }
 
 static long run(const char *path, file_reader *read, struct own_buffer *out)
 {
     struct job job = {.path = path, .read = read, .out = out, .result = -EBUSY};
     if (alone())
-        job.result = run_here(&job);
-    if (job.result == -EBUSY || job.result == -EMFILE)
-        run_apart(&job);
+        run_job(&job);
+    if (job.result != -EBUSY && job.result != -EMFILE)
+        return job.result;
+
+    /* For the helper, "thread-self" would name the helper. */
+    char own_path[128];
+    const char *rest = text_after(path, "/proc/thread-self/");
+    if (rest) {
+        char link[64] = {0};
+        long length = sys_call(SYS_readlink, "/proc/thread-self", link, sizeof link - 1);
+        if (length < 0)
+            return length;
+        text_format(own_path, sizeof own_path, "/proc/%s/%s", link, rest);
+        job.path = own_path;
+    }
+    run_apart(run_job, &job);
     return job.result;
 }
 
@@ -187,9 +207,9 @@ void descriptor_drop_all(void)
         descriptor_drop(which);
 }
 
-static long open_at_or_above(descriptor_opener *opener, rlim_t lowest)
+static long open_at_or_above(descriptor_opener *opener, const char *path, rlim_t lowest)
 {
-    long low = opener();
+    long low = opener(path);
     if (low < 0)
         return low;
     long high = sys_call(SYS_fcntl, low, F_DUPFD_CLOEXEC, lowest);
@@ -199,7 +219,7 @@ static long open_at_or_above(descriptor_opener *opener, rlim_t lowest)
 
 /* Where the hard limit leaves room, the number lies beyond the soft one: the program then loses
  * none of its own and cannot dup2 onto ours. */
-static long open_high(descriptor_opener *opener)
+static long open_high(descriptor_opener *opener, const char *path)
 {
     struct rlimit limit = {0};
     long result = sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
@@ -208,16 +228,16 @@ static long open_high(descriptor_opener *opener)
     struct rlimit raised = {limit.rlim_cur + HIGH_NUMBERS, limit.rlim_max};
     if (limit.rlim_cur <= HIGH_LIMIT && sandbox_allows(SYS_prlimit64, 0) &&
         sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, NULL) == 0) {
-        result = open_at_or_above(opener, GENC_MAX(limit.rlim_cur, 3));
+        result = open_at_or_above(opener, path, GENC_MAX(limit.rlim_cur, 3));
         sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
         return result;
     }
     if (limit.rlim_cur < HIGH_LIMIT / 4)
         return -EMFILE; /* The program has too few to spare. */
-    return open_at_or_above(opener, GENC_MIN(limit.rlim_cur, 2 * HIGH_LIMIT) - HIGH_NUMBERS);
+    return open_at_or_above(opener, path, GENC_MIN(limit.rlim_cur, 2 * HIGH_LIMIT) - HIGH_NUMBERS);
 }
 
-long descriptor_kept(enum kept which, descriptor_opener *opener)
+long descriptor_kept(enum kept which, descriptor_opener *opener, const char *path)
 {
     /* The owner is compared by the kernel's identity, which also tells pid namespaces apart. */
     int number = kept_numbers[which];
@@ -228,7 +248,7 @@ long descriptor_kept(enum kept which, descriptor_opener *opener)
     if (!alone())
         return -EBUSY;
     descriptor_drop(which);
-    long opened = open_high(opener);
+    long opened = open_high(opener, path);
     if (opened < 0)
         return opened;
     if (sys_call(SYS_fcntl, opened, F_SETSIG, OWN_MARK) < 0 ||
@@ -243,14 +263,29 @@ long descriptor_kept(enum kept which, descriptor_opener *opener)
     return opened;
 }
 
-static long open_root(void)
+long descriptor_read_kept(enum kept which, const char *path, struct own_buffer *text)
 {
-    return descriptor_open("/");
+    long descriptor = descriptor_kept(which, descriptor_open, path);
+    long length = descriptor < 0 ? descriptor : descriptor_read_open(descriptor, text);
+    if (length > 0)
+        return length;
+    /* A thread's file fails once the thread that opened it has ended. */
+    if (descriptor >= 0 && alone())
+        descriptor_drop(which);
+    return descriptor_read(path, text);
+}
+
+bool descriptor_is_kept(int number)
+{
+    for (size_t i = 0; i < KEPT_COUNT; i++)
+        if (kept_numbers[i] == number)
+            return is_ours(number);
+    return false;
 }
 
 void descriptor_prepare(void)
 {
-    long descriptor = descriptor_count_threads() == 1 ? open_high(open_root) : -1;
+    long descriptor = descriptor_count_threads() == 1 ? open_high(descriptor_open, "/") : -1;
     if (descriptor >= 0)
         sys_call(SYS_close, descriptor);
 }

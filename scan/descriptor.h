@@ -16,21 +16,31 @@ long descriptor_read(const char *path, struct own_buffer *text);
  * A list of threads may include one that has ended since. */
 long descriptor_list(const char *path, struct own_buffer *numbers);
 
+/* Runs `work` where it may open descriptors unseen; it closes them again. That may be on a thread
+ * with a 64 KiB stack, the caller's TLS and none of the program's descriptors. False if not run. */
+bool descriptor_aside(void (*work)(void *argument), void *argument);
+
 /* How many threads the kernel counts, a zombie leader included. Opens nothing, so it is the cheap
  * way to check that a remembered list of threads is still complete. */
 long descriptor_count_threads(void);
 
 /* Descriptors that stay open: close-on-exec, and at high numbers. */
-enum kept { KEPT_MAPS, KEPT_PAGEMAP, KEPT_USERFAULT, KEPT_COUNT };
+enum kept { KEPT_MAPS, KEPT_STATUS, KEPT_PAGEMAP, KEPT_USERFAULT, KEPT_COUNT };
 
 /* Returns a new close-on-exec descriptor. */
-typedef long descriptor_opener(void);
+typedef long descriptor_opener(const char *path);
 
 long descriptor_open(const char *path);
 
 /* The kept descriptor, after checking that it is still ours and was opened by this process.
  * If not, and `opener` is given, opens another; that fails with EBUSY while other threads run. */
-long descriptor_kept(enum kept which, descriptor_opener *opener);
+long descriptor_kept(enum kept which, descriptor_opener *opener, const char *path);
+
+/* As descriptor_read, through the kept descriptor if there can be one. */
+long descriptor_read_kept(enum kept which, const char *path, struct own_buffer *text);
+
+/* Whether this number, found among the open ones, is a kept descriptor. */
+bool descriptor_is_kept(int number);
 
 /* As descriptor_read, from the start of an open file. */
 long descriptor_read_open(long descriptor, struct own_buffer *text);

@@ -11,3 +11,7 @@ struct memory_limit {
 
 /* Inside world_enter. The tightest limit among the cgroup and its ancestors; false if none. */
 bool limit_read(struct memory_limit *out);
+
+/* The same, for the process whose `cgroup` and `mountinfo` files are in the folder `proc`. Where
+ * the limits are, and how high, is remembered for a second. */
+bool limit_read_from(const char *proc, struct memory_limit *out);

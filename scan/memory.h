@@ -11,11 +11,27 @@ struct view {
     size_t size;
 };
 
-/* May be abandoned at any load from the view, and be called again for parts of it. */
+/* Consecutive views share this many bytes, so that no eight consecutive bytes are missed. */
+enum { VIEW_OVERLAP_BYTES = 7 };
+
 typedef void view_visitor(const struct view *view, void *context);
 
 /* Inside world_enter, whether or not the world is stopped; also on crew helpers. Visits all of
- * `range` that may hold anything but zeros, pages that the program protected included. Views
- * overlap so that no eight consecutive bytes are missed. Cheap for a few pages; skips untouched
- * pages of a long range. False means that some contents could not be read. */
+ * `range` that may hold anything but zeros, pages that the program protected included. Cheap for
+ * a few pages; skips untouched pages of a long range.
+ * False means that some contents could not be read. */
 bool memory_visit(struct range range, view_visitor *visit, void *context);
+
+/* Inside world_enter, and before crew helpers start. True if no thread of the program runs and
+ * memory can be read in place. The first memory_visit calls it too. */
+bool memory_prepare(void);
+
+/* After memory_prepare returned true. As memory_visit, for pages that are known to be touched.
+ * `shared` ones are copied, since another process may truncate them at any time. */
+bool memory_visit_touched(struct range range, bool shared, view_visitor *visit, void *context);
+
+/* Before replacing pages that the program protected, since those are readable for the moment. */
+void memory_before_remap(void);
+
+/* Before the program runs again. Undoes what the calls above changed, and forgets what they saw. */
+void memory_release(void);

@@ -21,7 +21,6 @@ struct root {
     struct view view;
 };
 
-/* May be abandoned like a view_visitor. */
 typedef void root_visitor(const struct root *root, void *context);
 
 struct roots_report {
@@ -38,6 +37,10 @@ void roots_init(void);
 
 /* World stopped. Returns why some root could not be read, or NULL. May be repeated in a stop. */
 const char *roots_visit(root_visitor *visit, void *context, struct roots_report *report);
+
+/* The same for a leak check, at whatever cost: walks stacks of any depth, through signal
+ * frames, and leaves out the stacks of threads that have ended. */
+const char *roots_visit_precisely(root_visitor *visit, void *context, struct roots_report *report);
 
 /* Caller holds the collector's lock. Leaves `range` out of the roots, or puts it back. */
 bool roots_exclude(struct range range);

@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "base/own.h"
 #include "scan/context.h"
+#include "scan/memory.h"
 #include "scan/muster.h"
 #include "scan/park.h"
 #include "scan/signals.h"
@@ -92,6 +93,7 @@ const char *world_enter(void (*work)(void *argument), void *argument)
     park_forget();
     context_run(&process->caller_context, home->stack + STACK_BYTES, work, argument);
     GENC_CHECK(!process->stopped);
+    memory_release();
     lock_release(&process->entered);
     errno = program_errno;
     signals_set_mask(program_mask, NULL);
@@ -160,6 +162,7 @@ const char *world_stop(void)
 void world_resume(void)
 {
     GENC_CHECK(home->process.stopped);
+    memory_release();
     home->process.stopped = false;
     park_close();
 }

@@ -1,0 +1,37 @@
+/* The kernel's view of each page, through /proc/self/pagemap. Inside world_enter. */
+#pragma once
+
+#include "base/range.h"
+
+/* PAGEMAP_SCAN (Linux 6.7), declared here because older headers lack it. */
+enum {
+    PAGEMAP_TRACKED = 1 << 0,
+    PAGEMAP_WRITTEN = 1 << 1,
+    PAGEMAP_FILE = 1 << 2,
+    PAGEMAP_PRESENT = 1 << 3,
+    PAGEMAP_SWAPPED = 1 << 4,
+    PAGEMAP_ZERO = 1 << 5,
+    PAGEMAP_GUARD = 1 << 8,
+};
+enum { PAGEMAP_PROTECT = 1 << 0, PAGEMAP_MUST_BE_TRACKED = 1 << 1 };
+
+struct pagemap_query {
+    unsigned flags;
+    unsigned all_of, any_of, none_of;
+};
+
+/* The kept descriptor, or a negative errno. */
+long pagemap_descriptor(void);
+
+/* Visits the runs of matching pages, in order. Returns how far it got: range.end on success.
+ * Pages may have been protected beyond that point. */
+uintptr_t pagemap_scan(long pagemap, struct range range, struct pagemap_query query,
+                       range_visitor *visit, void *context);
+
+/* As pagemap_scan, on any kernel, for the pages that are present or swapped out. Pages that belong
+ * to a file or to shared memory count only `with_files`. */
+uintptr_t pagemap_touched(long pagemap, struct range range, bool with_files, range_visitor *visit,
+                          void *context);
+
+/* Whether pagemap_touched passes over unused address space at no cost. */
+bool pagemap_skips_holes(long pagemap);

@@ -1,0 +1,279 @@
+/* Every page that the process may have written is a root, less the gaps: genc's windows, what the
+ * program excluded, and what is proven dead. Threads and modules only add gaps and labels, so a
+ * failure to understand them costs precision and nothing else. */
+#include "scan/roots.h"
+
+#include "base/sys.h"
+#include "base/window.h"
+#include "scan/abi.h"
+#include "scan/binaries.h"
+#include "scan/kernel.h"
+#include "scan/library.h"
+#include "scan/pagemap.h"
+#include "scan/pages.h"
+#include "scan/regions.h"
+#include "scan/stacks.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+
+/* A live stack up to this size is read without asking which of its pages are touched. */
+#define SHORT_STACK_BYTES (32 * KIB)
+
+struct visit {
+    root_visitor *visitor;
+    void *context;
+    bool precise;
+    long pagemap;
+    struct root root;   /* what is being read */
+    struct range piece; /* between two gaps */
+    uintptr_t read_end; /* of the last range that was read */
+    size_t scanned_bytes;
+    const char *failure;
+};
+
+static struct regions excluded, gaps, labels;
+static long first_pid;
+
+void roots_init(void)
+{
+    library_init();
+    first_pid = sys_call(SYS_getpid);
+}
+
+bool roots_exclude(struct range range)
+{
+    return regions_add(&excluded, (struct region){.range = range});
+}
+
+bool roots_include(struct range range)
+{
+    return regions_remove(&excluded, range);
+}
+
+static void report_view(const struct view *view, void *context)
+{
+    struct visit *visit = context;
+    visit->root.view = *view;
+    visit->scanned_bytes += view->size;
+    visit->visitor(&visit->root, visit->context);
+}
+
+/* For bytes that genc holds itself. */
+static void report_copy(struct visit *visit, enum root_kind kind, pid_t tid, struct range range)
+{
+    visit->root = (struct root){.kind = kind, .tid = tid, .name = ""};
+    if (range_bytes(range))
+        report_view(&(struct view){range.start, (const void *)range.start, range_bytes(range)},
+                    visit);
+}
+
+static void report_region(struct visit *visit, struct region region, bool shared)
+{
+    if (!range_bytes(region.range))
+        return;
+    if (region.range.start == visit->read_end)
+        region.range.start -= VIEW_OVERLAP_BYTES;
+    visit->read_end = region.range.end;
+    visit->root = (struct root){.kind = region.kind, .tid = region.tid, .name = region.name};
+    if (!memory_visit_touched(region.range, shared, report_view, visit))
+        visit->failure = "a protected mapping could not be read";
+}
+
+static void report_pages(struct range pages, void *context)
+{
+    struct visit *visit = context;
+    for (struct range rest = range_overlap(pages, visit->piece); range_bytes(rest);) {
+        const struct mapping *mapping = mappings_find(rest.start);
+        if (!mapping) {
+            visit->failure = "the mappings changed during the stop";
+            return;
+        }
+        const struct region *label = NULL;
+        struct range range = regions_split(&labels, range_overlap(rest, mapping->range), &label);
+        struct region region = label ? *label : (struct region){.kind = ROOT_MAPPING};
+        region.range = range;
+        region.name = region.name ? region.name : mapping->name;
+        report_region(visit, region, mapping->shared);
+        rest.start = range.end;
+    }
+}
+
+/* `range` is the shared `mapping`, or any run of private ones when that is NULL. */
+static void visit_between_gaps(struct visit *visit, struct range range,
+                               const struct mapping *mapping)
+{
+    for (; range.start < range.end; range.start = visit->piece.end) {
+        const struct region *gap = NULL;
+        visit->piece = regions_split(&gaps, range, &gap);
+        struct range pages = range_pages(visit->piece);
+        if (!gap && !(mapping ? pages_shared(visit->pagemap, mapping, pages, report_pages, visit)
+                              : pages_private(visit->pagemap, pages, report_pages, visit)))
+            visit->failure = "the written pages of a mapping could not be found";
+    }
+}
+
+static void visit_mappings(struct visit *visit)
+{
+    size_t count = 0;
+    const struct mapping *mapping = mappings_all(&count);
+    struct range private = {0};
+    for (; count--; mapping++) {
+        bool device = pages_are_device(mapping);
+        if (!mapping->shared && !device) {
+            private = (struct range){private.end ? private.start : mapping->range.start,
+                                     mapping->range.end};
+            continue;
+        }
+        visit_between_gaps(visit, private, NULL);
+        private = (struct range){0};
+        if (!device)
+            visit_between_gaps(visit, mapping->range, mapping);
+    }
+    visit_between_gaps(visit, private, NULL);
+}
+
+static bool add_gap(struct range range)
+{
+    return regions_add(&gaps, (struct region){.range = range});
+}
+
+static void visit_registers(struct visit *visit, const struct stopped_thread *thread, bool caller)
+{
+    for (size_t i = 0; i < GENC_COUNT(thread->registers); i++)
+        report_copy(visit, ROOT_REGISTERS, thread->tid, thread->registers[i]);
+    /* A signal frame records the alternate stack, whose address programs often drop. */
+    stack_t alternate = thread->context->uc_stack;
+    if (caller && sys_call(SYS_sigaltstack, NULL, &alternate) < 0)
+        visit->failure = "the alternate signal stack is unknown";
+    uintptr_t held[] = {thread->thread_pointer, (uintptr_t)alternate.ss_sp};
+    report_copy(visit, ROOT_REGISTERS, thread->tid,
+                (struct range){(uintptr_t)held, (uintptr_t)(held + GENC_COUNT(held))});
+}
+
+static void visit_stack(struct visit *visit, const struct stopped_thread *thread)
+{
+    struct stack stack = stacks_measure(thread, visit->precise);
+    struct region frames = {stack.live, ROOT_STACK, thread->tid, ""};
+    uintptr_t pointer = thread->thread_pointer;
+    struct region tls = {{pointer - binaries_get()->tls_bytes, pointer + ABI_DESCRIPTOR_BYTES},
+                         ROOT_TLS,
+                         thread->tid,
+                         ""};
+    bool holds_tls = range_holds(stack.live, pointer);
+    if (holds_tls) {
+        tls.range = range_overlap((struct range){tls.range.start, stack.live.end}, stack.live);
+        frames.range.end = tls.range.start;
+    }
+    struct range whole = {stack.dead.start, stack.live.end};
+    if (holds_tls && range_bytes(stack.dead) && range_bytes(stack.live) <= SHORT_STACK_BYTES &&
+        !range_holds(window_heap(), pointer) && !kernel_survey()->userfault && !excluded.count &&
+        add_gap(whole)) {
+        report_region(visit, frames, false);
+        report_region(visit, tls, false);
+    } else {
+        add_gap(stack.dead);
+        regions_add(&labels, frames);
+        regions_add(&labels, tls);
+    }
+    if (!range_holds(stack.dead, thread->own_frames.start))
+        add_gap(thread->own_frames);
+}
+
+/* glibc keeps the stacks of threads that have ended. In the child of a fork it also keeps those of
+ * the parent's threads, whose variables the child may still use. */
+static void drop_ended_stacks(const struct stopped_thread *threads, size_t thread_count)
+{
+    if (sys_call(SYS_getpid) != first_pid || kernel_survey()->userfault)
+        return;
+    static struct regions running;
+    running.count = 0;
+    for (size_t i = 0; i < thread_count; i++) {
+        uintptr_t pointer = threads[i].thread_pointer;
+        if (!regions_add(&running, (struct region){.range = {pointer, pointer + 1}}))
+            return;
+    }
+    regions_sort(&running);
+    size_t count = 0;
+    for (const struct mapping *mapping = mappings_all(&count); count--; mapping++) {
+        const struct region *thread = NULL;
+        if (regions_split(&running, mapping->range, &thread).end == mapping->range.end && !thread)
+            add_gap(stacks_ended_frames(mapping));
+    }
+}
+
+static void label_modules(void)
+{
+    const struct binaries *modules = binaries_get();
+    for (const struct binary *module = modules->all; module < modules->all + modules->count;
+         module++) {
+        const struct mapping *first = mappings_find(module->range.start);
+        regions_add(&labels,
+                    (struct region){module->data, ROOT_MODULE, 0, first ? first->name : ""});
+    }
+}
+
+static const char *visit_all(struct visit *visit)
+{
+    struct range values = {0};
+    const char *failure = kernel_values(&values);
+    if (failure)
+        return failure;
+    if (!memory_prepare())
+        return "faults cannot be caught";
+    report_copy(visit, ROOT_KERNEL, 0, values);
+
+    gaps.count = labels.count = 0;
+    bool complete = add_gap((struct range){window_heap().start, window_own().end});
+    for (size_t i = 0; i < excluded.count; i++)
+        complete &= add_gap(regions_at(&excluded, i)->range);
+    if (!complete)
+        return "no memory is left to list the roots";
+
+    binaries_refresh();
+    label_modules();
+    size_t count = 0;
+    const struct stopped_thread *threads = world_threads(&count);
+    stacks_prepare(count);
+    for (size_t i = 0; i < count; i++) {
+        visit_registers(visit, &threads[i], i == 0);
+        visit_stack(visit, &threads[i]);
+    }
+    if (visit->precise)
+        drop_ended_stacks(threads, count);
+
+    regions_sort(&gaps);
+    regions_sort(&labels);
+    visit->pagemap = pagemap_descriptor();
+    visit_mappings(visit);
+    return visit->failure;
+}
+
+static bool heap_is_altered(void)
+{
+    struct range heap = window_heap();
+    size_t count = 0;
+    const struct mapping *mapping = mappings_from(heap.start, &count);
+    for (; count-- && mapping->range.start < heap.end; mapping++)
+        if (mapping->protection != (PROT_READ | PROT_WRITE) || mapping->shared || mapping->inode)
+            return true;
+    return false;
+}
+
+static const char *run(struct visit visit, struct roots_report *report)
+{
+    const char *failure = visit_all(&visit);
+    *report =
+        (struct roots_report){visit.scanned_bytes, kernel_survey()->hidden, heap_is_altered()};
+    return failure;
+}
+
+const char *roots_visit(root_visitor *visit, void *context, struct roots_report *report)
+{
+    return run((struct visit){.visitor = visit, .context = context}, report);
+}
+
+const char *roots_visit_precisely(root_visitor *visit, void *context, struct roots_report *report)
+{
+    return run((struct visit){.visitor = visit, .context = context, .precise = true}, report);
+}

@@ -1,0 +1,157 @@
+"""What a suite works with: the contenders, the built programs, and interleaved repetition."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.bench.benchmark.launch import Launcher, RunFailed, Sample
+from tools.bench.benchmark.results import MALLOCS, Results, Table
+
+ROOT = Path(__file__).resolve().parents[3]
+
+Words = list[str]  # what precedes a command: NAME=VALUE settings, then perhaps a wrapper
+Contenders = dict[str, Words]
+Trial = Callable[[], Sample]
+
+PEERS = ("glibc", "boehm", *MALLOCS)
+MALLOC_LIBRARIES = {
+    "mimalloc": "libmimalloc.so",
+    "jemalloc": "libjemalloc.so",
+    "tcmalloc": "libtcmalloc_minimal.so",
+}
+BOEHM_SETTINGS: Contenders = {"boehm/default": [], "boehm/48M": ["GC_INITIAL_HEAP_SIZE=48M"]}
+VARIANTS: Contenders = {
+    "no-huge-pages": ["GENC_HUGE_PAGES=0"],
+    "no-tracker": ["GENC_TRACKER=none"],
+    "full-cycles": ["GENC_CYCLES=full"],
+    "defer": ["GENC_FREE=defer"],
+    "eager": ["GENC_RECLAIM=eager"],
+}
+
+
+class SetupFailed(Exception):
+    pass
+
+
+def set_up(*command: str | Path) -> None:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode != 0:
+        raise SetupFailed(f"{' '.join(map(str, command))} failed:\n{done.stdout[-4000:]}")
+
+
+@dataclass
+class Bench:
+    build: Path
+    library: Path | None  # None for the one in `build`
+    chosen_peers: Sequence[str] | None  # None for each table's own choice
+    variants: Contenders
+    patterns: Sequence[str]
+    scale: float
+    repeats: int
+    may_build: bool
+    launcher: Launcher
+    results: Results
+    on_table: Callable[[Table], None]
+
+    def install(self, packages: Iterable[str]) -> None:
+        if self.may_build:
+            if subprocess.run([ROOT / "scripts/install-packages", *packages]).returncode != 0:
+                raise SetupFailed("could not install the missing packages")
+
+    def prepare(self) -> None:
+        self.install(["build", "bench"])
+        if self.may_build:
+            set_up("cmake", "-S", ROOT, "-B", self.build, "-DGENC_BENCH=ON")
+        self.make("bench_measure", "bench_boehm")
+        if self.library is None:
+            self.make("genc")
+
+    def make(self, *targets: str) -> None:
+        if self.may_build:
+            set_up("cmake", "--build", self.build, "--parallel", "2", "--target", *targets)
+
+    def program(self, name: str) -> str:
+        return str(self.build / "tools/bench" / f"bench_{name}")
+
+    def genc(self, *settings: str) -> Words:
+        return [f"LD_PRELOAD={self.library or self.build / 'libgenc.so'}", *settings]
+
+    def contenders(self, *default_peers: str, variants: Sequence[str] = ()) -> Contenders:
+        """genc, the table's own variants and the user's, and the peers."""
+        peers = default_peers if self.chosen_peers is None else self.chosen_peers
+        wanted = {"genc": [], **{name: VARIANTS[name] for name in variants}, **self.variants}
+        contenders = {name: self.genc(*settings) for name, settings in wanted.items()}
+        for peer in peers:
+            if peer == "boehm":
+                preload = f"LD_PRELOAD={self.build / 'tools/bench/libbench_boehm.so'}"
+                contenders |= {name: [preload, *rest] for name, rest in BOEHM_SETTINGS.items()}
+            elif peer == "glibc":
+                contenders[peer] = []
+            else:
+                contenders[peer] = [f"LD_PRELOAD={MALLOC_LIBRARIES[peer]}"]
+        return contenders
+
+    def select(self, table: Table, rows: Iterable[str]) -> list[str]:
+        """The rows that --only asks for, by their own name or as TABLE/ROW."""
+        return [
+            row for row in rows
+            if not self.patterns or any(
+                fnmatch.fnmatchcase(name, pattern)
+                for pattern in self.patterns for name in (row, f"{table.name}/{row}")
+            )
+        ]
+
+    def workload_command(self, name: str, mode: str, *parameters: str, times: float = 1) -> Words:
+        return [self.program(name), mode, str(self.scale * times), *parameters]
+
+    def workload_trials(self, contenders: Contenders, command: Words) -> dict[str, Trial]:
+        return {
+            name: functools.partial(self.launcher.run_workload, words + command)
+            for name, words in contenders.items()
+        }
+
+    def fail(self, table: Table, row: str, reason: str) -> None:
+        self.results.failures.append(f"{table.name}/{row}: {reason}")
+        print(f"FAILED {self.results.failures[-1]}", file=sys.stderr)
+
+    def measure_row(self, table: Table, row: str, trials: Mapping[str, Trial]) -> None:
+        """Each repeat runs every contender once, starting with a different one."""
+        cells = table.rows[row] = {name: [] for name in trials}
+        checksums: dict[str, set[str]] = {}
+        running = list(trials)
+        for repeat in range(self.repeats):
+            start = repeat % max(1, len(running))
+            for name in running[start:] + running[:start]:
+                if sys.stderr.isatty():
+                    print(f"{table.name}/{row}: {name}\033[K\r", end="", file=sys.stderr)
+                try:
+                    sample = trials[name]()
+                except RunFailed as error:
+                    self.fail(table, row, f"{name}: {error}")
+                    running.remove(name)
+                    cells[name].clear()
+                    continue
+                cells[name].append(sample.figures)
+                if sample.checksum:
+                    checksums.setdefault(sample.checksum, set()).add(name)
+        if len(checksums) > 1:
+            groups = " | ".join(" ".join(sorted(names)) for names in checksums.values())
+            self.fail(table, row, f"checksums differ: {groups}")
+            for samples in cells.values():
+                samples.clear()
+
+    def measure(self, table: Table, rows: Mapping[str, Mapping[str, Trial]]) -> None:
+        for row in self.select(table, rows):
+            self.measure_row(table, row, rows[row])
+        self.publish(table)
+
+    def publish(self, table: Table) -> None:
+        if table.rows:
+            self.results.tables.append(table)
+            self.on_table(table)

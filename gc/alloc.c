@@ -116,7 +116,9 @@ static GENC_COLD void report_misuse(const void *pointer, const char *call)
     else if (heap_holds((uintptr_t)pointer))
         what = "a block that is already free";
     GENC_ADD(counters.bad_frees, 1);
+    collect_lock();
     log_line("ignored %s of %s: 0x%lx", call, what, (uintptr_t)pointer);
+    collect_unlock();
     if (observer.misused)
         observer.misused(pointer, what);
 }

@@ -7,22 +7,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CALLER ((uintptr_t)__builtin_return_address(0))
-
-static GENC_NOINLINE void *allocate(size_t bytes, uintptr_t caller, size_t alignment_bytes,
+static GENC_NOINLINE void *allocate(size_t bytes, struct caller caller, size_t alignment_bytes,
                                     bool zeroed)
 {
     alloc_init();
     return alloc_block(&(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller)});
 }
 
-GENC_INLINE void *try_cache(size_t bytes, uintptr_t caller)
+GENC_INLINE void *try_cache(size_t bytes, struct caller caller)
 {
     unsigned site = site_cached(caller);
     return GENC_LIKELY(site) ? alloc_try(bytes, site) : NULL;
 }
 
-GENC_INLINE void *allocate_plain(size_t bytes, uintptr_t caller)
+GENC_INLINE void *allocate_plain(size_t bytes, struct caller caller)
 {
     void *block = try_cache(bytes, caller);
     return GENC_LIKELY(block) ? block : allocate(bytes, caller, 0, false);
@@ -37,7 +35,7 @@ static size_t product(size_t count, size_t size)
 
 GENC_EXPORT void *malloc(size_t size)
 {
-    return allocate_plain(size, CALLER);
+    return allocate_plain(size, SITE_CALLER());
 }
 
 GENC_EXPORT void free(void *ptr)
@@ -48,14 +46,14 @@ GENC_EXPORT void free(void *ptr)
 GENC_EXPORT void *calloc(size_t nmemb, size_t size)
 {
     size_t bytes = product(nmemb, size);
-    void *block = try_cache(bytes, CALLER);
+    void *block = try_cache(bytes, SITE_CALLER());
     if (GENC_UNLIKELY(!block))
-        return allocate(bytes, CALLER, 0, true);
+        return allocate(bytes, SITE_CALLER(), 0, true);
     /* All that malloc_usable_size reports is zero, as under glibc. */
     return memset(block, 0, size_classes[class_by_granule[bytes / GRANULE_BYTES]].slot_bytes);
 }
 
-GENC_INLINE void *resize(void *block, size_t bytes, uintptr_t caller)
+GENC_INLINE void *resize(void *block, size_t bytes, struct caller caller)
 {
     if (!block)
         return allocate_plain(bytes, caller);
@@ -67,7 +65,7 @@ GENC_INLINE void *resize(void *block, size_t bytes, uintptr_t caller)
 
 GENC_EXPORT void *realloc(void *ptr, size_t size)
 {
-    return resize(ptr, size, CALLER);
+    return resize(ptr, size, SITE_CALLER());
 }
 
 GENC_EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
@@ -77,7 +75,7 @@ GENC_EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
 }
 
 /* Like glibc, rounds an alignment up to a power of two. */
-static void *allocate_aligned(size_t alignment, size_t bytes, uintptr_t caller)
+static void *allocate_aligned(size_t alignment, size_t bytes, struct caller caller)
 {
     if (alignment <= GRANULE_BYTES)
         return allocate_plain(bytes, caller);
@@ -90,19 +88,19 @@ static void *allocate_aligned(size_t alignment, size_t bytes, uintptr_t caller)
 
 GENC_EXPORT void *memalign(size_t alignment, size_t size)
 {
-    return allocate_aligned(alignment, size, CALLER);
+    return allocate_aligned(alignment, size, SITE_CALLER());
 }
 
 GENC_EXPORT void *aligned_alloc(size_t alignment, size_t size)
 {
-    return allocate_aligned(alignment, size, CALLER);
+    return allocate_aligned(alignment, size, SITE_CALLER());
 }
 
 GENC_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
     if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
         return EINVAL;
-    void *block = allocate_aligned(alignment, size, CALLER);
+    void *block = allocate_aligned(alignment, size, SITE_CALLER());
     if (!block)
         return ENOMEM;
     *memptr = block;
@@ -111,12 +109,13 @@ GENC_EXPORT int posix_memalign(void **memptr, size_t alignment, size_t size)
 
 GENC_EXPORT void *valloc(size_t size)
 {
-    return allocate_aligned(PAGE_BYTES, size, CALLER);
+    return allocate_aligned(PAGE_BYTES, size, SITE_CALLER());
 }
 
 GENC_EXPORT void *pvalloc(size_t size)
 {
-    return allocate_aligned(PAGE_BYTES, align_up(GENC_MIN(size, SIZE_MAX / 2), PAGE_BYTES), CALLER);
+    return allocate_aligned(PAGE_BYTES, align_up(GENC_MIN(size, SIZE_MAX / 2), PAGE_BYTES),
+                            SITE_CALLER());
 }
 
 GENC_EXPORT size_t malloc_usable_size(void *ptr)

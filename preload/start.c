@@ -1,25 +1,15 @@
-/* What the library does when it is loaded, and around a fork. Allocation works before any of it. */
+/* What the library does when it is loaded. Allocation works before any of it. */
 #include "gc/alloc.h"
-#include "gc/collect/collect.h"
-#include "scan/descriptor.h"
+#include "preload/binding.h"
+#include "preload/fork.h"
 #include "scan/roots.h"
-
-#include <pthread.h>
-
-static void after_fork_in_parent(void)
-{
-    collect_after_fork(false);
-}
-
-static void after_fork_in_child(void)
-{
-    descriptor_drop_all();
-    collect_after_fork(true);
-}
+#include "scan/world.h"
 
 __attribute__((constructor)) static void start(void)
 {
     alloc_init();
-    pthread_atfork(collect_before_fork, after_fork_in_parent, after_fork_in_child);
+    world_init();
     roots_init();
+    fork_init();
+    binding_redirect_libc();
 }

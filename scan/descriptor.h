@@ -25,7 +25,7 @@ bool descriptor_aside(void (*work)(void *argument), void *argument);
 long descriptor_count_threads(void);
 
 /* Descriptors that stay open: close-on-exec, and at high numbers. */
-enum kept { KEPT_MAPS, KEPT_STATUS, KEPT_PAGEMAP, KEPT_USERFAULT, KEPT_COUNT };
+enum kept { KEPT_MAPS, KEPT_STATUS, KEPT_PAGEMAP, KEPT_USERFAULT, KEPT_LOG, KEPT_COUNT };
 
 /* Returns a new close-on-exec descriptor. */
 typedef long descriptor_opener(const char *path);

@@ -41,7 +41,7 @@ struct client {
     /* A watched block is going. Its contents are still there. Must not allocate or free. */
     void (*released)(struct block block, enum release_cause cause);
 
-    /* In the child, before the locks are released. */
+    /* In the child of a fork, which has one thread. */
     void (*after_fork)(void);
 
     struct client *next;

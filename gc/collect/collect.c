@@ -9,6 +9,7 @@
 #include "gc/heap/tlab.h"
 #include "gc/observe/counters.h"
 #include "gc/observe/log.h"
+#include "scan/signals.h"
 #include "scan/world.h"
 
 /* An open cycle does a slice each time that the heap grows by a step or some time has passed. */
@@ -31,7 +32,7 @@ static struct lock lock;
 static GENC_THREAD_LOCAL unsigned lock_depth;
 
 static struct {
-    bool is_open, is_running, has_looked;
+    bool is_open, has_looked;
     unsigned pause_count;
     struct cycle_plan plan;
     const char *skipped;
@@ -129,7 +130,6 @@ static void serve(void *argument)
             return;
     }
     if (!request->forced) {
-        collector.has_looked = true;
         set_due(pace_trigger_bytes());
         if (used_bytes() + request->coming_bytes < collector.due_bytes)
             return;
@@ -143,18 +143,25 @@ static void serve(void *argument)
     advance(request->whole ? MARK_NO_DEADLINE : SLICE_NS);
 }
 
+/* A handler that jumped out of malloc would leave the lock held, and a cycle is long enough for
+ * signals to pile up. So they wait until the lock is released. */
+static signal_mask defer_signals(void)
+{
+    signal_mask blocked = SIGNALS_ALL & ~SIGNALS_ONE(WORLD_SIGNAL) & ~SIGNALS_ONE(SIGSEGV) &
+                          ~SIGNALS_ONE(SIGBUS) & ~SIGNALS_ONE(SIGSYS);
+    signal_mask before = 0;
+    sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
+    return before;
+}
+
 /* Lock held. Returns why nothing was reclaimed, or NULL. */
 static const char *run(struct request request)
 {
-    if (collector.is_running || heap_is_locked_here())
-        return "the collector is busy";
     if (collector.pause_count) {
         set_due(used_bytes() + OVERRUN_BYTES);
         return "collection is paused";
     }
-    collector.is_running = true;
     const char *failure = world_enter(serve, &request);
-    collector.is_running = false;
     if (!failure)
         return collector.skipped;
     log_line("cause=%s skipped=\"%s\"", request.cause, failure);
@@ -168,41 +175,43 @@ static bool is_due(size_t coming_bytes)
            (GENC_LOAD(collector.is_open) && sys_now_ns() >= GENC_LOAD(collector.slice_due_ns));
 }
 
-void collect_step(size_t coming_bytes)
+static const char *lock_and_run(struct request request)
 {
     /* A thread that holds the lock is in the middle of changing what a cycle would read. */
-    if (lock_depth || !is_due(coming_bytes))
-        return;
-    if (used_bytes() >= GENC_LOAD(collector.due_bytes) + OVERRUN_BYTES)
-        collect_lock();
-    else if (!collect_try_lock())
-        return;
+    if (lock_depth)
+        return "the collector is busy";
+    signal_mask mask = defer_signals();
+    collect_lock();
+    const char *skipped = request.forced || is_due(request.coming_bytes) ? run(request) : NULL;
+    collect_unlock();
+    signals_set_mask(mask, NULL);
+    return skipped;
+}
+
+void collect_step(size_t coming_bytes)
+{
     /* A cycle cannot free what has not been allocated, so a large request counts only in part. */
     coming_bytes = GENC_MIN(coming_bytes, used_bytes());
-    if (!collector.has_looked && !collector.is_open)
-        set_due(pace_first_check_bytes());
-    if (is_due(coming_bytes))
-        run((struct request){.cause = "growth", .coming_bytes = coming_bytes});
-    collect_unlock();
+    if (!GENC_LOAD(collector.has_looked) && collect_try_lock()) {
+        collector.has_looked = true;
+        set_due(collector.is_open ? 0 : pace_first_check_bytes());
+        collect_unlock();
+    }
+    bool overrun = used_bytes() >= GENC_LOAD(collector.due_bytes) + OVERRUN_BYTES;
+    if (is_due(coming_bytes) && (overrun || !lock_is_held(&lock)))
+        lock_and_run((struct request){.cause = "growth", .coming_bytes = coming_bytes});
 }
 
 const char *collect_now(enum pace_kind kind, const char *cause)
 {
     heap_init();
-    collect_lock();
-    const char *skipped =
-        run((struct request){.cause = cause, .kind = kind, .forced = true, .whole = true});
-    collect_unlock();
-    return skipped;
+    return lock_and_run(
+        (struct request){.cause = cause, .kind = kind, .forced = true, .whole = true});
 }
 
 void collect_force(void)
 {
-    if (lock_depth)
-        return;
-    collect_lock();
-    run((struct request){.cause = "interval", .forced = true});
-    collect_unlock();
+    lock_and_run((struct request){.cause = "interval", .forced = true});
 }
 
 /* The first cycle finds blocks lost, and later ones may reclaim them. Soft references and the
@@ -214,6 +223,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
     if (lock_depth || bytes >= limit_bytes || attempt > 2)
         return false;
     tlab_flush();
+    signal_mask mask = defer_signals();
     collect_lock();
     struct quarantine_totals lost;
     quarantine_totals(&lost);
@@ -238,6 +248,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
         retry = false;
     }
     collect_unlock();
+    signals_set_mask(mask, NULL);
     return retry;
 }
 
@@ -279,21 +290,5 @@ void collect_reconsider(void)
 {
     collect_lock();
     set_due(0);
-    collect_unlock();
-}
-
-void collect_before_fork(void)
-{
-    collect_lock();
-    heap_lock_all();
-}
-
-/* An open cycle goes on in the child, where every page counts as written. The slots that other
- * threads had cached stay cached for good. */
-void collect_after_fork(bool in_child)
-{
-    if (in_child)
-        client_after_fork();
-    heap_unlock_all();
     collect_unlock();
 }

@@ -41,7 +41,3 @@ size_t collect_outside_bytes(void);
 
 /* Call after changing an option. */
 void collect_reconsider(void);
-
-/* Hold every lock across a fork. */
-void collect_before_fork(void);
-void collect_after_fork(bool in_child);

@@ -8,6 +8,7 @@
 #include "gc/collect/sweep.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/pages.h"
+#include "gc/observe/log.h"
 #include "scan/tracker.h"
 #include "scan/world.h"
 
@@ -189,6 +190,7 @@ static void step_stop(bool to_the_end)
     const char *failure = world_stop();
     if (!failure) {
         failure = mark_in_stop(began_ns, to_the_end);
+        log_open();
         world_resume();
     }
     if (failure)

@@ -4,26 +4,54 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/observe/counters.h"
+#include "scan/descriptor.h"
 #include "scan/tracker.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+static long open_file(const char *pattern)
+{
+    static bool has_complained;
+    char path[OPTION_PATH_BYTES + 32];
+    options_expand_path(pattern, path, sizeof path);
+    long descriptor =
+        sys_call(SYS_openat, AT_FDCWD, path,
+                 O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+    if (sys_failed(descriptor) && !has_complained) {
+        has_complained = true;
+        text_print(STDERR_FILENO, "genc: cannot open GENC_LOG=%s: %s\n", path,
+                   strerrordesc_np((int)-descriptor));
+    }
+    return descriptor;
+}
+
+static bool goes_to_stderr(void)
+{
+    return strcmp(options.log, "stderr") == 0;
+}
+
+void log_open(void)
+{
+    if (options.log[0] && !goes_to_stderr())
+        descriptor_kept(KEPT_LOG, open_file, options.log);
+}
+
+void log_close(void)
+{
+    descriptor_drop(KEPT_LOG);
+}
+
 static void write_line(const char *line, size_t length)
 {
-    if (strcmp(options.log, "stderr") == 0) {
-        sys_call(SYS_write, STDERR_FILENO, line, length);
-        return;
-    }
-    char path[OPTION_PATH_BYTES + 32];
-    options_expand_path(options.log, path, sizeof path);
-    long descriptor = sys_call(SYS_openat, AT_FDCWD, path,
-                               O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0600);
-    if (!sys_failed(descriptor)) {
+    long kept =
+        goes_to_stderr() ? STDERR_FILENO : descriptor_kept(KEPT_LOG, open_file, options.log);
+    long descriptor = kept >= 0 ? kept : open_file(options.log);
+    if (descriptor >= 0)
         sys_call(SYS_write, descriptor, line, length);
+    if (descriptor >= 0 && kept < 0)
         sys_call(SYS_close, descriptor);
-    }
 }
 
 void log_line(const char *format, ...)

@@ -1,0 +1,83 @@
+#include "preload/fork.h"
+
+#include "gc/collect/collect.h"
+#include "preload/binding.h"
+#include "scan/descriptor.h"
+#include "scan/world.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/single_threaded.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): glibc's names */
+typedef void fork_handler(void);
+int __register_atfork(fork_handler *prepare, fork_handler *parent, fork_handler *child,
+                      void *module);
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static __typeof__(__register_atfork) *libc_register;
+
+static GENC_THREAD_LOCAL bool holds_locks;
+
+/* Like glibc, a lone thread takes no lock, so that it may fork in a handler that interrupted
+ * malloc. fork locks the list of streams after these handlers, but a thread that holds that lock
+ * may be waiting for the heap, so it is taken first. */
+static void prepare(void)
+{
+    holds_locks = !__libc_single_threaded;
+    if (!holds_locks)
+        return;
+    _IO_list_lock();
+    collect_lock();
+    heap_lock_all();
+}
+
+static void unlock(void (*unlock_streams)(void))
+{
+    if (!holds_locks)
+        return;
+    heap_unlock_all();
+    collect_unlock();
+    unlock_streams();
+}
+
+static void in_parent(void)
+{
+    unlock(_IO_list_unlock);
+}
+
+/* An open cycle goes on in the child, where every page counts as written. The slots that other
+ * threads had cached stay cached for good. */
+static void in_child(void)
+{
+    world_init();
+    descriptor_drop_all();
+    client_after_fork();
+    unlock(_IO_list_resetlock);
+}
+
+static void register_own_handlers(void)
+{
+    libc_register = (__typeof__(libc_register))binding_libc_function("__register_atfork");
+    if (libc_register)
+        libc_register(prepare, in_parent, in_child, NULL);
+}
+
+void fork_init(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_own_handlers);
+}
+
+/* genc's handlers must be the first registered, so that the heap is locked last: another library's
+ * handler may wait for a thread that is in malloc. */
+GENC_EXPORT int __register_atfork(fork_handler *prepare_handler, fork_handler *parent_handler,
+                                  fork_handler *child_handler, void *module)
+{
+    fork_init();
+    return libc_register ? libc_register(prepare_handler, parent_handler, child_handler, module)
+                         : ENOMEM;
+}

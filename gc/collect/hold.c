@@ -3,12 +3,16 @@
 #include "base/sys.h"
 #include "gc/heap/span.h"
 
+/* A small origin may turn out to keep a great deal, and then stops being spared. */
+#define REVIEW_BYTES (256 * KIB)
+
 static struct {
     uint32_t expiring;
     bool full, under_way, done;
     size_t span;            /* where to go on */
     struct origin *charged; /* for what is on the mark stack */
     size_t scanned_bytes;   /* when it was last charged */
+    size_t review_bytes;
 } hold;
 
 void hold_begin(const struct quarantine_plan *plan, bool full)
@@ -17,7 +21,7 @@ void hold_begin(const struct quarantine_plan *plan, bool full)
     hold.full = full;
     hold.under_way = false;
     hold.done = !plan->has_spared || (!full && !plan->expiring);
-    hold.span = 0;
+    hold.span = hold.review_bytes = 0;
     hold.charged = NULL;
 }
 
@@ -37,6 +41,10 @@ static enum mark_status drain_and_charge(uint64_t deadline_ns)
     if (hold.charged)
         quarantine_charge(hold.charged, mark_scanned_bytes() - hold.scanned_bytes);
     hold.scanned_bytes = mark_scanned_bytes();
+    if (hold.scanned_bytes >= hold.review_bytes) {
+        hold.review_bytes = hold.scanned_bytes + REVIEW_BYTES;
+        quarantine_convict();
+    }
     return status;
 }
 

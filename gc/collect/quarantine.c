@@ -27,6 +27,13 @@ static unsigned oldest, newest; /* count up for ever; a cohort's id is the remai
 static unsigned expiring_count;
 static uint32_t cycle;
 
+/* What this cycle convicts by. */
+static struct {
+    bool is_sitting, desperate;
+    size_t share_bytes; /* what the origins that are losing blocks may keep between them */
+    uint32_t since_cycle;
+} court;
+
 static size_t at_least_zero(ptrdiff_t bytes)
 {
     return bytes > 0 ? (size_t)bytes : 0;
@@ -114,21 +121,20 @@ void quarantine_totals(struct quarantine_totals *out)
 
 /* One loss may be a structure that was hidden all at once; a leak goes on. Leaks that die old show
  * only in full cycles, so the previous one of those counts as recent too. */
-static bool is_losing(const struct origin *origin, uint32_t since_cycle)
+static bool is_losing(const struct origin *origin)
 {
-    return origin->last_loss_cycle >= since_cycle &&
+    return origin->last_loss_cycle >= court.since_cycle &&
            origin->first_loss_cycle != origin->last_loss_cycle;
 }
 
-/* Convicts the largest origins that are still losing, until the others fit in their share. */
-static void convict(size_t share_bytes, uint32_t since_cycle, bool desperate)
+void quarantine_convict(void)
 {
-    for (;;) {
+    while (court.is_sitting) {
         struct origin *largest = NULL;
         size_t largest_weight = 0;
         size_t total_weight = 0;
         for (struct origin *origin = losers; origin; origin = origin->next) {
-            if (origin->convicted || !(desperate || is_losing(origin, since_cycle)))
+            if (origin->convicted || !(court.desperate || is_losing(origin)))
                 continue;
             size_t weight = origin_bytes(origin) >> origin->trust;
             total_weight += weight;
@@ -137,7 +143,7 @@ static void convict(size_t share_bytes, uint32_t since_cycle, bool desperate)
                 largest_weight = weight;
             }
         }
-        if (total_weight <= share_bytes || !largest)
+        if (total_weight <= court.share_bytes || !largest)
             return;
         largest->convicted = true;
     }
@@ -168,11 +174,14 @@ static void choose_expiring(const struct quarantine_outlook *outlook)
     static uint32_t last_full_cycle;
     struct quarantine_totals totals;
     quarantine_totals(&totals);
-    size_t share_bytes = outlook->budget_bytes / 2;
     size_t lost_bytes = totals.waiting_bytes + totals.held_bytes;
-    review(share_bytes - GENC_MIN(totals.held_bytes, share_bytes));
-    if (lost_bytes > outlook->budget_bytes || totals.convicted_count || outlook->desperate) {
-        convict(share_bytes, outlook->full ? last_full_cycle : cycle - 1, outlook->desperate);
+    court.is_sitting = lost_bytes > outlook->budget_bytes || totals.convicted_count || outlook->desperate;
+    court.desperate = outlook->desperate;
+    court.share_bytes = outlook->budget_bytes / 2;
+    court.since_cycle = outlook->full ? last_full_cycle : cycle - 1;
+    review(court.share_bytes - GENC_MIN(totals.held_bytes, court.share_bytes));
+    if (court.is_sitting) {
+        quarantine_convict();
         /* Making room for this cycle's losses keeps the total near the budget. */
         lost_bytes += outlook->expected_bytes;
         while (oldest + expiring_count <= newest &&
@@ -193,6 +202,7 @@ bool quarantine_begin(const struct quarantine_outlook *outlook, struct quarantin
         return false;
     cycle++;
     expiring_count = 0;
+    court.is_sitting = false;
     if (options.reclaim == RECLAIM_CAUTIOUS)
         choose_expiring(outlook);
     else if (options.reclaim == RECLAIM_EAGER)

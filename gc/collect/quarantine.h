@@ -44,6 +44,10 @@ void quarantine_add(struct origin *origin, unsigned cohort, size_t bytes);
 void quarantine_remove(struct origin *origin, unsigned cohort, size_t bytes);
 void quarantine_charge(struct origin *origin, size_t bytes);
 
+/* Convicts the largest origins that are still losing, until the others fit in half the budget.
+ * Worth repeating as charges grow. */
+void quarantine_convict(void);
+
 /* From any marker: a block that was or now is lost or held has had its state changed. */
 void quarantine_note_marked(struct block block, slot_word before, unsigned state);
 

@@ -82,11 +82,15 @@ class Bench:
     def genc(self, *settings: str) -> Words:
         return [f"LD_PRELOAD={self.library or self.build / 'libgenc.so'}", *settings]
 
+    def genc_variants(self, variants: Sequence[str] = ()) -> Contenders:
+        """genc, then the table's own variants and the user's."""
+        wanted: Contenders = {"genc": []}
+        wanted |= {name: VARIANTS[name] for name in variants} | self.variants
+        return {name: self.genc(*settings) for name, settings in wanted.items()}
+
     def contenders(self, *default_peers: str, variants: Sequence[str] = ()) -> Contenders:
-        """genc, the table's own variants and the user's, and the peers."""
         peers = default_peers if self.chosen_peers is None else self.chosen_peers
-        wanted = {"genc": [], **{name: VARIANTS[name] for name in variants}, **self.variants}
-        contenders = {name: self.genc(*settings) for name, settings in wanted.items()}
+        contenders = self.genc_variants(variants)
         for peer in peers:
             if peer == "boehm":
                 preload = f"LD_PRELOAD={self.build / 'tools/bench/libbench_boehm.so'}"
@@ -110,14 +114,18 @@ class Bench:
     def workload_command(self, name: str, mode: str, *parameters: str, times: float = 1) -> Words:
         return [self.program(name), mode, str(self.scale * times), *parameters]
 
+    def workload_trial(self, command: Words) -> Trial:
+        """A run that has no equal in its row, so its checksum is not compared."""
+        return lambda: Sample(self.launcher.run_workload(command).figures)
+
     def workload_trials(self, contenders: Contenders, command: Words) -> dict[str, Trial]:
         return {
             name: functools.partial(self.launcher.run_workload, words + command)
             for name, words in contenders.items()
         }
 
-    def fail(self, table: Table, row: str, reason: str) -> None:
-        self.results.failures.append(f"{table.name}/{row}: {reason}")
+    def fail(self, what: str, reason: str) -> None:
+        self.results.failures.append(f"{what}: {reason}")
         print(f"FAILED {self.results.failures[-1]}", file=sys.stderr)
 
     def measure_row(self, table: Table, row: str, trials: Mapping[str, Trial]) -> None:
@@ -133,7 +141,7 @@ class Bench:
                 try:
                     sample = trials[name]()
                 except RunFailed as error:
-                    self.fail(table, row, f"{name}: {error}")
+                    self.fail(f"{table.name}/{row}", f"{name}: {error}")
                     running.remove(name)
                     cells[name].clear()
                     continue
@@ -142,7 +150,7 @@ class Bench:
                     checksums.setdefault(sample.checksum, set()).add(name)
         if len(checksums) > 1:
             groups = " | ".join(" ".join(sorted(names)) for names in checksums.values())
-            self.fail(table, row, f"checksums differ: {groups}")
+            self.fail(f"{table.name}/{row}", f"checksums differ: {groups}")
             for samples in cells.values():
                 samples.clear()
 

@@ -18,7 +18,7 @@ from tools.bench.benchmark import chart, report
 from tools.bench.benchmark.bench import PEERS, ROOT, VARIANTS, Bench, SetupFailed, Words
 from tools.bench.benchmark.launch import Launcher
 from tools.bench.benchmark.results import Results, Table
-from tools.bench.benchmark.suites import pauses, programs, workloads
+from tools.bench.benchmark.suites import api, leaks, pauses, programs, scaling, workloads
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "tuning": workloads.tuning,
@@ -27,6 +27,9 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "programs": programs.programs,
     "startup": programs.startup,
     "leaky": programs.leaky,
+    "api": api.api,
+    "leaks": leaks.leaks,
+    "scaling": scaling.scaling,
 }
 QUICK_SCALE = 0.1
 
@@ -138,10 +141,12 @@ def describe_run() -> dict[str, str]:
 
 def run_suites(arguments: argparse.Namespace, show: Callable[[Table], None]) -> Results:
     build = arguments.build.resolve()
+    saved = arguments.json or build / "bench.json"
+    measure = build / "tools/bench/bench_measure"
     results = Results(describe_run())
 
     def on_table(table: Table) -> None:
-        results.save(arguments.json or build / "bench.json")
+        results.save(saved)
         if sys.stderr.isatty():
             print("\033[K", end="", file=sys.stderr, flush=True)
         show(table)
@@ -156,15 +161,19 @@ def run_suites(arguments: argparse.Namespace, show: Callable[[Table], None]) -> 
             scale=arguments.scale or (QUICK_SCALE if arguments.quick else 1),
             repeats=arguments.repeats or (1 if arguments.quick else 3),
             may_build=not arguments.no_build,
-            launcher=Launcher(build / "tools/bench/bench_measure", Path(scratch), arguments.timeout),
+            launcher=Launcher(measure, Path(scratch), arguments.timeout),
             results=results,
             on_table=on_table,
         )
         bench.prepare()
         for name in dict.fromkeys(arguments.suites or SUITES):
-            SUITES[name](bench)
-    if not results.tables:
+            try:
+                SUITES[name](bench)
+            except SetupFailed as error:
+                bench.fail(name, str(error))
+    if not results.tables and not results.failures:
         raise SetupFailed("no row matches --only")
+    results.save(saved)
     return results
 
 

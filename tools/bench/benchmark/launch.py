@@ -44,22 +44,23 @@ class Launcher:
         self, commands: Sequence[Sequence[str]], rounds: int, stdin: Path = Path(os.devnull)
     ) -> list[list[Figures]]:
         """Returns each command's samples. Their output is left in the file `stdout`."""
-        costs = self.scratch / "costs"
+        costs, output, errors = (self.scratch / name for name in ("costs", "stdout", "stderr"))
         words = [word for command in commands for word in ("--next", *command)][1:]
-        with stdin.open() as source, (self.scratch / "stdout").open("w") as stdout:
+        with stdin.open() as source, output.open("w") as stdout, errors.open("w") as sink:
             process = subprocess.Popen(
                 [str(self.measure), str(costs), str(rounds), *words],
-                stdin=source, stdout=stdout, stderr=subprocess.PIPE, cwd=self.scratch,
+                stdin=source, stdout=stdout, stderr=sink, cwd=self.scratch,
                 env=ENVIRONMENT, start_new_session=True,
             )
         try:
-            stderr = process.communicate(timeout=self.timeout_s)[1].decode(errors="replace")
+            process.wait(self.timeout_s)
         except subprocess.TimeoutExpired:
             raise RunFailed(f"still running after {self.timeout_s:g} s") from None
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+        stderr = errors.read_text(errors="replace")
         check_outcome(process.returncode, stderr)
         samples: list[list[Figures]] = [[] for _ in commands]
         for line in costs.read_text().splitlines():

@@ -80,8 +80,9 @@ class Table:
             for name, samples in self.rows.get(row, {}).items()
             if samples and name.partition("/")[0] in peers
         ]
-        best = min(candidates, key=lambda s: median_of(s, self.metrics[0]) or 0, default=[])
-        return median_of(best, metric)
+        if not candidates:
+            return None
+        return median_of(min(candidates, key=lambda s: median_of(s, self.metrics[0]) or 0), metric)
 
     def compare(self, row: str, other: str, metric: str) -> Number:
         own, theirs = self.median(row, self.reference, metric), self.median(row, other, metric)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from tools.bench.benchmark.bench import Bench, Contenders, Words
 from tools.bench.benchmark.launch import RunFailed, Sample, check_outcome
-from tools.bench.benchmark.results import ADDED, Table
+from tools.bench.benchmark.results import ADDED, MALLOCS, Table
 from tools.corpus import runner
 from tools.corpus.cases import CASES, Case
 
@@ -57,14 +57,15 @@ def programs(bench: Bench) -> None:
 def startup(bench: Bench) -> None:
     """what a short process pays, over hundreds of interleaved runs"""
     table = Table("startup", "A short process", ["time_ms", "rss_mib"], "glibc", ADDED)
-    contenders = {"glibc": [], **bench.contenders("mimalloc", "jemalloc", "tcmalloc")}
+    contenders = bench.contenders(*MALLOCS)
+    contenders["glibc"] = []
     rounds = max(1, round(SPAWNS_PER_REPEAT * bench.repeats * bench.scale))
     for row in bench.select(table, SHORT_PROCESSES):
         commands = [words + SHORT_PROCESSES[row] for words in contenders.values()]
         try:
             table.rows[row] = dict(zip(contenders, bench.launcher.run_in_turn(commands, rounds)))
         except RunFailed as error:
-            bench.fail(table, row, str(error))
+            bench.fail(f"{table.name}/{row}", str(error))
     bench.publish(table)
 
 

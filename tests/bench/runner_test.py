@@ -1,0 +1,86 @@
+"""tools/bench/run from end to end, at a tiny scale. No figure is held against a speed target."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from tools.bench.benchmark.bench import Bench
+from tools.bench.benchmark.launch import Launcher, RunFailed, Sample
+from tools.bench.benchmark.results import Results, Table
+
+BUILD = Path(os.environ.get("BUILD", "build")).resolve()
+
+
+class Runner(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.scratch = Path(scratch.name)
+        self.saved = self.scratch / "saved.json"
+        self.launcher = Launcher(BUILD / "tools/bench/bench_measure", self.scratch, 60)
+
+    def run_bench(self, *words, status=0):
+        done = subprocess.run(
+            ["tools/bench/run", "--no-build", "--build", BUILD, "--json", self.saved,
+             "--scale", "0.005", "--repeats", "1", *words], capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stdout + done.stderr
+
+    def tables(self):
+        return {table.name: table.rows for table in Results.load(self.saved).tables}
+
+    def test_every_workload_agrees_under_each_allocator(self):
+        printed = self.run_bench("tuning", "held-out", "--peers", "glibc,boehm")
+        for name, rows in self.tables().items():
+            sources = Path("tools/bench/workloads", name.rpartition("-")[0]).iterdir()
+            self.assertEqual(set(rows), {source.stem for source in sources})
+            for row in rows.values():
+                self.assertEqual([len(samples) for samples in row.values()], [1] * 4)
+        self.assertEqual(len(self.tables()), 4)
+        chart = self.scratch / "chart.svg"
+        self.assertEqual(self.run_bench("--load", self.saved, "--chart", chart), printed)
+        self.assertIn("Held-out workloads that never free", chart.read_text())
+
+    def test_cycles_are_read_from_the_log(self):
+        self.run_bench("pauses", "--only", "stall/*", "--variant", "often:GENC_COLLECT_EVERY=1M")
+        [sample] = self.tables()["stall"]["steady leak"]["often"]
+        self.assertGreater(sample["minor_cycles"] + sample["full_cycles"], 5)
+        self.assertGreater(sample["stall_ms"], 0)
+
+    def test_a_library_that_does_not_load_is_a_failure(self):
+        printed = self.run_bench("tuning", "--only", "trees", "--lib", __file__, "--peers", "none",
+                                 status=1)
+        self.assertIn("cannot be preloaded", printed)
+
+    def test_bad_arguments_are_named(self):
+        for words in (["nonesuch"], ["--peers", "nonesuch"], ["--variant", "nonesuch"],
+                      ["--load", "nonesuch"], ["--scale", "nonesuch"], ["--lib", "nonesuch"]):
+            self.assertIn("nonesuch", self.run_bench(*words, status=2))
+
+    def test_peak_memory_is_the_programs_own(self):
+        ballast = b"x" * (64 << 20)
+        self.assertLess(self.launcher.run_program(["true"]).figures["rss_mib"], 8)
+        large = self.launcher.run_program(["dd", "if=/dev/zero", f"bs={len(ballast)}", "count=1",
+                                           "of=/dev/null"])
+        self.assertGreater(large.figures["rss_mib"], 60)
+
+    def test_crashes_and_hangs_are_failures(self):
+        with self.assertRaisesRegex(RunFailed, "status 143"):
+            self.launcher.run_program(["sh", "-c", "kill $$"])
+        with self.assertRaisesRegex(RunFailed, "still running"):
+            Launcher(self.launcher.measure, self.scratch, 0.1).run_program(["sleep", "30"])
+
+    def test_contenders_take_turns_and_must_agree(self):
+        order = []
+
+        def trial(name):
+            return lambda: order.append(name) or Sample({"time_s": 1}, checksum=name)
+
+        bench = Bench(BUILD, None, None, {}, [], 1, 2, False, self.launcher, Results({}), id)
+        table = Table("table", "", ["time_s"])
+        bench.measure(table, {"row": {"genc": trial("genc"), "glibc": trial("glibc")}})
+        self.assertEqual(order, ["genc", "glibc", "glibc", "genc"])
+        self.assertEqual(bench.results.failures, ["table/row: checksums differ: genc | glibc"])
+        self.assertIsNone(table.mean("glibc", "time_s"))

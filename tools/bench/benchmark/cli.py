@@ -46,7 +46,8 @@ are left out where nothing is freed, unless --peers names them. The worst stall 
 longest gap between clock reads taken every few dozen operations; with more busy
 threads than cores it includes waiting for a core. Programs run in a clean environment.
 
-The exit status is 1 if a run failed or results differed, whatever the targets say.
+The targets are meant for whole tables at scale 1. The exit status ignores them: it is
+1 if a run failed or results differed.
 
 examples:
   tools/bench/run                                  everything

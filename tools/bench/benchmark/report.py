@@ -10,6 +10,7 @@ from tools.bench.benchmark.results import ADDED, METRIC_TITLES, OVER, VERSUS, Nu
 Grid = list[list[str]]  # a header, then rows
 Style = Callable[[str, list[Grid]], str]
 
+COUNTS = ("minor_cycles", "full_cycles")  # shown as they are, never as ratios
 LEGENDS = {
     VERSUS: "{0}'s own figure, then {0}'s divided by each other's. Below 1, {0} is better.",
     OVER: "The figure for {0}, then each other divided by it.",
@@ -49,7 +50,7 @@ def table_grids(table: Table) -> list[Grid]:
     grids, alone = [], []
     for metric in table.metrics:
         others = [o for o in table.others() if any(v is not None for v in table.column(o, metric))]
-        if others:
+        if others and metric not in COUNTS:
             grids.append(metric_grid(table, metric, others))
         else:
             alone.append(metric)
@@ -66,7 +67,7 @@ def summary_grids(table: Table) -> list[Grid]:
     grid = [["geometric mean", *others]]
     for metric in table.metrics:
         means = [table.mean(other, metric) for other in others]
-        if any(means):
+        if any(means) and metric not in COUNTS:
             title = METRIC_TITLES[metric].rpartition(",")[0] or METRIC_TITLES[metric]
             grid.append([title, *(show_comparison(table, mean) for mean in means)])
     return [grid] if len(table.rows) > 1 and len(grid) > 1 else table_grids(table)

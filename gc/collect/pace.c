@@ -28,6 +28,7 @@ static struct {
     size_t after_bytes, old_bytes, old_limit_bytes;
     size_t mean_promoted_bytes, dead_bytes;
     unsigned crowded_age; /* blocks of this age filled half the survivor budget; or 0 */
+    size_t minor_scanned_bytes[2]; /* in the last two minor cycles */
     uint64_t full_ns;
     unsigned minor_rest, minor_rest_left; /* full cycles to run because minors saved nothing */
 } pace;
@@ -142,6 +143,8 @@ static void learn_from_minor(const struct cycle_result *result, bool productive)
 {
     pace.mean_promoted_bytes = (3 * pace.mean_promoted_bytes + result->marked.promoted_bytes) / 4;
     pace.leaking |= productive;
+    pace.minor_scanned_bytes[1] = pace.minor_scanned_bytes[0];
+    pace.minor_scanned_bytes[0] = result->marked.scanned_bytes;
     /* A minor cycle that scans most of the old space, and takes about as long as a full one, has
      * saved nothing. The first few are forgiven: the tracker has not protected those pages yet. */
     static unsigned costly_count;
@@ -167,10 +170,9 @@ static size_t next_step_bytes(const struct cycle_plan *plan, const struct cycle_
         return GENC_MAX(3 * MIN_HEAP_BYTES, cost_bytes + cost_bytes / 2);
     }
     bool minor_is_next = minor_is_better(plan->facts.headroom_bytes);
-    static size_t minor_scanned_bytes;
-    if (!plan->facts.full)
-        minor_scanned_bytes = result->marked.scanned_bytes;
-    size_t scanned_bytes = minor_is_next || !plan->facts.full ? minor_scanned_bytes : live_bytes;
+    /* The cheaper of two minor cycles, so that one that was unusual does not count. */
+    size_t minor_bytes = GENC_MIN(pace.minor_scanned_bytes[0], pace.minor_scanned_bytes[1]);
+    size_t scanned_bytes = minor_is_next || !plan->facts.full ? minor_bytes : live_bytes;
     size_t fixed_bytes = GENC_MIN(result->fixed_ns * FIXED_BYTES_PER_NS, MIN_HEAP_BYTES);
     return GENC_MAX(NURSERY_BYTES, GENC_MAX((scanned_bytes + result->root_bytes) / 2, fixed_bytes));
 }
@@ -201,7 +203,8 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
     pace.dead_bytes = result->dead_bytes;
     pace.step_bytes = next_step_bytes(plan, result, live_bytes);
 
-    bool first_losses = !lost.convicted_count && lost.waiting_bytes > plan->budget_bytes * 3 / 4;
+    bool first_losses = lost.convicted_count ? lost.first_loss_bytes > plan->budget_bytes / 2
+                                             : lost.waiting_bytes > plan->budget_bytes * 3 / 4;
     if (first_losses && options.reclaim == RECLAIM_CAUTIOUS && !result->kept && productive)
         pace.step_bytes = GENC_MIN(pace.step_bytes, GENC_MAX(FOLLOW_UP_BYTES, live_bytes / 4));
     if (!plan->track && !pace.leaking)

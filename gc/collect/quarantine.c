@@ -116,6 +116,8 @@ void quarantine_totals(struct quarantine_totals *out)
     for (const struct origin *origin = losers; origin; origin = origin->next) {
         out->held_bytes += at_least_zero(origin->held_bytes);
         out->convicted_count += origin->convicted;
+        if (!origin->convicted && origin->first_loss_cycle == cycle)
+            out->first_loss_bytes += origin_bytes(origin);
     }
 }
 
@@ -169,11 +171,9 @@ static void review(size_t room_bytes)
     }
 }
 
-static void choose_expiring(const struct quarantine_outlook *outlook)
+static void choose_expiring(const struct quarantine_outlook *outlook, struct quarantine_totals totals)
 {
     static uint32_t last_full_cycle;
-    struct quarantine_totals totals;
-    quarantine_totals(&totals);
     size_t lost_bytes = totals.waiting_bytes + totals.held_bytes;
     court.is_sitting = lost_bytes > outlook->budget_bytes || totals.convicted_count || outlook->desperate;
     court.desperate = outlook->desperate;
@@ -184,7 +184,9 @@ static void choose_expiring(const struct quarantine_outlook *outlook)
         quarantine_convict();
         /* Making room for this cycle's losses keeps the total near the budget. */
         lost_bytes += outlook->expected_bytes;
-        while (oldest + expiring_count <= newest &&
+        /* A large first loss waits to see if more follows, because holding it means tracing it. */
+        bool undecided = totals.first_loss_bytes > court.share_bytes / 4 && !outlook->desperate;
+        while (oldest + expiring_count + undecided <= newest &&
                (lost_bytes > outlook->budget_bytes || outlook->desperate)) {
             size_t bytes = at_least_zero(cohort_bytes[(oldest + expiring_count++) % COHORTS]);
             lost_bytes -= GENC_MIN(bytes, lost_bytes);
@@ -200,11 +202,13 @@ bool quarantine_begin(const struct quarantine_outlook *outlook, struct quarantin
         origins = own_map(ORIGINS * sizeof *origins);
     if (!origins)
         return false;
+    struct quarantine_totals totals;
+    quarantine_totals(&totals);
     cycle++;
     expiring_count = 0;
     court.is_sitting = false;
     if (options.reclaim == RECLAIM_CAUTIOUS)
-        choose_expiring(outlook);
+        choose_expiring(outlook, totals);
     else if (options.reclaim == RECLAIM_EAGER)
         expiring_count = newest + 1 - oldest;
 

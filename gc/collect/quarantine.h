@@ -19,6 +19,7 @@ struct quarantine_plan {
 
 struct quarantine_totals {
     size_t waiting_bytes, held_bytes;
+    size_t first_loss_bytes; /* of origins that had lost nothing before the last cycle */
     size_t convicted_count;
 };
 

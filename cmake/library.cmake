@@ -16,15 +16,11 @@ genc_private_library(GENC_LIBELF libelf libelf.so.1)
 
 function(genc_add_layer_sources target layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/*.c)
-  if(NOT sources)
-    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.c CONTENT "")
-    set(sources ${PROJECT_BINARY_DIR}/empty.c)
-  endif()
   target_sources(${target} PRIVATE ${sources})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE -Wmissing-prototypes -fno-plt
                          -fno-semantic-interposition -fasynchronous-unwind-tables
-                         ${GENC_NO_BUILTINS})
+                         -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= ${GENC_NO_BUILTINS})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
                                              C_VISIBILITY_PRESET hidden)
 endfunction()
@@ -53,5 +49,5 @@ function(genc_add_library name)
   target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${name} PRIVATE -Wl,--whole-archive ${archives} -Wl,--no-whole-archive)
   # Lazy binding would enter the loader from inside malloc, and blocks outlive any dlclose.
-  target_link_options(${name} PRIVATE LINKER:-z,now,-z,relro,-z,nodelete,--as-needed)
+  target_link_options(${name} PRIVATE LINKER:-z,now,-z,relro,-z,nodelete,-z,defs,--as-needed)
 endfunction()

@@ -62,21 +62,24 @@ uintptr_t pagemap_scan(long pagemap, struct range range, struct pagemap_query qu
     return range.start;
 }
 
-/* `answer` remembers it: 0 until asked, then 1 or -1. */
-static bool scan_knows(long pagemap, unsigned category, int *answer)
+/* Guard pages look swapped out. Since Linux 6.15 they can be left out without a fault. */
+static unsigned guard_category(long pagemap)
 {
-    if (!GENC_LOAD(*answer)) {
+    static int category = -1;
+    if (GENC_LOAD(category) < 0) {
         struct scan_request request =
-            request_for((struct range){0}, (struct pagemap_query){.all_of = category});
-        GENC_STORE(*answer, sys_call(SYS_ioctl, pagemap, SCAN_IOCTL, &request) == 0 ? 1 : -1);
+            request_for((struct range){0}, (struct pagemap_query){.all_of = PAGEMAP_GUARD});
+        bool known = sys_call(SYS_ioctl, pagemap, SCAN_IOCTL, &request) == 0;
+        GENC_STORE(category, known ? PAGEMAP_GUARD : 0);
     }
-    return GENC_LOAD(*answer) > 0;
+    return (unsigned)GENC_LOAD(category);
 }
 
-bool pagemap_skips_holes(long pagemap)
+struct pagemap_query pagemap_touched_query(long pagemap, bool with_files)
 {
-    static int answer;
-    return scan_knows(pagemap, PAGEMAP_PRESENT, &answer);
+    return (struct pagemap_query){.any_of = PAGEMAP_PRESENT | PAGEMAP_SWAPPED,
+                                  .none_of = PAGEMAP_ZERO | guard_category(pagemap) |
+                                             (with_files ? 0 : PAGEMAP_FILE)};
 }
 
 static uintptr_t read_entries(long pagemap, struct range range, bool with_files, struct runs *runs)
@@ -100,14 +103,8 @@ static uintptr_t read_entries(long pagemap, struct range range, bool with_files,
 uintptr_t pagemap_touched(long pagemap, struct range range, bool with_files, range_visitor *visit,
                           void *context)
 {
-    /* Guard pages look swapped out. Since Linux 6.15 they can be left out without a fault. */
-    static int answer;
-    unsigned guard = scan_knows(pagemap, PAGEMAP_GUARD, &answer) ? PAGEMAP_GUARD : 0;
-    struct pagemap_query query = {.any_of = PAGEMAP_PRESENT | PAGEMAP_SWAPPED,
-                                  .none_of =
-                                      PAGEMAP_ZERO | guard | (with_files ? 0 : PAGEMAP_FILE)};
-    if (pagemap_skips_holes(pagemap))
-        range.start = pagemap_scan(pagemap, range, query, visit, context);
+    range.start =
+        pagemap_scan(pagemap, range, pagemap_touched_query(pagemap, with_files), visit, context);
     return read_entries(pagemap, range, with_files,
                         &(struct runs){.visit = visit, .context = context});
 }

@@ -28,10 +28,10 @@ long pagemap_descriptor(void);
 uintptr_t pagemap_scan(long pagemap, struct range range, struct pagemap_query query,
                        range_visitor *visit, void *context);
 
-/* As pagemap_scan, on any kernel, for the pages that are present or swapped out. Pages that belong
- * to a file or to shared memory count only `with_files`. */
+/* The pages that are present or swapped out. Pages that belong to a file or to shared memory count
+ * only `with_files`. */
+struct pagemap_query pagemap_touched_query(long pagemap, bool with_files);
+
+/* Scans with that query. Where the kernel cannot, reads an entry for each page of the range. */
 uintptr_t pagemap_touched(long pagemap, struct range range, bool with_files, range_visitor *visit,
                           void *context);
-
-/* Whether pagemap_touched passes over unused address space at no cost. */
-bool pagemap_skips_holes(long pagemap);

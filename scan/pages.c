@@ -41,17 +41,10 @@ static uintptr_t visit_resident(struct range range, range_visitor *visit, void *
     return range.start;
 }
 
-/* For kernels before 6.7, and for processes that may no longer open their own pagemap. */
-static bool private_without_scan(long pagemap, const struct mapping *mapping, struct range range,
-                                 range_visitor *visit, void *context)
+/* For a process that may no longer open its own pagemap. */
+static bool private_by_usage(const struct mapping_usage *usage, struct range range,
+                             range_visitor *visit, void *context)
 {
-    if (pagemap >= 0 && range_bytes(range) <= BLIND_PRIVATE_BYTES)
-        return pagemap_touched(pagemap, range, false, visit, context) == range.end;
-    const struct mapping_usage *usage = mappings_usage(mapping);
-    if (!usage || usage->anonymous_bytes + usage->swapped_bytes == 0)
-        return usage != NULL;
-    if (pagemap >= 0)
-        return pagemap_touched(pagemap, range, false, visit, context) == range.end;
     if (!usage->swapped_bytes)
         range.start = visit_resident(range, visit, context);
     if (!range_bytes(range))
@@ -62,28 +55,34 @@ static bool private_without_scan(long pagemap, const struct mapping *mapping, st
     return true;
 }
 
-/* A userfaultfd's marker on a missing page looks like a page that was swapped out. */
-static bool private_with_userfault(long pagemap, const struct mapping *mapping, struct range range,
-                                   range_visitor *visit, void *context)
+static bool private_in_mapping(long pagemap, const struct mapping *mapping, struct range range,
+                               range_visitor *visit, void *context)
 {
-    const struct mapping_usage *usage = mappings_usage(mapping);
-    if (usage && !usage->markers)
-        return pagemap_touched(pagemap, range, false, visit, context) == range.end;
-    struct pagemap_query present = {.all_of = PAGEMAP_PRESENT, .none_of = PAGEMAP_FILE};
-    return usage && !usage->swapped_bytes &&
-           pagemap_scan(pagemap, range, present, visit, context) == range.end;
+    if (pagemap < 0 || kernel_survey()->userfault || range_bytes(range) > BLIND_PRIVATE_BYTES) {
+        const struct mapping_usage *usage = mappings_usage(mapping);
+        if (!usage || usage->anonymous_bytes + usage->swapped_bytes == 0)
+            return usage != NULL;
+        if (pagemap < 0)
+            return private_by_usage(usage, range, visit, context);
+        struct pagemap_query present = {.all_of = PAGEMAP_PRESENT, .none_of = PAGEMAP_FILE};
+        if (usage->markers)
+            return !usage->swapped_bytes &&
+                   pagemap_scan(pagemap, range, present, visit, context) == range.end;
+    }
+    return pagemap_touched(pagemap, range, false, visit, context) == range.end;
 }
 
 bool pages_private(long pagemap, struct range range, range_visitor *visit, void *context)
 {
-    bool scans = pagemap >= 0 && pagemap_skips_holes(pagemap);
-    if (scans && !kernel_survey()->userfault)
-        return pagemap_touched(pagemap, range, false, visit, context) == range.end;
+    /* As a rule, one call covers all the mappings. */
+    if (pagemap >= 0 && !kernel_survey()->userfault)
+        range.start =
+            pagemap_scan(pagemap, range, pagemap_touched_query(pagemap, false), visit, context);
     size_t count = 0;
-    const struct mapping *mapping = mappings_from(range.start, &count);
+    const struct mapping *mapping = range_bytes(range) ? mappings_from(range.start, &count) : NULL;
     for (; count-- && mapping->range.start < range.end; mapping++)
-        if (!(scans ? private_with_userfault : private_without_scan)(
-                pagemap, mapping, range_overlap(range, mapping->range), visit, context))
+        if (!private_in_mapping(pagemap, mapping, range_overlap(range, mapping->range), visit,
+                                context))
             return false;
     return true;
 }

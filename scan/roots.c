@@ -34,11 +34,18 @@ struct visit {
 
 static struct regions excluded, gaps, labels;
 static long first_pid;
+static bool altered_unseen;
 
 void roots_init(void)
 {
     library_init();
     first_pid = sys_call(SYS_getpid);
+}
+
+void roots_note_altered(struct range range)
+{
+    if (range_bytes(range_overlap(range, window_heap())))
+        GENC_STORE(altered_unseen, true);
 }
 
 bool roots_exclude(struct range range)
@@ -257,7 +264,7 @@ static bool heap_is_altered(void)
     for (; count-- && mapping->range.start < heap.end; mapping++)
         if (mapping->protection != (PROT_READ | PROT_WRITE) || mapping->shared || mapping->inode)
             return true;
-    return false;
+    return GENC_LOAD(altered_unseen);
 }
 
 static const char *run(struct visit visit, struct roots_report *report)

@@ -42,6 +42,9 @@ const char *roots_visit(root_visitor *visit, void *context, struct roots_report 
  * frames, and leaves out the stacks of threads that have ended. */
 const char *roots_visit_precisely(root_visitor *visit, void *context, struct roots_report *report);
 
+/* Any thread. The program has changed `range` in a way that its list of mappings does not show. */
+void roots_note_altered(struct range range);
+
 /* Caller holds the collector's lock. Leaves `range` out of the roots, or puts it back. */
 bool roots_exclude(struct range range);
 bool roots_include(struct range range);

@@ -5,39 +5,75 @@
 #include "scan/bpf.h"
 #include "scan/descriptor.h"
 
+#include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
 
-/* A filter may bind only the thread that installed it; here it is taken to bind all. */
+/* As pthread_create passes them. */
+#define THREAD_FLAGS                                                                               \
+    (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SYSVSEM | CLONE_SIGHAND | CLONE_THREAD |            \
+     CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID)
+
 struct sandbox_filter {
     struct sandbox_filter *older;
     bool refused;
-    size_t count; /* 0 for strict mode */
+    size_t installer; /* the thread_token of the only thread that it binds at first; 0 for all */
+    size_t count;     /* 0 for strict mode */
     struct sock_filter code[];
 };
 
 static struct sandbox_filter *newest;
 static size_t filter_count;
+static size_t token_count;
+static GENC_THREAD_LOCAL size_t thread_token;
 static bool looked;
 static bool unreadable;
 
-static bool filter_allows(const struct sandbox_filter *filter, const struct seccomp_data *call)
+static bool filter_allows(const struct sandbox_filter *filter, long number, const long arguments[6])
 {
     if (!filter->count)
-        return call->nr == SYS_read || call->nr == SYS_write || call->nr == SYS_exit;
-    uint32_t action = bpf_run(filter->code, filter->count, call) & SECCOMP_RET_ACTION_FULL;
+        return number == SYS_read || number == SYS_write || number == SYS_exit;
+    struct seccomp_data call = {
+        .nr = (int)number, .arch = CPU_AUDIT_ARCH, .instruction_pointer = (uintptr_t)filter_allows};
+    memcpy(call.args, arguments, sizeof call.args);
+    uint32_t action = bpf_run(filter->code, filter->count, &call) & SECCOMP_RET_ACTION_FULL;
     /* A call that only fails is safe, and its own errno says the most. */
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG || action == SECCOMP_RET_ERRNO;
 }
 
+static const struct sandbox_filter *in_force(const struct sandbox_filter *filter)
+{
+    while (filter && GENC_LOAD(filter->refused))
+        filter = filter->older;
+    return filter;
+}
+
+static const struct sandbox_filter *first_in_force(void)
+{
+    return in_force(__atomic_load_n(&newest, __ATOMIC_ACQUIRE));
+}
+
+/* A thread's filter passes to the threads that it starts. Which those are is not known, but there
+ * are none if it may not clone, and the kernel can say that a thread has no filter at all. */
+static bool may_bind_this_thread(const struct sandbox_filter *filter)
+{
+    static const long ask[6] = {PR_GET_SECCOMP};
+    static const long thread[6] = {THREAD_FLAGS};
+    if (!filter->installer || filter->installer == thread_token)
+        return true;
+    if (!filter_allows(filter, SYS_clone, thread) && !filter_allows(filter, SYS_clone3, thread))
+        return false;
+    for (filter = first_in_force(); filter; filter = in_force(filter->older))
+        if (!filter_allows(filter, SYS_prctl, ask))
+            return true;
+    return GENC_LOAD(unreadable) || cpu_syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0) != 0;
+}
+
 static bool vetoes(long number, const long arguments[6])
 {
-    struct seccomp_data call = {
-        .nr = (int)number, .arch = CPU_AUDIT_ARCH, .instruction_pointer = (uintptr_t)vetoes};
-    memcpy(call.args, arguments, sizeof call.args);
-    const struct sandbox_filter *filter = __atomic_load_n(&newest, __ATOMIC_ACQUIRE);
-    for (; filter; filter = filter->older)
-        if (!GENC_LOAD(filter->refused) && !filter_allows(filter, &call))
+    for (const struct sandbox_filter *filter = first_in_force(); filter;
+         filter = in_force(filter->older))
+        if (!filter_allows(filter, number, arguments) && may_bind_this_thread(filter))
             return true;
     return false;
 }
@@ -76,7 +112,7 @@ bool sandbox_allows(long number, long first_argument)
     return !under_unreadable_filter() || (number == SYS_clone && descriptor_count_threads() > 1);
 }
 
-struct sandbox_filter *sandbox_installing(const struct sock_fprog *program)
+struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool all_threads)
 {
     under_unreadable_filter();
     size_t count = program ? program->len : 0;
@@ -87,6 +123,10 @@ struct sandbox_filter *sandbox_installing(const struct sock_fprog *program)
         return NULL;
     }
     filter->count = count;
+    if (!all_threads && descriptor_count_threads() > 1) {
+        thread_token = thread_token ? thread_token : GENC_ADD(token_count, 1);
+        filter->installer = thread_token;
+    }
     if (program)
         memcpy(filter->code, program->filter, code_bytes);
     filter->older = GENC_LOAD(newest);

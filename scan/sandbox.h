@@ -16,5 +16,5 @@ bool sandbox_allows(long number, long first_argument);
 
 /* Brackets the program's request for a filter; a NULL `program` stands for strict mode.
  * Any thread. */
-struct sandbox_filter *sandbox_installing(const struct sock_fprog *program);
+struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool all_threads);
 void sandbox_refused(struct sandbox_filter *filter);

@@ -1,0 +1,124 @@
+#include "scan/descriptor.h"
+
+#include "tests/unit/inside.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+static struct own_buffer buffer;
+static long result;
+
+static void read_status(void *unused)
+{
+    (void)unused;
+    result = descriptor_read("/proc/thread-self/status", &buffer);
+}
+
+static void list_descriptors(void *unused)
+{
+    (void)unused;
+    result = descriptor_list("/proc/thread-self/fd", &buffer);
+}
+
+static void keep_status(void *unused)
+{
+    (void)unused;
+    result = descriptor_kept(KEPT_STATUS, descriptor_open, "/proc/thread-self/status");
+}
+
+static void read_kept_status(void *unused)
+{
+    (void)unused;
+    result = descriptor_read_kept(KEPT_STATUS, "/proc/thread-self/status", &buffer);
+}
+
+static bool status_is_mine(void)
+{
+    char line[32];
+    (void)snprintf(line, sizeof line, "\nPid:\t%d\n", gettid());
+    return result > 0 && strlen(buffer.data) == (size_t)result && strstr(buffer.data, line);
+}
+
+START_TEST(reads_the_callers_file_while_another_thread_runs)
+{
+    start_idle_thread();
+    while_running(read_status, NULL);
+    ck_assert(status_is_mine());
+    ck_assert_int_eq(descriptor_count_threads(), 2);
+    while_running(keep_status, NULL);
+    ck_assert_int_eq(result, -EBUSY);
+}
+END_TEST
+
+START_TEST(lists_a_full_table)
+{
+    enum { LIMIT = 700 };
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, LIMIT}), 0);
+    int first = dup(STDERR_FILENO);
+    while (dup(STDERR_FILENO) >= 0)
+        continue;
+    while_running(list_descriptors, NULL);
+    ck_assert_int_ge(result, LIMIT);
+    for (int i = 0; i < LIMIT; i++)
+        ck_assert_int_eq(((int *)buffer.data)[i], i);
+    ck_assert_int_eq(descriptor_count_threads(), 1);
+    ck_assert_int_eq(close(first), 0);
+}
+END_TEST
+
+START_TEST(keeps_descriptors_beyond_the_soft_limit)
+{
+    struct rlimit limit = {100, 200};
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    while_running(keep_status, NULL);
+    ck_assert_int_ge(result, 100);
+    ck_assert_int_eq(fcntl((int)result, F_GETFD), FD_CLOEXEC);
+    ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    ck_assert_uint_eq(limit.rlim_cur, 100);
+}
+END_TEST
+
+START_TEST(leaves_a_reused_number_alone)
+{
+    int ends[2];
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){512, 512}), 0);
+    while_running(keep_status, NULL);
+    int number = (int)result;
+    ck_assert(descriptor_is_kept(number));
+    ck_assert_int_eq(pipe(ends), 0);
+    ck_assert_int_eq(dup2(ends[0], number), number);
+    ck_assert_int_eq(write(ends[1], "x", 1), 1);
+
+    ck_assert(!descriptor_is_kept(number));
+    while_running(read_kept_status, NULL);
+    ck_assert(status_is_mine());
+    descriptor_drop_all();
+    ck_assert_int_eq(read(number, (char[2]){0}, 2), 1);
+}
+END_TEST
+
+START_TEST(a_raw_fork_opens_its_own)
+{
+    while_running(read_kept_status, NULL);
+    pid_t child = (pid_t)syscall(SYS_fork);
+    if (child == 0)
+        _exit(world_enter(read_kept_status, NULL) || !status_is_mine());
+    int status = -1;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, reads_the_callers_file_while_another_thread_runs);
+    tcase_add_test(tests, lists_a_full_table);
+    tcase_add_test(tests, keeps_descriptors_beyond_the_soft_limit);
+    tcase_add_test(tests, leaves_a_reused_number_alone);
+    tcase_add_test(tests, a_raw_fork_opens_its_own);
+}

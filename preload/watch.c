@@ -2,6 +2,7 @@
 
 #include "base/sys.h"
 #include "scan/kernel.h"
+#include "scan/pages.h"
 #include "scan/roots.h"
 #include "scan/sandbox.h"
 #include "scan/tracker.h"
@@ -65,6 +66,8 @@ static long watch(long number, const long arguments[6])
         kernel_note_userfault();
         world_enter(stop_tracking, NULL);
     }
+    if (number == SYS_mprotect || number == SYS_pkey_mprotect)
+        pages_note_protection((int)arguments[2]);
     if (number == SYS_pkey_mprotect || (number == SYS_madvise && advice_lasts((int)arguments[2])))
         roots_note_altered(
             (struct range){(uintptr_t)arguments[0], (uintptr_t)arguments[0] + arguments[1]});
@@ -74,7 +77,7 @@ static long watch(long number, const long arguments[6])
 bool watch_syscall(long number, const long arguments[6], long *result)
 {
     bool watched = number == SYS_seccomp || number == SYS_prctl || number == SYS_userfaultfd ||
-                   number == SYS_pkey_mprotect || number == SYS_madvise;
+                   number == SYS_pkey_mprotect || number == SYS_mprotect || number == SYS_madvise;
     if (watched)
         *result = watch(number, arguments);
     return watched;
@@ -94,6 +97,11 @@ GENC_EXPORT int prctl(int option, ...)
 GENC_EXPORT int madvise(void *start, size_t bytes, int advice)
 {
     return (int)watch(SYS_madvise, (const long[6]){(long)start, (long)bytes, advice});
+}
+
+GENC_EXPORT int mprotect(void *start, size_t bytes, int protection)
+{
+    return (int)watch(SYS_mprotect, (const long[6]){(long)start, (long)bytes, protection});
 }
 
 GENC_EXPORT int pkey_mprotect(void *start, size_t bytes, int protection, int key)

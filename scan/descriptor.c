@@ -90,7 +90,7 @@ long descriptor_count_threads(void)
     return result < 0 ? result : (long)status.st_nlink - 2;
 }
 
-static bool alone(void)
+bool descriptor_is_alone(void)
 {
     return world_is_stopped() || descriptor_count_threads() == 1;
 }
@@ -141,7 +141,7 @@ static bool table_has_room(void)
 
 bool descriptor_aside(void (*work)(void *argument), void *argument)
 {
-    if (!alone() || !table_has_room())
+    if (!descriptor_is_alone() || !table_has_room())
         return run_apart(work, argument);
     work(argument);
     return true;
@@ -159,7 +159,7 @@ static void run_job(void *argument)
 static long run(const char *path, file_reader *read, struct own_buffer *out)
 {
     struct job job = {.path = path, .read = read, .out = out, .result = -EBUSY};
-    if (alone())
+    if (descriptor_is_alone())
         run_job(&job);
     if (job.result != -EBUSY && job.result != -EMFILE)
         return job.result;
@@ -245,7 +245,7 @@ long descriptor_kept(enum kept which, descriptor_opener *opener, const char *pat
         return number;
     if (!opener)
         return -EBADF;
-    if (!alone())
+    if (!descriptor_is_alone())
         return -EBUSY;
     descriptor_drop(which);
     long opened = open_high(opener, path);
@@ -270,7 +270,7 @@ long descriptor_read_kept(enum kept which, const char *path, struct own_buffer *
     if (length > 0)
         return length;
     /* A thread's file fails once the thread that opened it has ended. */
-    if (descriptor >= 0 && alone())
+    if (descriptor >= 0 && descriptor_is_alone())
         descriptor_drop(which);
     return descriptor_read(path, text);
 }

@@ -24,6 +24,9 @@ bool descriptor_aside(void (*work)(void *argument), void *argument);
  * way to check that a remembered list of threads is still complete. */
 long descriptor_count_threads(void);
 
+/* Whether no other thread runs. */
+bool descriptor_is_alone(void);
+
 /* Descriptors that stay open: close-on-exec, and at high numbers. */
 enum kept { KEPT_MAPS, KEPT_STATUS, KEPT_PAGEMAP, KEPT_USERFAULT, KEPT_LOG, KEPT_COUNT };
 

@@ -6,13 +6,16 @@
 #include "scan/mappings.h"
 #include "scan/sandbox.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
-/* Naming a descriptor costs twenty times as much as asking whether it is an epoll. A table of more
- * than FEW_DESCRIPTORS is therefore named only as often as keeps that to a small share of time. */
-enum { FEW_DESCRIPTORS = 64, NAMING_SHARE = 50, SPARSEST_TABLE = 16 };
+/* Naming a descriptor costs ten times as much as asking it whether it is an epoll or a ring, but
+ * asking means trying every number. */
+enum { FEW_DESCRIPTORS = 64, SPARSEST_TABLE = 64 };
 
-static const char *const uring_reason = "the program uses io_uring";
+static const char uring_name[] = "anon_inode:[io_uring]";
+static const char uring_reason[] = "the program uses io_uring";
 
 struct numbers {
     struct own_buffer buffer;
@@ -24,12 +27,11 @@ static bool surveyed, userfault_noted;
 static struct numbers epolls, values;
 static struct own_buffer text;
 
-/* From the last time that every descriptor was named. */
+/* From the last time that the descriptors were named. */
 static struct {
     struct own_buffer list;
     long count;
-    uint64_t due_ns;
-    bool epoll, uring, userfault;
+    bool epoll, userfault;
 } named;
 
 static bool add(struct numbers *numbers, uint64_t number)
@@ -40,7 +42,8 @@ static bool add(struct numbers *numbers, uint64_t number)
     return true;
 }
 
-long kernel_status(const char *label)
+/* A number from /proc/self/status, or a negative errno. */
+static long status_number(const char *label)
 {
     long length = descriptor_read_kept(KEPT_STATUS, "/proc/thread-self/status", &text);
     const char *value = length > 0 ? text_field(text.data, label) : NULL;
@@ -58,16 +61,16 @@ static bool name_descriptor(int number)
     long length = sys_call(SYS_readlink, path, name, sizeof name - 1);
     if (length < 0)
         return length == -ENOENT || length == -ENAMETOOLONG;
-    named.uring |= strcmp(name, "anon_inode:[io_uring]") == 0;
+    if (strcmp(name, uring_name) == 0)
+        survey.hidden = uring_reason;
     named.userfault |= strcmp(name, "anon_inode:[userfaultfd]") == 0;
     return strcmp(name, "anon_inode:[eventpoll]") != 0 || add(&epolls, (uint64_t)number);
 }
 
 static bool name_descriptors(void)
 {
-    uint64_t start_ns = sys_now_ns();
-    named.uring = named.userfault = false;
-    named.due_ns = 0;
+    epolls.count = 0;
+    named.userfault = false;
     named.count = descriptor_list("/proc/thread-self/fd", &named.list);
     for (long i = 0; i < named.count; i++) {
         int number = ((int *)named.list.data)[i];
@@ -75,29 +78,51 @@ static bool name_descriptors(void)
             return false;
     }
     named.epoll = epolls.count > 0;
-    named.due_ns = start_ns + (sys_now_ns() - start_ns) * NAMING_SHARE;
     return named.count >= 0;
 }
 
-/* With nowhere to store events, epoll_wait leaves them queued. */
-static bool probe_descriptors(void)
+/* Linux 6.2 gives the count as the folder's size. */
+static long count_descriptors(void)
 {
-    if (named.count <= FEW_DESCRIPTORS || sys_now_ns() >= named.due_ns ||
-        !(named.epoll || sandbox_allows(SYS_epoll_wait, 0)))
+    struct stat folder = {0};
+    sys_call(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/fd", &folder, 0);
+    return folder.st_size;
+}
+
+/* Neither question has an effect: with nowhere to store events, epoll_wait leaves them queued. */
+static bool question_descriptors(void)
+{
+    long exact_count = count_descriptors();
+    long count = exact_count ? exact_count : named.count;
+    if (count <= FEW_DESCRIPTORS || !(named.epoll || sandbox_allows(SYS_epoll_wait, 0)))
         return false;
-    long table_size = kernel_status("FDSize:");
-    if (table_size <= 0 || table_size > SPARSEST_TABLE * GENC_MAX(named.count, 256))
+    long table_size = status_number("FDSize:");
+    if (table_size <= 0 || table_size > SPARSEST_TABLE * count)
         return false;
-    for (long number = 0; number < table_size; number++) {
+    bool rings = sandbox_allows(SYS_io_uring_enter, 0);
+    long unseen = exact_count ? exact_count : table_size;
+    epolls.count = 0;
+    for (long number = 0; number < table_size && unseen; number++) {
         long result = sys_call(SYS_epoll_wait, number, NULL, 1, 0);
-        if (result == -EBADF || result == -EINVAL)
-            continue;
-        if ((result != 0 && result != -EFAULT) || !add(&epolls, (uint64_t)number)) {
-            epolls.count = 0;
+        unseen -= result != -EBADF;
+        if (result == 0 || result == -EFAULT) {
+            if (!add(&epolls, (uint64_t)number))
+                return false;
+        } else if (result != -EINVAL && result != -EBADF) {
             return false;
+        } else if (rings && result == -EINVAL && sys_call(SYS_io_uring_enter, number) == 0) {
+            survey.hidden = uring_reason;
         }
     }
     return true;
+}
+
+/* Rings and AIO contexts are mapped into the process. `names` is part of the list of mappings. */
+static const char *context_among(const char *names)
+{
+    if (strstr(names, uring_name))
+        return uring_reason;
+    return strstr(names, "/[aio]") ? "the program uses AIO" : NULL;
 }
 
 const struct kernel_survey *kernel_survey(void)
@@ -106,23 +131,34 @@ const struct kernel_survey *kernel_survey(void)
         return &survey;
     surveyed = true;
     survey = (struct kernel_survey){0};
-    epolls.count = 0;
-    if (!probe_descriptors() && !name_descriptors())
+    if (!question_descriptors() && !name_descriptors())
         survey.failure = "the descriptors could not be listed";
     survey.userfault = named.userfault || kernel_userfault_noted();
-    survey.hidden = named.uring ? uring_reason : NULL;
 
     size_t count = 0;
     const struct mapping *mappings = mappings_all(&count);
     if (!mappings)
         survey.failure = "the mappings could not be listed";
-    for (size_t i = 0; i < count; i++) {
-        if (mappings[i].shared && strcmp(mappings[i].name, "anon_inode:[io_uring]") == 0)
-            survey.hidden = uring_reason;
-        else if (mappings[i].shared && text_after(mappings[i].name, "/[aio]"))
-            survey.hidden = "the program uses AIO";
-    }
+    for (size_t i = 0; i < count && !survey.hidden; i++)
+        if (mappings[i].shared)
+            survey.hidden = context_among(mappings[i].name);
     return &survey;
+}
+
+const char *kernel_pins(void)
+{
+    bool alone = descriptor_is_alone();
+    if (alone)
+        kernel_survey();
+    if (survey.failure || survey.hidden)
+        return survey.failure ? survey.failure : survey.hidden;
+    if (status_number("VmPin:") != 0)
+        return "pages may be pinned";
+    if (alone)
+        return NULL;
+    /* A ring may be newer than the survey, and a privileged process's pins are not counted. */
+    return mappings_read_text(&text) ? context_among(text.data)
+                                     : "the mappings could not be listed";
 }
 
 const struct kernel_survey *kernel_last_survey(void)

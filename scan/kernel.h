@@ -19,8 +19,8 @@ const struct kernel_survey *kernel_last_survey(void);
  * could not be read, or NULL. */
 const char *kernel_values(struct range *values);
 
-/* Inside world_enter. A number from /proc/self/status, such as "VmPin:", or a negative errno. */
-long kernel_status(const char *label);
+/* Inside world_enter. Why some pages may be written without a fault, or NULL. */
+const char *kernel_pins(void);
 
 /* Any thread. The program is creating a userfaultfd, which it may hand to another process. */
 void kernel_note_userfault(void);

@@ -1,5 +1,6 @@
 #include "scan/mappings.h"
 
+#include "base/sys.h"
 #include "base/text.h"
 #include "base/window.h"
 #include "scan/descriptor.h"
@@ -9,7 +10,7 @@
 
 static struct own_buffer maps_text, smaps_text, table;
 static size_t mapping_count;
-static bool usage_known;
+static bool usage_known, any_unveiled;
 
 static uint64_t field(const char **cursor, unsigned base)
 {
@@ -36,10 +37,15 @@ static struct mapping parse(const char *line)
     return mapping;
 }
 
-static size_t load(void)
+bool mappings_read_text(struct own_buffer *text)
 {
     /* "self" is empty once the main thread has exited. */
-    if (descriptor_read_kept(KEPT_MAPS, "/proc/thread-self/maps", &maps_text) <= 0)
+    return descriptor_read_kept(KEPT_MAPS, "/proc/thread-self/maps", text) > 0;
+}
+
+static size_t load(void)
+{
+    if (!mappings_read_text(&maps_text))
         return 0;
     struct range own = window_own();
     size_t count = 0;
@@ -126,8 +132,44 @@ const struct mapping_usage *mappings_usage(const struct mapping *mapping)
     return usage_known ? &mapping->usage : NULL;
 }
 
+static bool set_protection(const struct mapping *mapping, int protection)
+{
+    return sys_call(SYS_mprotect, mapping->range.start, range_bytes(mapping->range), protection) ==
+           0;
+}
+
+/* The whole mapping changes, so that neither it nor a huge page is split. */
+bool mappings_unveil(const struct mapping *mapping)
+{
+    bool *unveiled = &((struct mapping *)mapping)->unveiled;
+    if (mapping->protection || __atomic_load_n(unveiled, __ATOMIC_ACQUIRE))
+        return true;
+    if (!set_protection(mapping, PROT_READ))
+        return false;
+    GENC_STORE(any_unveiled, true);
+    __atomic_store_n(unveiled, true, __ATOMIC_RELEASE);
+    return true;
+}
+
+/* A file that was opened for reading can never be mapped for writing, and mprotect says so. */
+bool mappings_may_write(const struct mapping *mapping)
+{
+    if (mapping->protection & (PROT_WRITE | PROT_EXEC) || mapping->unveiled)
+        return true;
+    long result = sys_call(SYS_mprotect, mapping->range.start, range_bytes(mapping->range),
+                           PROT_READ | PROT_WRITE);
+    if (result == 0)
+        set_protection(mapping, mapping->protection);
+    return result != -EACCES;
+}
+
 void mappings_forget(void)
 {
+    const struct mapping *all = table.data;
+    for (size_t i = 0; any_unveiled && i < mapping_count; i++)
+        if (all[i].unveiled)
+            set_protection(&all[i], PROT_NONE);
+    any_unveiled = false;
     mapping_count = 0;
     usage_known = false;
 }

@@ -2,6 +2,7 @@
  * once per stop, and only while no thread of the program runs. */
 #pragma once
 
+#include "base/own.h"
 #include "base/range.h"
 
 /* What only smaps tells. Reading it walks every page table, so it is read on demand. */
@@ -16,6 +17,7 @@ struct mapping {
     struct range range;
     int protection; /* PROT_ bits */
     bool shared;
+    bool unveiled;
     unsigned device_major;
     uint64_t inode; /* 0 for anonymous memory */
     uint64_t offset;
@@ -34,5 +36,14 @@ const struct mapping *mappings_find(uintptr_t address);
 
 /* NULL on failure. */
 const struct mapping_usage *mappings_usage(const struct mapping *mapping);
+
+/* Makes a PROT_NONE mapping readable until mappings_forget. Crew helpers may call it. */
+bool mappings_unveil(const struct mapping *mapping);
+
+/* False if the process cannot ever have written through this shared mapping. */
+bool mappings_may_write(const struct mapping *mapping);
+
+/* Inside world_enter, even while threads run. The kernel's list, unparsed. */
+bool mappings_read_text(struct own_buffer *text);
 
 void mappings_forget(void);

@@ -1,8 +1,8 @@
 #include "scan/memory.h"
 
 #include "base/lock.h"
-#include "base/own.h"
 #include "base/sys.h"
+#include "base/window.h"
 #include "scan/descriptor.h"
 #include "scan/kernel.h"
 #include "scan/mappings.h"
@@ -11,7 +11,6 @@
 #include "scan/sandbox.h"
 #include "scan/world.h"
 
-#include <sys/mman.h>
 #include <sys/uio.h>
 
 /* Asking the kernel which pages are touched costs less than reading this much. */
@@ -23,15 +22,12 @@
 
 /* How the program's memory is reached, from the first use until memory_release. */
 static struct {
-    enum { ACCESS_UNDECIDED, ACCESS_DIRECT, ACCESS_BY_KERNEL, ACCESS_NONE } way;
+    enum { REACH_UNDECIDED, REACH_DIRECT, REACH_BY_KERNEL, REACH_NONE } way;
     bool careful; /* touching an absent page may wait for a stopped thread */
+    bool veiled;  /* some of the heap is PROT_NONE */
     long pagemap;
     long tid;
 } reach;
-
-/* PROT_NONE mappings that are readable for now. */
-static struct own_buffer unveiled;
-static size_t unveiled_count;
 
 struct reading {
     struct range range;
@@ -39,67 +35,61 @@ struct reading {
     void *context;
     bool complete;
     bool shared;
+    bool veiled;
 };
+
+static bool heap_is_veiled(void)
+{
+    struct range heap = window_heap();
+    size_t count = 0;
+    const struct mapping *mapping = mappings_from(heap.start, &count);
+    for (; count-- && mapping->range.start < heap.end; mapping++)
+        if (!mapping->protection)
+            return true;
+    return false;
+}
 
 bool memory_prepare(void)
 {
-    if (reach.way == ACCESS_DIRECT)
+    if (reach.way == REACH_DIRECT)
         return true;
-    if (!world_is_stopped() && reach.way != ACCESS_UNDECIDED)
+    if (!world_is_stopped() && reach.way != REACH_UNDECIDED)
         return false;
-    if (world_is_stopped() || descriptor_count_threads() == 1) {
-        reach.way = probe_arm() ? ACCESS_DIRECT : ACCESS_NONE;
+    if (descriptor_is_alone()) {
+        reach.way = probe_arm() ? REACH_DIRECT : REACH_NONE;
         reach.careful = (world_is_stopped() ? kernel_survey() : kernel_last_survey())->userfault;
     } else {
         reach.tid = sys_call(SYS_gettid);
-        reach.way =
-            sandbox_allows(SYS_process_vm_readv, reach.tid) ? ACCESS_BY_KERNEL : ACCESS_NONE;
+        reach.way = sandbox_allows(SYS_process_vm_readv, reach.tid) ? REACH_BY_KERNEL : REACH_NONE;
         reach.careful = kernel_last_survey()->userfault;
     }
+    reach.veiled = world_is_stopped() && heap_is_veiled();
     reach.careful |= kernel_userfault_noted();
     reach.pagemap = pagemap_descriptor();
-    return reach.way == ACCESS_DIRECT;
-}
-
-void memory_before_remap(void)
-{
-    for (const struct range *range = unveiled.data; unveiled_count; unveiled_count--, range++)
-        sys_call(SYS_mprotect, range->start, range_bytes(*range), PROT_NONE);
-    mappings_forget();
+    return reach.way == REACH_DIRECT;
 }
 
 void memory_release(void)
 {
-    memory_before_remap();
-    if (reach.way == ACCESS_DIRECT)
+    if (reach.way == REACH_DIRECT)
         probe_disarm();
-    reach.way = ACCESS_UNDECIDED;
+    reach.way = REACH_UNDECIDED;
+    mappings_forget();
     kernel_forget();
 }
 
-/* The whole mapping changes, so that neither it nor a huge page is split. */
-static bool unveil(struct range range)
+/* A page that faults although its mapping is accessible holds nothing: it is a guard, or lies
+ * beyond the end of its file. */
+static GENC_COLD bool unveil(uintptr_t page, struct reading *reading)
 {
-    if (unveiled_count && ((struct range *)unveiled.data)[unveiled_count - 1].start == range.start)
-        return true;
-    if (!own_reserve(&unveiled, (unveiled_count + 1) * sizeof range) ||
-        sys_call(SYS_mprotect, range.start, range_bytes(range), PROT_READ) < 0)
-        return false;
-    ((struct range *)unveiled.data)[unveiled_count++] = range;
-    return true;
-}
-
-/* After a fault. A page that faults although its mapping is accessible holds nothing: it is a
- * guard, or lies beyond the end of its file. */
-static GENC_COLD bool recover(uintptr_t page, struct reading *reading)
-{
-    static struct lock unveiling;
-    lock_acquire(&unveiling);
+    static struct lock table_lock; /* The table may have to be read again, on any crew helper. */
     size_t count = 0;
-    const struct mapping *mapping = mappings_find(page);
-    if (!mappings_all(&count) || (mapping && !mapping->protection && !unveil(mapping->range)))
+    lock_acquire(&table_lock);
+    bool listed = mappings_all(&count);
+    lock_release(&table_lock);
+    const struct mapping *mapping = listed ? mappings_find(page) : NULL;
+    if (!listed || (mapping && !mappings_unveil(mapping)))
         reading->complete = false;
-    lock_release(&unveiling);
     return probe_readable(page);
 }
 
@@ -127,7 +117,8 @@ static void read_directly(struct range pages, void *context)
     for (uintptr_t next = start; next < range.end;) {
         uintptr_t page = next;
         next = GENC_MIN(align_down(page, PAGE_BYTES) + PAGE_BYTES, range.end);
-        bool readable = probe_readable(page) || recover(page, reading);
+        /* A fault that can be foreseen is avoided, since a debugger would stop at it. */
+        bool readable = (!reading->veiled && probe_readable(page)) || unveil(page, reading);
         if (readable && next < range.end && next - start < VIEW_BYTES)
             continue;
         uintptr_t end = readable ? next : page;
@@ -156,8 +147,9 @@ static void read_by_kernel(struct range pages, void *context)
 static GENC_NOINLINE bool visit_slowly(struct reading *reading)
 {
     range_visitor *read = memory_prepare() ? read_directly : read_by_kernel;
-    if (reach.way == ACCESS_NONE)
+    if (reach.way == REACH_NONE)
         return false;
+    reading->veiled = reach.veiled;
     struct range pages = range_pages(reading->range);
     if ((reach.careful || range_bytes(pages) >= LONG_RANGE_BYTES) && reach.pagemap >= 0)
         pages.start = pagemap_touched(reach.pagemap, pages, true, read, reading);
@@ -169,16 +161,22 @@ static GENC_NOINLINE bool visit_slowly(struct reading *reading)
 
 bool memory_visit(struct range range, view_visitor *visit, void *context)
 {
-    struct reading reading = {range, visit, context, .complete = true};
-    if (reach.way != ACCESS_DIRECT || reach.careful || range_bytes(range) >= LONG_RANGE_BYTES)
+    struct reading reading = {range, visit, context, .complete = true, .veiled = reach.veiled};
+    if (reach.way != REACH_DIRECT || reach.careful || range_bytes(range) >= LONG_RANGE_BYTES)
         return visit_slowly(&reading);
     read_directly(range, &reading);
     return reading.complete;
 }
 
-bool memory_visit_touched(struct range range, bool shared, view_visitor *visit, void *context)
+bool memory_visit_touched(struct range range, const struct mapping *mapping, view_visitor *visit,
+                          void *context)
 {
-    struct reading reading = {range, visit, context, .complete = true, .shared = shared};
+    struct reading reading = {range,
+                              visit,
+                              context,
+                              .complete = true,
+                              .shared = mapping->shared,
+                              .veiled = !mapping->protection};
     read_directly(range, &reading);
     return reading.complete;
 }

@@ -26,12 +26,12 @@ bool memory_visit(struct range range, view_visitor *visit, void *context);
  * memory can be read in place. The first memory_visit calls it too. */
 bool memory_prepare(void);
 
-/* After memory_prepare returned true. As memory_visit, for pages that are known to be touched.
- * `shared` ones are copied, since another process may truncate them at any time. */
-bool memory_visit_touched(struct range range, bool shared, view_visitor *visit, void *context);
+struct mapping;
 
-/* Before replacing pages that the program protected, since those are readable for the moment. */
-void memory_before_remap(void);
+/* After memory_prepare returned true. As memory_visit, for pages of `mapping` that are known to be
+ * touched. Shared ones are copied, since another process may truncate them at any time. */
+bool memory_visit_touched(struct range range, const struct mapping *mapping, view_visitor *visit,
+                          void *context);
 
 /* Before the program runs again. Undoes what the calls above changed, and forgets what they saw. */
 void memory_release(void);

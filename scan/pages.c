@@ -23,6 +23,16 @@
 /* How much shared memory is mapped in at a time, to be read and unmapped again. */
 #define BORROWED_BYTES (2 * MIB)
 
+enum { ADVICE_POPULATE_READ = 22 };
+
+static bool write_withdrawn;
+
+void pages_note_protection(int protection)
+{
+    if (!(protection & PROT_WRITE))
+        GENC_STORE(write_withdrawn, true);
+}
+
 /* Returns how far it got. */
 static uintptr_t visit_resident(struct range range, range_visitor *visit, void *context)
 {
@@ -122,19 +132,6 @@ static bool is_backed_by_memory(const struct mapping *mapping)
     return system.f_type == TMPFS_MAGIC || system.f_type == HUGETLBFS_MAGIC;
 }
 
-/* A file that was opened for reading can never be mapped for writing, and mprotect says so. */
-static bool may_have_been_writable(const struct mapping *mapping)
-{
-    if (mapping->protection & (PROT_WRITE | PROT_EXEC))
-        return true;
-    uintptr_t start = mapping->range.start;
-    size_t bytes = range_bytes(mapping->range);
-    long result = sys_call(SYS_mprotect, start, bytes, PROT_READ | PROT_WRITE);
-    if (result == 0)
-        sys_call(SYS_mprotect, start, bytes, mapping->protection);
-    return result != -EACCES;
-}
-
 /* Shared pages outlive their page-table entries: after fork, MADV_DONTNEED or reclaim. */
 struct shared_walk {
     range_visitor *visit;
@@ -144,12 +141,30 @@ struct shared_walk {
     bool may_read_blindly;
 };
 
+static bool would_fault(struct range range)
+{
+    return sys_call(SYS_madvise, range.start, range_bytes(range), ADVICE_POPULATE_READ) == -EFAULT;
+}
+
+/* Asking is much cheaper than a fault on each page beyond the end of a file. */
+static void visit_existing(struct range range, const struct shared_walk *walk)
+{
+    struct runs runs = {walk->visit, walk->context, range};
+    if (would_fault(range)) {
+        runs.pending.end = range.start;
+        for (uintptr_t page = range.start; page < range.end; page += PAGE_BYTES)
+            if (!would_fault((struct range){page, page + PAGE_BYTES}))
+                runs_add_page(&runs, page);
+    }
+    runs_finish(&runs);
+}
+
 static void borrow(struct range range, void *context)
 {
     const struct shared_walk *walk = context;
     while (range.start < range.end) {
         uintptr_t end = GENC_MIN(range.end, range.start + BORROWED_BYTES);
-        walk->visit((struct range){range.start, end}, walk->context);
+        visit_existing((struct range){range.start, end}, walk);
         /* A fault maps its neighbours too, those just unmapped included. */
         uintptr_t start = GENC_MAX(walk->done, range.start - BORROWED_BYTES);
         sys_call(SYS_madvise, start, end - start, MADV_DONTNEED);
@@ -182,10 +197,13 @@ static bool swap_is_used(void)
 bool pages_shared(long pagemap, const struct mapping *mapping, struct range range,
                   range_visitor *visit, void *context)
 {
-    if (!may_have_been_writable(mapping))
-        return true;
-    bool in_memory = is_backed_by_memory(mapping);
     bool small = range_bytes(mapping->range) <= BLIND_SHARED_BYTES;
+    bool in_memory = is_backed_by_memory(mapping);
+    /* Databases map gigabytes for reading, from files that they opened for writing. */
+    bool only_read =
+        !small && !in_memory && mapping->protection == PROT_READ && !GENC_LOAD(write_withdrawn);
+    if (only_read || !mappings_may_write(mapping))
+        return true;
     struct shared_walk walk = {visit, context, range.start, ABSENT_CACHED, small};
     if (!in_memory && small)
         walk.absent = ABSENT_ALL;

@@ -14,3 +14,6 @@ bool pages_private(long pagemap, struct range range, range_visitor *visit, void 
 /* `range` is a page-aligned part of the shared `mapping`. */
 bool pages_shared(long pagemap, const struct mapping *mapping, struct range range,
                   range_visitor *visit, void *context);
+
+/* Any thread. The program is giving this protection to some pages. */
+void pages_note_protection(int protection);

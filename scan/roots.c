@@ -75,7 +75,7 @@ static void report_copy(struct visit *visit, enum root_kind kind, pid_t tid, str
                     visit);
 }
 
-static void report_region(struct visit *visit, struct region region, bool shared)
+static void report_region(struct visit *visit, struct region region, const struct mapping *mapping)
 {
     if (!range_bytes(region.range))
         return;
@@ -83,7 +83,7 @@ static void report_region(struct visit *visit, struct region region, bool shared
         region.range.start -= VIEW_OVERLAP_BYTES;
     visit->read_end = region.range.end;
     visit->root = (struct root){.kind = region.kind, .tid = region.tid, .name = region.name};
-    if (!memory_visit_touched(region.range, shared, report_view, visit))
+    if (!memory_visit_touched(region.range, mapping, report_view, visit))
         visit->failure = "a protected mapping could not be read";
 }
 
@@ -101,7 +101,7 @@ static void report_pages(struct range pages, void *context)
         struct region region = label ? *label : (struct region){.kind = ROOT_MAPPING};
         region.range = range;
         region.name = region.name ? region.name : mapping->name;
-        report_region(visit, region, mapping->shared);
+        report_region(visit, region, mapping);
         rest.start = range.end;
     }
 }
@@ -176,8 +176,8 @@ static void visit_stack(struct visit *visit, const struct stopped_thread *thread
     if (holds_tls && range_bytes(stack.dead) && range_bytes(stack.live) <= SHORT_STACK_BYTES &&
         !range_holds(window_heap(), pointer) && !kernel_survey()->userfault && !excluded.count &&
         add_gap(whole)) {
-        report_region(visit, frames, false);
-        report_region(visit, tls, false);
+        report_region(visit, frames, stack.mapping);
+        report_region(visit, tls, stack.mapping);
     } else {
         add_gap(stack.dead);
         regions_add(&labels, frames);
@@ -231,6 +231,7 @@ static const char *visit_all(struct visit *visit)
     report_copy(visit, ROOT_KERNEL, 0, values);
 
     gaps.count = labels.count = 0;
+    regions_sort(&excluded);
     bool complete = add_gap((struct range){window_heap().start, window_own().end});
     for (size_t i = 0; i < excluded.count; i++)
         complete &= add_gap(regions_at(&excluded, i)->range);

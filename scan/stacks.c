@@ -117,7 +117,7 @@ struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
     enum walk_end proof = WALK_AT_CLONE;
     if (!range_holds(block, sp)) {
         if (strcmp(mapping->name, "[stack]") != 0)
-            return (struct stack){.live = walk.stack};
+            return (struct stack){.live = walk.stack, .mapping = mapping};
         block = mapping->range;
         proof = WALK_AT_START;
     }
@@ -127,7 +127,8 @@ struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
     else
         walk.end = walk_cheaply(&walk, thread->tid);
     return (struct stack){walk.stack,
-                          {walk.end == proof ? block.start : walk.stack.start, walk.stack.start}};
+                          {walk.end == proof ? block.start : walk.stack.start, walk.stack.start},
+                          mapping};
 }
 
 /* Only a stack of glibc's own has a guard, which is a mapping just below. */

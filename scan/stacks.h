@@ -7,6 +7,7 @@
 struct stack {
     struct range live; /* from the red zone to the end of the stack, or else of its mapping */
     struct range dead; /* just below; empty unless that is proven */
+    const struct mapping *mapping;
 };
 
 /* Once per visit of the roots, before stacks_measure. */

@@ -11,7 +11,6 @@
 #include "scan/kernel.h"
 #include "scan/pagemap.h"
 #include "scan/sandbox.h"
-#include "scan/world.h"
 
 #include <fcntl.h>
 #include <linux/ioctl.h>
@@ -120,13 +119,10 @@ static bool sees_a_write(void)
  * it is enough not to protect pages while they may be pinned. */
 static const char *conflict(void)
 {
-    const struct kernel_survey *survey =
-        world_is_stopped() ? kernel_survey() : kernel_last_survey();
-    if (survey->failure || survey->hidden)
-        return survey->failure ? survey->failure : survey->hidden;
-    if (survey->userfault || kernel_userfault_noted())
-        return "the program uses userfaultfd";
-    return kernel_status("VmPin:") != 0 ? "pages may be pinned" : NULL;
+    const char *pins = kernel_pins();
+    if (pins || !(kernel_last_survey()->userfault || kernel_userfault_noted()))
+        return pins;
+    return "the program uses userfaultfd";
 }
 
 static const char *start(void)

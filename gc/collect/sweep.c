@@ -8,7 +8,7 @@
 #include "gc/heap/large.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
-#include "scan/memory.h"
+#include "scan/mappings.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -108,7 +108,7 @@ static void restore_pages(struct block block)
 {
     uintptr_t start = align_up(block.start, PAGE_BYTES);
     uintptr_t end = align_down(block.start + block.slot_bytes, PAGE_BYTES);
-    memory_before_remap();
+    mappings_forget(); /* It would protect these pages again later. */
     if (start < end)
         sys_call(SYS_mmap, start, end - start, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);

@@ -169,6 +169,10 @@ START_TEST(gives_up_while_pages_are_pinned)
                           &(struct iovec){pages, PAGE_BYTES}, 1) == 0;
     if (!pinned)
         return;
+    if (_i) {
+        ck_assert_ptr_ne(mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, (int)ring, 0), MAP_FAILED);
+        start_idle_thread();
+    }
     while_running(take, reported);
     ck_assert(!ready);
     ck_assert_uint_eq(written_count(), PAGES);
@@ -191,6 +195,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, never_calls_a_changed_page_clean);
     tcase_add_test(tests, a_child_neither_trusts_nor_erases_the_parents_state);
     tcase_add_loop_test(tests, starts_afresh_after_an_interruption, 0, 2);
-    tcase_add_test(tests, gives_up_while_pages_are_pinned);
+    tcase_add_loop_test(tests, gives_up_while_pages_are_pinned, 0, 2);
     tcase_add_test(tests, can_be_switched_off);
 }

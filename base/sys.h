@@ -38,3 +38,6 @@ static inline bool sys_failed(long result)
 
 /* The monotonic clock, in nanoseconds. */
 uint64_t sys_now_ns(void);
+
+/* Sleeps for less than a second, or until a signal is handled. */
+void sys_nap(uint64_t ns);

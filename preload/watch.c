@@ -109,15 +109,3 @@ GENC_EXPORT int pkey_mprotect(void *start, size_t bytes, int protection, int key
     return (int)watch(key == -1 ? SYS_mprotect : SYS_pkey_mprotect,
                       (const long[6]){(long)start, (long)bytes, protection, key});
 }
-
-GENC_EXPORT long syscall(long number, ...)
-{
-    long arguments[6];
-    va_list rest;
-    va_start(rest, number);
-    for (size_t i = 0; i < GENC_COUNT(arguments); i++)
-        arguments[i] = va_arg(rest, long);
-    va_end(rest);
-    long result = 0;
-    return watch_syscall(number, arguments, &result) ? result : make(number, arguments);
-}

@@ -40,7 +40,7 @@ static bool allowed_cpus(cpu_set_t *cpus)
 unsigned crew_available(void)
 {
     cpu_set_t cpus;
-    size_t markers = CREW_MAX;
+    size_t markers = options.markers ? GENC_MIN(options.markers, CREW_MAX) : CREW_MAX;
     if (markers == 1 || !sandbox_allows(SYS_clone, HELPER_FLAGS) || !allowed_cpus(&cpus))
         return 0;
     markers = GENC_MIN(markers, (size_t)CPU_COUNT(&cpus));

@@ -87,7 +87,9 @@ static const char *summon(size_t *awaited_count)
     size_t count = 0;
     struct member *members = roster_members(&count);
     *awaited_count = 0;
-    for (struct member *member = members; member < members + count; member++) {
+    /* The main thread comes last, since signals for the process pass over a parked one. */
+    while (count--) {
+        struct member *member = &members[count];
         if (member->tid == muster.caller)
             continue;
         if (member->state == MEMBER_RUNNING && !reason) {

@@ -1,14 +1,20 @@
 #include "scan/park.h"
 
 #include "scan/context.h"
-#include "scan/signals.h"
+#include "scan/resume.h"
+#include "scan/resume_wait.h"
 
 #include <limits.h>
 #include <linux/futex.h>
-#include <time.h>
+#include <sys/auxv.h>
 
 /* The si_errno of a stop signal. */
 enum { STOP_MARK = 0x67656e00 };
+
+/* An alternate stack needs room for the kernel's frame, which without AMX is at most a page. */
+enum { HANDLER_BYTES = 1024, FRAME_LIMIT_BYTES = 4096 };
+
+#define LEADER_PATIENCE_NS (20 * NS_PER_MS)
 
 /* NULL while the park is closed; otherwise a list that ends in `entrance`. */
 static struct arrival *newest;
@@ -16,9 +22,12 @@ static struct arrival entrance;
 
 /* Futexes. `arrived` is only a hint, since a thread of an earlier stop may still add to it. */
 static uint32_t arrived, awaited, closings;
+enum { WAKE_LEADER = 1, WAKE_OTHERS = 2 };
+static pid_t leader;
 
 static struct signal_action chained;
 static world_request_hook *request_hook;
+static bool alternate_stacks_unfit;
 
 static bool announce(struct arrival *self)
 {
@@ -43,7 +52,8 @@ static GENC_NOINLINE void park(const ucontext_t *context)
         uint32_t seen = __atomic_load_n(&closings, __ATOMIC_ACQUIRE);
         if (__atomic_load_n(&self.released, __ATOMIC_ACQUIRE))
             return;
-        sys_call(SYS_futex, &closings, FUTEX_WAIT_PRIVATE, seen);
+        sys_call(SYS_futex, &closings, FUTEX_WAIT_BITSET_PRIVATE, seen, NULL, NULL,
+                 self.thread.tid == GENC_LOAD(leader) ? WAKE_LEADER : WAKE_OTHERS);
     }
 }
 
@@ -52,6 +62,7 @@ static void pass_on(siginfo_t *info, ucontext_t *context)
 {
     if (signals_is_caught(&chained)) {
         chained.handler(WORLD_SIGNAL, info, context);
+        call_note_handler(context, chained.flags & SA_RESTART);
     } else if (!chained.handler) {
         signals_action(WORLD_SIGNAL, &chained, NULL);
         sys_call(SYS_tgkill, sys_call(SYS_getpid), sys_call(SYS_gettid), WORLD_SIGNAL);
@@ -63,10 +74,18 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)number;
     world_request_hook *hook = GENC_LOAD(request_hook);
-    if (info->si_code == SI_QUEUE && info->si_errno == STOP_MARK)
+    uint64_t cut_ns = sys_now_ns();
+    if (info->si_code == SI_QUEUE && info->si_errno == STOP_MARK) {
         park(context);
-    else if (!hook || !hook(info, context))
+    } else if (hook && hook(info, context)) {
+        resume_prepare();
+    } else {
         pass_on(info, context);
+        return;
+    }
+    /* The signal's details are done with, and no other room outlasts the handler. */
+    _Static_assert(sizeof(struct resumption) <= sizeof *info, "it must fit");
+    resume_after_signal(context, cut_ns, (struct resumption *)info);
 }
 
 static bool install(void)
@@ -74,17 +93,30 @@ static bool install(void)
     /* SA_ONSTACK, because a goroutine's stack has no room for a signal frame. */
     struct signal_action ours = {
         .handler = on_signal,
-        .flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SIGNALS_HAS_RESTORER,
+        .flags = SA_SIGINFO | SA_RESTART | SIGNALS_HAS_RESTORER |
+                 (GENC_LOAD(alternate_stacks_unfit) ? 0 : SA_ONSTACK),
         .restorer = signals_return,
         .mask = SIGNALS_ALL,
     };
     struct signal_action found = {0};
     if (!signals_action(WORLD_SIGNAL, NULL, &found))
         return false;
-    if (found.handler == on_signal)
+    if (found.handler != on_signal)
+        chained = found;
+    else if (found.flags == ours.flags)
         return true;
-    chained = found;
     return signals_action(WORLD_SIGNAL, &ours, NULL);
+}
+
+void world_note_alternate_stack(size_t bytes)
+{
+    size_t frame_bytes = getauxval(AT_MINSIGSTKSZ);
+    if (!frame_bytes || frame_bytes > FRAME_LIMIT_BYTES)
+        frame_bytes = FRAME_LIMIT_BYTES;
+    if (bytes < frame_bytes + HANDLER_BYTES) {
+        GENC_STORE(alternate_stacks_unfit, true);
+        install();
+    }
 }
 
 void world_listen(void)
@@ -98,8 +130,9 @@ void world_on_request(world_request_hook *hook)
     install();
 }
 
-bool park_open(void)
+bool park_open(pid_t pid)
 {
+    GENC_STORE(leader, pid);
     GENC_STORE(arrived, 0);
     GENC_STORE(awaited, 0);
     __atomic_store_n(&newest, &entrance, __ATOMIC_SEQ_CST);
@@ -122,23 +155,59 @@ void park_wait(size_t count, uint64_t timeout_ns)
 {
     __atomic_store_n(&awaited, (uint32_t)count, __ATOMIC_SEQ_CST);
     uint32_t seen = __atomic_load_n(&arrived, __ATOMIC_SEQ_CST);
-    struct timespec timeout = {(time_t)(timeout_ns / NS_PER_S), (long)(timeout_ns % NS_PER_S)};
+    struct timespec timeout = wait_timespec(timeout_ns);
     if (seen != count)
         sys_call(SYS_futex, &arrived, FUTEX_WAIT_PRIVATE, seen, &timeout);
 }
 
+static void wake(unsigned which)
+{
+    __atomic_add_fetch(&closings, 1, __ATOMIC_RELEASE);
+    sys_call(SYS_futex, &closings, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, which);
+}
+
+static signal_mask pending_signals(void)
+{
+    signal_mask pending = 0;
+    sys_call(SYS_rt_sigpending, &pending, sizeof pending);
+    return pending;
+}
+
+/* Linux gives a signal for the whole process to the main thread if that will take it, and programs
+ * count on it. One that came during the stop would go to whichever thread resumes first. */
+static void release_leader(struct arrival *arrival)
+{
+    signal_mask its_own = ~*(const signal_mask *)&arrival->thread.context->uc_sigmask;
+    its_own &= pending_signals();
+    __atomic_store_n(&arrival->released, true, __ATOMIC_RELEASE);
+    wake(WAKE_LEADER);
+    uint64_t deadline_ns = its_own ? sys_now_ns() + LEADER_PATIENCE_NS : 0;
+    while (its_own && (its_own &= pending_signals()) && sys_now_ns() < deadline_ns)
+        sys_nap(20 * NS_PER_US);
+}
+
 void park_close(void)
 {
-    struct arrival *arrival = __atomic_exchange_n(&newest, NULL, __ATOMIC_SEQ_CST);
-    if (!arrival || arrival == &entrance)
+    if (!park_is_open())
         return;
-    while (arrival != &entrance) {
-        struct arrival *earlier = arrival->earlier;
-        __atomic_store_n(&arrival->released, true, __ATOMIC_RELEASE);
-        arrival = earlier;
+    resume_prepare();
+    struct arrival *others = __atomic_exchange_n(&newest, NULL, __ATOMIC_SEQ_CST);
+    for (struct arrival **link = &others; *link != &entrance; link = &(*link)->earlier) {
+        struct arrival *arrival = *link;
+        if (arrival->thread.tid == leader) {
+            *link = arrival->earlier;
+            release_leader(arrival);
+            break;
+        }
     }
-    __atomic_add_fetch(&closings, 1, __ATOMIC_RELEASE);
-    sys_call(SYS_futex, &closings, FUTEX_WAKE_PRIVATE, INT_MAX);
+    if (others == &entrance)
+        return;
+    while (others != &entrance) {
+        struct arrival *earlier = others->earlier;
+        __atomic_store_n(&others->released, true, __ATOMIC_RELEASE);
+        others = earlier;
+    }
+    wake(WAKE_OTHERS);
 }
 
 bool park_is_open(void)

@@ -13,7 +13,7 @@ struct arrival {
 };
 
 /* The rest is for the one thread inside world_enter. False if the handler cannot be installed. */
-bool park_open(void);
+bool park_open(pid_t pid);
 
 /* 0, or a negative errno. */
 long park_summon(pid_t pid, pid_t tid);

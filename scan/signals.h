@@ -38,5 +38,5 @@ static inline bool signals_set_mask(signal_mask mask, signal_mask *old)
     return sys_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, old, sizeof mask) == 0;
 }
 
-/* Restorers: they end a handler, and are never called. */
+/* A restorer: it ends a handler, and is never called. */
 void signals_return(void);

@@ -11,7 +11,6 @@
 #include "scan/task.h"
 
 #include <sys/mman.h>
-#include <time.h>
 
 /* Faults stay deliverable, for scan/memory.h. */
 #define BLOCKED_INSIDE (SIGNALS_ALL & ~SIGNALS_ONE(SIGSEGV) & ~SIGNALS_ONE(SIGBUS))
@@ -108,16 +107,11 @@ static bool record(const struct stopped_thread *thread)
     return true;
 }
 
-static void nap(uint64_t ns)
-{
-    sys_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = (long)ns});
-}
-
 static const char *park_others(void)
 {
     const char *reason = NULL;
     /* The park opens before the count is read, and world_exec_begin does the reverse. */
-    if (!park_open())
+    if (!park_open(home->process.pid))
         reason = "the stop signal cannot be handled";
     else if (__atomic_load_n(&home->process.exec_count, __ATOMIC_SEQ_CST))
         reason = "a thread is in exec";
@@ -137,7 +131,7 @@ static const char *stop_others(pid_t caller)
     if (reason || !park_others())
         return reason;
     /* With all signals blocked, glibc may wait for a lock that a parked thread held. */
-    nap(NS_PER_MS);
+    sys_nap(NS_PER_MS);
     thread_count = 1;
     reason = muster_prepare(home->process.pid, caller);
     return reason ? reason : park_others();
@@ -194,7 +188,7 @@ void world_exec_begin(void)
     /* A thread that had the signal blocked takes here whatever was left pending. */
     long unblocked = sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &stop, &mask, sizeof mask);
     while (park_is_open() && lock_is_held(&home->process.entered))
-        nap(100 * NS_PER_US);
+        sys_nap(100 * NS_PER_US);
     /* Returning from any system call delivers a signal that was sent just before. */
     sys_call(SYS_getpid);
     if (unblocked == 0 && mask & stop)

@@ -51,3 +51,6 @@ void world_on_request(world_request_hook *hook);
 
 /* Installs the handler again if glibc replaced it, as the first pthread_create does. */
 void world_listen(void);
+
+/* Before the program sets an alternate signal stack, which may be too small for any handler. */
+void world_note_alternate_stack(size_t bytes);

@@ -1,5 +1,5 @@
 /* Where signal handlers return to. */
-#include "scan/signals.h"
+#include "scan/call.h"
 
 /* Unwinders need to be told that the caller's registers lie in the ucontext at the stack pointer.
  * saved_at emits DW_CFA_expression(register, DW_OP_breg7 + offset), with a two-byte offset. */
@@ -15,9 +15,18 @@ __asm__(".macro saved_at register, index\n"
         "  saved_at 5, 8; saved_at 4, 9; saved_at 6, 10; saved_at 3, 11\n"
         "  saved_at 1, 12; saved_at 0, 13; saved_at 2, 14; saved_at 7, 15; saved_at 16, 16\n"
         "  nop\n" /* An unwinder looks up the byte before a return address. */
-        ".globl signals_return\n"
-        ".hidden signals_return\n"
-        ".type signals_return, @function\n"
+        ".irp name, call_return_interrupting, call_return_restarting, signals_return\n"
+        ".globl \\name\n"
+        ".hidden \\name\n"
+        ".type \\name, @function\n"
+        ".endr\n"
+        "call_return_interrupting:\n"
+        "  xor %esi, %esi\n"
+        "  jmp 1f\n"
+        "call_return_restarting:\n"
+        "  mov $1, %esi\n"
+        "1:mov %rsp, %rdi\n"
+        "  call call_note_handler\n"
         "signals_return:\n"
         "  movq $15, %rax\n" /* Some unwinders know a signal frame by exactly these bytes. */
         "  syscall\n"

@@ -1,0 +1,13 @@
+# The wrapped calls linked straight into Check programs, which decide exactly when a stop happens.
+file(GLOB wrappers ${PROJECT_SOURCE_DIR}/preload/*/syscall.c)
+foreach(name binding next waits watch)
+  list(APPEND wrappers ${PROJECT_SOURCE_DIR}/preload/${name}.c)
+endforeach()
+add_library(stopping_support OBJECT stops.c ${wrappers})
+target_link_libraries(stopping_support PUBLIC unit_main)
+
+foreach(module waits transfers handlers)
+  add_executable(${module}_test ${module}_test.c)
+  target_link_libraries(${module}_test PRIVATE stopping_support)
+  add_test(NAME stopping.${module} COMMAND ${module}_test)
+endforeach()

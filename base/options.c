@@ -49,7 +49,7 @@ static const struct option {
     {"GENC_HUGE_PAGES", CHOICE(huge_pages, "0|1")},
     {"GENC_MARKERS", NUMBER(markers, 1, 8)},
     {"GENC_TRACKER", CHOICE(tracker, "auto|always|none")},
-    {"GENC_SCANNER", CHOICE(scanner, "auto|portable|avx2")},
+    {"GENC_SCANNER", CHOICE(scanner, "auto|portable")},
     {"GENC_CYCLES", CHOICE(cycles, "auto|full|minor|sliced")},
 };
 

@@ -174,10 +174,9 @@ void alloc_free_slow(void *pointer)
         return;
     }
     slot_word word = GENC_LOAD(*block.word);
-    bool defer = options.free == FREE_DEFER;
     if (GENC_UNLIKELY(is_quarantined(word)))
-        quarantine_note_life(block, word, !defer);
-    if (defer) {
+        quarantine_note_life(block, word, true);
+    if (options.free == FREE_DEFER) {
         word_set_site(block.word, SITE_FREED);
     } else if (unit_of(block.start)->class_index != CLASS_LARGE) {
         word_set_site(block.word, SITE_CACHED);

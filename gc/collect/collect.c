@@ -13,11 +13,11 @@
 #include "scan/world.h"
 
 /* An open cycle does a slice each time that the heap grows by a step or some time has passed. */
-#define SLICE_NS NS_PER_MS
+#define SLICE_NS (3 * NS_PER_MS / 2)
 #define SLICE_STEP_BYTES (128 * KIB)
 #define SLICE_GAP_NS (2 * NS_PER_MS)
 #define FORCED_SLICE_NS (20 * NS_PER_US)
-enum { SLICE_STRETCH_MAX = 3 };
+enum { SLICE_STRETCH_MAX = 2 };
 
 /* Other threads go on allocating while one collects, but only this far. */
 #define OVERRUN_BYTES MIB
@@ -80,7 +80,7 @@ static void close_cycle(const struct cycle_result *result)
     GENC_STORE(collector.is_open, false);
     collector.skipped = result->skipped;
     client_after_cycle(&collector.plan.facts);
-    pace_learn(&collector.plan, result, used_bytes(), collector.released_bytes);
+    pace_learn(&collector.plan, result, collector.outside_bytes, collector.released_bytes);
     collector.released_bytes = 0;
     counters_note_cycle(&collector.plan, result);
     log_cycle(&collector.plan, result);

@@ -30,6 +30,7 @@ static struct cycle {
     struct sweep_plan sweep;
     struct cycle_result result;
     unsigned stop_count, pass_count;
+    size_t thread_count;
     size_t preclean_unit, written_bytes;
 } cycle = {.phase = PHASE_OVER};
 
@@ -50,6 +51,7 @@ static void give_up(const char *reason)
         mark_end();
         GENC_STORE(heap.is_marking, false);
     }
+    cycle.result.after_bytes = heap_used_bytes();
     cycle.result.skipped = reason;
     cycle.phase = PHASE_OVER;
 }
@@ -121,6 +123,7 @@ static void sweep_until(uint64_t deadline_ns)
     if (!sweep_rest(deadline_ns))
         return;
     quarantine_end(!cycle.sweep.keeps_malloc);
+    cycle.result.after_bytes = heap_used_bytes();
     cycle.result.dead_bytes = sweep_totals()->dead_bytes;
     cycle.result.reclaimed_bytes = sweep_totals()->reclaimed_bytes;
     cycle.phase = PHASE_OVER;
@@ -189,6 +192,7 @@ static void step_stop(bool to_the_end)
     uint64_t began_ns = sys_now_ns();
     const char *failure = world_stop();
     if (!failure) {
+        world_threads(&cycle.thread_count);
         failure = mark_in_stop(began_ns, to_the_end);
         log_open();
         world_resume();
@@ -198,26 +202,45 @@ static void step_stop(bool to_the_end)
     heap_unlock_all();
 }
 
-/* The pages lock keeps spans from changing under the marker. */
-static void step_slice(uint64_t deadline_ns)
+static void mark_in_slice(uint64_t deadline_ns)
 {
-    pages_lock();
     if (cycle.phase == PHASE_PRECLEAN) {
         if (!tracker_ready() ||
             dirty_preclean(&cycle.preclean_unit, &cycle.written_bytes, deadline_ns))
             cycle.phase = PHASE_DRAIN;
-    } else {
-        enum mark_status status = drain(deadline_ns);
-        if (status != MARK_LATE) {
-            bool clean = cycle.pass_count && cycle.written_bytes <= PRECLEANED_BYTES;
-            bool again = status == MARK_DONE && !clean && ++cycle.pass_count < PRECLEAN_PASSES;
-            cycle.phase = again ? PHASE_PRECLEAN : PHASE_STOP;
-            cycle.preclean_unit = cycle.written_bytes = 0;
-            /* Only a stop can read some blocks, so this one must finish. */
-            cycle.plan.may_slice = status == MARK_DONE;
-        }
+        return;
     }
-    pages_unlock();
+    enum mark_status status = drain(deadline_ns);
+    if (status == MARK_LATE)
+        return;
+    bool clean = cycle.pass_count && cycle.written_bytes <= PRECLEANED_BYTES;
+    bool again = status == MARK_DONE && !clean && ++cycle.pass_count < PRECLEAN_PASSES;
+    cycle.phase = again ? PHASE_PRECLEAN : PHASE_STOP;
+    cycle.preclean_unit = cycle.written_bytes = 0;
+    /* Only a stop can read some blocks, and then it must finish. */
+    cycle.plan.may_slice = status == MARK_DONE;
+}
+
+/* The pages lock keeps spans from changing under the marker. A lone thread loses nothing by making
+ * the slice a stop, and gains the other cores. */
+static void step_slice(uint64_t deadline_ns)
+{
+    if (cycle.thread_count > 1) {
+        pages_lock();
+        mark_in_slice(deadline_ns);
+        pages_unlock();
+        return;
+    }
+    heap_lock_all();
+    bool stopped = !world_stop();
+    if (stopped)
+        world_threads(&cycle.thread_count);
+    mark_in_slice(deadline_ns);
+    if (stopped)
+        world_resume();
+    else
+        cycle.thread_count = SIZE_MAX;
+    heap_unlock_all();
 }
 
 const struct cycle_result *cycle_step(uint64_t slice_ns)

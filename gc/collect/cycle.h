@@ -23,7 +23,7 @@ struct cycle_result {
     const char *skipped; /* why nothing was reclaimed, or NULL */
     const char *kept;    /* why no malloc block was reclaimed, or NULL */
     bool sliced, tracked;
-    size_t before_bytes, dead_bytes, reclaimed_bytes, root_bytes;
+    size_t before_bytes, after_bytes, dead_bytes, reclaimed_bytes, root_bytes;
     struct mark_totals marked;
     uint64_t longest_pause_ns, total_ns;
     uint64_t fixed_ns; /* what the last stop cost apart from the heap */

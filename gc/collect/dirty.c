@@ -12,7 +12,8 @@
 
 enum {
     PRECLEAN_UNITS = 4 * UNITS_PER_HUGE_PAGE,
-    PAID_CYCLES = 4,  /* protection that lasts this long has paid for its fault */
+    PAID_CYCLES = 4, /* protection that lasts this long has paid for its fault */
+    TRIAL_UNITS = 2 * UNITS_PER_HUGE_PAGE,
     HEAT_MAX = 7,     /* a unit waits 2^level cycles */
     MIXED_CYCLES = 4, /* before a huge page is split to protect a part of it */
 };
@@ -23,6 +24,11 @@ enum {
 static struct own_buffer written;
 static size_t written_count;
 static uint8_t cycle;
+
+/* Protection starts with a sample, and spreads for as long as most of it lasts. */
+static struct {
+    size_t allowed_units, protected_units, wasted_units;
+} trial = {.allowed_units = TRIAL_UNITS};
 
 static struct range whole_heap(void)
 {
@@ -132,18 +138,22 @@ bool dirty_preclean(size_t *unit, size_t *written_bytes, uint64_t deadline_ns)
     return true;
 }
 
-/* The unit has a written page. */
-static bool is_worth_protecting(size_t unit)
+static void note_unit_written(size_t unit)
 {
     struct unit_heat *heat = &heap.unit_heat[unit];
+    if (!heat->is_protected)
+        return;
     uint8_t age = cycle - heat->since_cycle;
-    if (heat->is_protected && age > 0) {
-        heat->level = age >= PAID_CYCLES ? 0 : GENC_MIN(heat->level + 2, HEAT_MAX);
-        heat->is_protected = false;
-        heat->since_cycle = cycle;
-        age = 0;
-    }
-    bool rested = !heat->level || age >= 1U << heat->level;
+    trial.wasted_units += age == 1;
+    heat->level = age >= PAID_CYCLES ? 0 : GENC_MIN(heat->level + 2, HEAT_MAX);
+    heat->is_protected = false;
+    heat->since_cycle = cycle;
+}
+
+static bool is_worth_protecting(size_t unit)
+{
+    const struct unit_heat *heat = &heap.unit_heat[unit];
+    bool rested = !heat->level || (uint8_t)(cycle - heat->since_cycle) >= 1U << heat->level;
     return span_at(unit_address(unit))->has_many_old &&
            (rested || heat->is_protected || options.tracker == TRACKER_ALWAYS);
 }
@@ -171,6 +181,9 @@ static void protect_in_huge_page(struct range pages, struct range *run)
         if (mixed && *mixed_cycles < MIXED_CYCLES)
             return;
     }
+    if (trial.protected_units >= trial.allowed_units && options.tracker != TRACKER_ALWAYS)
+        return;
+    trial.protected_units += (size_t)__builtin_popcount(worthy);
     FOR_EACH_BIT (bit, worthy) {
         struct range part = unit_part(unit_address(first + bit), pages);
         if (part.start != run->end) {
@@ -188,7 +201,16 @@ void dirty_protect_quiet(void)
     uint64_t deadline_ns = sys_now_ns() + PROTECT_NS;
     struct range *pages = written.data;
     struct range run = {0};
+    size_t tried_units = trial.protected_units;
+    trial.protected_units = trial.wasted_units = 0;
     cycle++;
+    for (size_t i = 0; i < written_count; i++)
+        for (size_t unit = unit_index(pages[i].start); unit_address(unit) < pages[i].end; unit++)
+            note_unit_written(unit);
+    if (trial.wasted_units * 2 > tried_units)
+        trial.allowed_units = TRIAL_UNITS;
+    else if (tried_units >= trial.allowed_units)
+        trial.allowed_units = 16 * tried_units;
     for (size_t i = 0; i < written_count && sys_now_ns() < deadline_ns;) {
         uintptr_t end = GENC_MIN(align_up(pages[i].start + 1, HUGE_PAGE_BYTES), pages[i].end);
         protect_in_huge_page((struct range){pages[i].start, end}, &run);

@@ -1,6 +1,7 @@
 #include "gc/collect/hold.h"
 
 #include "base/sys.h"
+#include "gc/heap/census.h"
 #include "gc/heap/span.h"
 
 /* A small origin may turn out to keep a great deal, and then stops being spared. */
@@ -48,30 +49,38 @@ static enum mark_status drain_and_charge(uint64_t deadline_ns)
     return status;
 }
 
+static void mark_visited(struct block block, void *unused)
+{
+    (void)unused;
+    mark_block(block);
+}
+
+static void scan_visited(struct block block, void *unused)
+{
+    (void)unused;
+    mark_contents(block);
+}
+
 /* Held blocks turn black, so a span can be started over after a deadline. */
 static enum mark_status hold_span(size_t span, uint64_t deadline_ns)
 {
-    const struct unit *unit = &heap.units[span];
-    size_t slot_count = span_slot_count(span);
-    for (size_t base = 0; base < slot_count; base += WORD_GROUP) {
-        for (uint32_t rest = group_slots(base, slot_count); rest;) {
-            slot_word word;
-            uint32_t alike = group_take_alike(unit->words + base, &rest, &word);
-            unsigned state = word_state(word);
-            bool due = is_expiring(state, hold.expiring) ||
-                       (state_is_held(state) && !colour_is_black(state));
-            struct origin *origin = quarantine_origin(word_site(word), unit->class_index);
-            if (!due || !quarantine_spares(origin))
-                continue;
+    enum mark_status status = MARK_DONE;
+    struct census census;
+    census_open(&census, span);
+    while (status == MARK_DONE && census_next(&census)) {
+        unsigned state = word_state(census.word);
+        bool due =
+            is_expiring(state, hold.expiring) || (state_is_held(state) && !colour_is_black(state));
+        struct origin *origin = quarantine_origin(word_site(census.word), census.unit->class_index);
+        if (due && quarantine_spares(origin)) {
             hold.charged = origin;
-            FOR_EACH_BIT (bit, alike)
-                mark_block(unit_block(unit, base + bit));
-            enum mark_status status = drain_and_charge(deadline_ns);
-            if (status != MARK_DONE)
-                return status;
+            census_visit(&census, mark_visited, NULL);
+            status = drain_and_charge(deadline_ns);
+        } else {
+            census_count(&census);
         }
     }
-    return MARK_DONE;
+    return status;
 }
 
 /* A minor cycle's flags lead to the waiting spans without a walk over the whole heap. */
@@ -110,24 +119,16 @@ enum mark_status hold_trace(uint64_t deadline_ns)
 
 static void shelter_span(size_t span, uint32_t expiring)
 {
-    const struct unit *unit = &heap.units[span];
-    size_t slot_count = span_slot_count(span);
-    for (size_t base = 0; base < slot_count; base += WORD_GROUP) {
-        for (uint32_t rest = group_slots(base, slot_count); rest;) {
-            slot_word word;
-            uint32_t alike = group_take_alike(unit->words + base, &rest, &word);
-            unsigned state = word_state(word);
-            bool waits = state_is_lost(state) && !is_expiring(state, expiring);
-            if (!word_is_block(word) ||
-                !(waits || (word_site(word) >= SITE_MALLOC && !colour_is_black(state))))
-                continue;
-            FOR_EACH_BIT (bit, alike) {
-                if (waits)
-                    mark_contents(unit_block(unit, base + bit));
-                else
-                    mark_block(unit_block(unit, base + bit));
-            }
-        }
+    struct census census;
+    census_open(&census, span);
+    while (census_next(&census)) {
+        unsigned state = word_state(census.word);
+        if (word_is_block(census.word) && state_is_lost(state) && !is_expiring(state, expiring))
+            census_visit(&census, scan_visited, NULL);
+        else if (word_site(census.word) >= SITE_MALLOC && !colour_is_black(state))
+            census_visit(&census, mark_visited, NULL);
+        else
+            census_count(&census);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "gc/collect/mark.h"
 
 #include "base/lock.h"
+#include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/marker.h"
 #include "scan/crew.h"
@@ -32,7 +33,7 @@ bool mark_begin(bool young_only)
         markers = own_map(CREW_MAX * sizeof *markers);
     if (!markers)
         return false;
-    const struct scanner *scanner = scanner_for_cpu();
+    const struct scanner *scanner = options.scanner == SCANNER_AUTO ? scanner_for_cpu() : NULL;
     struct work_stack stack = markers->stack;
     stack.top = stack.buffer.data;
     *markers = (struct marker){

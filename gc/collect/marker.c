@@ -4,6 +4,7 @@
 #include "gc/collect/pointer.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/span.h"
+#include "gc/heap/stale.h"
 
 /* Long work is halved down to this, so that it can be shared and interrupted. */
 #define PIECE_BYTES (128 * KIB)
@@ -128,6 +129,7 @@ static void scan_carefully(struct marker *marker, struct range range)
         return;
     range.end = GENC_MIN(range.end, block.start + block.slot_bytes);
     struct block_scan scan = {marker, layout_of(block), block.start};
+    size_t pointer_count = marker->pointer_count;
     marker->scanned_bytes += range_bytes(range);
     if (block.slot_bytes < PAGE_BYTES) {
         scan_view(&(struct view){range.start, (const void *)range.start, range_bytes(range)},
@@ -136,6 +138,8 @@ static void scan_carefully(struct marker *marker, struct range range)
         marker->unreadable = true;
         marker_push(marker, (struct work){range.start, range_bytes(range) | WORK_CAREFUL});
     }
+    if (marker->pointer_count != pointer_count)
+        stale_note_pointers(unit_of(block.start)->class_index, word_site(*block.word));
 }
 
 void marker_do_special(struct marker *marker, struct work work)

@@ -29,6 +29,7 @@ struct marker {
     bool unreadable; /* the top entry could not be read */
     void (*report_watched)(struct block block);
     size_t scanned_bytes;
+    size_t pointer_count;             /* that `scan` has met */
     size_t marked_bytes[STATE_COUNT]; /* by the state that the blocks had */
 };
 
@@ -43,7 +44,7 @@ struct scanner {
 
 extern const struct scanner scanner_portable;
 
-/* The best vector scanner that the CPU has and the options allow, or NULL. */
+/* The vector scanner, or NULL if this CPU lacks its instructions. */
 const struct scanner *scanner_for_cpu(void);
 
 static inline size_t work_count(const struct work_stack *stack)

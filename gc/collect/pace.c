@@ -9,6 +9,12 @@
 
 #define MIN_HEAP_BYTES (32 * MIB)
 #define NURSERY_BYTES (12 * MIB)
+#define NURSERY_MAX_BYTES (26 * MIB) /* and more for a large heap */
+/* A smaller heap is marked in one short stop. A larger one is sliced even where that is costly. */
+#define SLICE_MIN_BYTES (48 * MIB)
+#define SLICE_MIN_NS (6.0 * NS_PER_MS)
+#define FIRST_NS_PER_BYTE 0.2
+#define SLICE_ALWAYS_BYTES (256 * MIB)
 /* Cycles come this close while the quarantine is about to give up its first blocks. */
 #define FOLLOW_UP_BYTES (4 * MIB)
 /* The first look at the cgroup, whose limit may be below MIN_HEAP_BYTES. */
@@ -17,8 +23,8 @@
 #define TRACK_BYTES (2 * MIB)
 
 enum {
-    FIXED_BYTES_PER_NS = 8, /* nursery that pays for a stop's fixed cost */
-    PRODUCTIVE_SHARE = 16,  /* a cycle is worth it if it finds 1/16 of the growth dead */
+    PROGRAM_SHARE = 12,    /* the program should run this many times as long as cycles do */
+    PRODUCTIVE_SHARE = 16, /* a cycle is worth it if it finds 1/16 of the growth dead */
     MINOR_REST_MAX = 64,
 };
 
@@ -27,9 +33,12 @@ static struct {
     size_t step_bytes; /* growth until the next cycle; 0 before the first */
     size_t after_bytes, old_bytes, old_limit_bytes;
     size_t mean_promoted_bytes, dead_bytes;
-    unsigned crowded_age; /* blocks of this age filled half the survivor budget; or 0 */
-    size_t minor_scanned_bytes[2]; /* in the last two minor cycles */
-    uint64_t full_ns;
+    unsigned crowded_age;          /* blocks of this age filled half the survivor budget; or 0 */
+    double death_rate;             /* the share of the last growth that was found dead */
+    size_t live_bytes, full_bytes; /* now, and as the last full cycle found */
+    bool slices_are_costly;
+    uint64_t full_ns, minor_ns[2]; /* what the last cycles took */
+    uint64_t ended_ns;
     unsigned minor_rest, minor_rest_left; /* full cycles to run because minors saved nothing */
 } pace;
 
@@ -93,6 +102,17 @@ static bool minor_is_better(size_t headroom_bytes)
            pace.mean_promoted_bytes + pace.dead_bytes < headroom_bytes;
 }
 
+static bool slicing_pays(bool minor, size_t live_bytes)
+{
+    if (options.cycles == CYCLES_SLICED || live_bytes >= SLICE_ALWAYS_BYTES)
+        return true;
+    double ns_per_byte = pace.full_bytes >= NURSERY_BYTES
+                             ? (double)pace.full_ns / (double)pace.full_bytes
+                             : FIRST_NS_PER_BYTE;
+    return !minor && !pace.slices_are_costly && live_bytes >= SLICE_MIN_BYTES &&
+           ns_per_byte * (double)live_bytes >= SLICE_MIN_NS;
+}
+
 void pace_plan(enum pace_kind kind, size_t used_bytes, struct cycle_plan *plan)
 {
     struct memory_limit limit = tightest_limit();
@@ -101,8 +121,8 @@ void pace_plan(enum pace_kind kind, size_t used_bytes, struct cycle_plan *plan)
     plan->facts.full = !minor;
     plan->facts.headroom_bytes = limit.headroom_bytes;
     plan->budget_bytes = GENC_MIN(options.quarantine_bytes, limit.limit_bytes / 4);
-    plan->expected_bytes = GENC_MIN(pace.dead_bytes, eden_bytes);
-    plan->may_slice = options.tracker != TRACKER_NONE || options.cycles == CYCLES_SLICED;
+    plan->expected_bytes = (size_t)((double)eden_bytes * pace.death_rate);
+    plan->may_slice = slicing_pays(minor, pace.leaking ? pace.live_bytes : used_bytes);
 
     bool minors_follow = options.cycles != CYCLES_FULL && pace.minor_rest_left <= 1 &&
                          (minor || pace.leaking || options.nursery_bytes);
@@ -136,6 +156,7 @@ static void learn_from_full(const struct cycle_result *result, bool productive)
         live_bytes + GENC_MAX(old_space_leaks ? live_bytes / 2 : live_bytes, NURSERY_BYTES);
     pace.leaking = productive;
     pace.full_ns = result->total_ns;
+    pace.full_bytes = live_bytes;
     pace.minor_rest_left -= pace.minor_rest_left > 0;
 }
 
@@ -143,8 +164,8 @@ static void learn_from_minor(const struct cycle_result *result, bool productive)
 {
     pace.mean_promoted_bytes = (3 * pace.mean_promoted_bytes + result->marked.promoted_bytes) / 4;
     pace.leaking |= productive;
-    pace.minor_scanned_bytes[1] = pace.minor_scanned_bytes[0];
-    pace.minor_scanned_bytes[0] = result->marked.scanned_bytes;
+    pace.minor_ns[1] = pace.minor_ns[0];
+    pace.minor_ns[0] = result->total_ns;
     /* A minor cycle that scans most of the old space, and takes about as long as a full one, has
      * saved nothing. The first few are forgiven: the tracker has not protected those pages yet. */
     static unsigned costly_count;
@@ -155,32 +176,39 @@ static void learn_from_minor(const struct cycle_result *result, bool productive)
         pace.minor_rest /= 2;
     if (costly_count >= 3) {
         costly_count = 1;
-        pace.minor_rest = GENC_MIN(4 * pace.minor_rest + 4, MINOR_REST_MAX);
+        pace.minor_rest = GENC_MIN(4 * pace.minor_rest + 8, MINOR_REST_MAX);
         pace.minor_rest_left = pace.minor_rest;
     }
 }
 
 /* While nothing leaks, the heap may grow several times over between cycles. Otherwise the nursery
- * grows with the cost of a cycle. */
-static size_t next_step_bytes(const struct cycle_plan *plan, const struct cycle_result *result,
-                              size_t live_bytes)
+ * grows until cycles take a small share of the time, within a bound that allows for its being held
+ * twice: once as eden, and once waiting in the quarantine. */
+static size_t next_step_bytes(const struct cycle_plan *plan, size_t cost_bytes, size_t held_bytes,
+                              double bytes_per_ns)
 {
-    if (!pace.leaking) {
-        size_t cost_bytes = live_bytes + result->root_bytes;
+    if (!pace.leaking)
         return GENC_MAX(3 * MIN_HEAP_BYTES, cost_bytes + cost_bytes / 2);
-    }
-    bool minor_is_next = minor_is_better(plan->facts.headroom_bytes);
-    /* The cheaper of two minor cycles, so that one that was unusual does not count. */
-    size_t minor_bytes = GENC_MIN(pace.minor_scanned_bytes[0], pace.minor_scanned_bytes[1]);
-    size_t scanned_bytes = minor_is_next || !plan->facts.full ? minor_bytes : live_bytes;
-    size_t fixed_bytes = GENC_MIN(result->fixed_ns * FIXED_BYTES_PER_NS, MIN_HEAP_BYTES);
-    return GENC_MAX(NURSERY_BYTES, GENC_MAX((scanned_bytes + result->root_bytes) / 2, fixed_bytes));
+    /* The quicker of two minor cycles, so that one that was unusual does not count. */
+    uint64_t cycle_ns = GENC_MIN(pace.minor_ns[0], pace.minor_ns[1]);
+    if (plan->facts.full && !minor_is_better(plan->facts.headroom_bytes))
+        cycle_ns = pace.full_ns;
+    size_t wanted_bytes = (size_t)(bytes_per_ns * (double)cycle_ns * PROGRAM_SHARE);
+    size_t most_bytes =
+        NURSERY_MAX_BYTES + cost_bytes * 3 / 8 - GENC_MIN(held_bytes, NURSERY_MAX_BYTES);
+    return GENC_MAX(GENC_MIN(wanted_bytes, most_bytes), NURSERY_BYTES);
 }
 
-void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result, size_t used_bytes,
-                size_t released_bytes)
+void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result,
+                size_t outside_bytes, size_t released_bytes)
 {
-    size_t grown_bytes = result->before_bytes - GENC_MIN(pace.after_bytes, result->before_bytes);
+    size_t before_bytes = result->before_bytes + outside_bytes + released_bytes;
+    size_t used_bytes = result->after_bytes + outside_bytes;
+    size_t grown_bytes = before_bytes - GENC_MIN(pace.after_bytes, before_bytes);
+    uint64_t now_ns = sys_now_ns();
+    double bytes_per_ns =
+        (double)grown_bytes / (double)(now_ns - pace.ended_ns - result->total_ns + 1);
+    pace.ended_ns = now_ns;
     pace.after_bytes = used_bytes;
     if (result->skipped) {
         pace.step_bytes = GENC_MAX(NURSERY_BYTES, used_bytes / 2);
@@ -201,12 +229,17 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
         pace.old_bytes = result->marked.old_bytes;
     pace.old_bytes = GENC_MIN(pace.old_bytes + result->marked.promoted_bytes, live_bytes);
     pace.dead_bytes = result->dead_bytes;
-    pace.step_bytes = next_step_bytes(plan, result, live_bytes);
+    pace.death_rate = GENC_MIN((double)result->dead_bytes / (double)(grown_bytes + 1), 1.0);
+    pace.live_bytes = live_bytes;
+    if (result->sliced)
+        pace.slices_are_costly = result->marked.scanned_bytes > result->marked.marked_bytes * 5 / 4;
+    pace.step_bytes =
+        next_step_bytes(plan, live_bytes + result->root_bytes, lost.held_bytes, bytes_per_ns);
 
     bool first_losses = lost.convicted_count ? lost.first_loss_bytes > plan->budget_bytes / 2
                                              : lost.waiting_bytes > plan->budget_bytes * 3 / 4;
     if (first_losses && options.reclaim == RECLAIM_CAUTIOUS && !result->kept && productive)
         pace.step_bytes = GENC_MIN(pace.step_bytes, GENC_MAX(FOLLOW_UP_BYTES, live_bytes / 4));
-    if (!plan->track && !pace.leaking)
+    if (!plan->track && (!pace.leaking || pace.minor_rest_left))
         tracker_stop();
 }

@@ -16,5 +16,5 @@ size_t pace_first_check_bytes(void);
 void pace_plan(enum pace_kind kind, size_t used_bytes, struct cycle_plan *plan);
 
 /* `released_bytes` is outside memory that went since the last cycle. */
-void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result, size_t used_bytes,
-                size_t released_bytes);
+void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result,
+                size_t outside_bytes, size_t released_bytes);

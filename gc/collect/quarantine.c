@@ -9,6 +9,7 @@ enum {
     COHORTS_PER_BUDGET = 16, /* smaller losses share a cohort */
     ORIGINS = SITE_COUNT * CLASS_COUNT,
     TRUST_MAX = 6,
+    MANY_CLASSES = 3,
 };
 
 /* Threads that free lost blocks race with the collector, so sizes may drift, even below zero. */
@@ -129,6 +130,29 @@ static bool is_losing(const struct origin *origin)
            origin->first_loss_cycle != origin->last_loss_cycle;
 }
 
+/* A site that leaks blocks of many sizes, as strings are, would otherwise have each rarer size held
+ * in turn. So once several of its classes are convicted, a neighbouring one that keeps losing
+ * blocks and has shown no life goes with them. */
+static bool convict_neighbours(void)
+{
+    uint8_t class_counts[SITE_COUNT] = {0};
+    for (const struct origin *origin = losers; origin; origin = origin->next)
+        class_counts[(size_t)(origin - origins) % SITE_COUNT] += origin->convicted;
+    bool found = false;
+    for (struct origin *origin = losers; origin; origin = origin->next) {
+        size_t index = (size_t)(origin - origins);
+        if (origin->convicted || origin->trust || !is_losing(origin) ||
+            class_counts[index % SITE_COUNT] < MANY_CLASSES)
+            continue;
+        /* Two classes each way, because those at powers of two are narrow. */
+        for (size_t step = SITE_COUNT; step <= 2 * SITE_COUNT; step += SITE_COUNT)
+            origin->convicted |= (index >= step && origins[index - step].convicted) ||
+                                 (index + step < ORIGINS && origins[index + step].convicted);
+        found |= origin->convicted;
+    }
+    return found;
+}
+
 void quarantine_convict(void)
 {
     while (court.is_sitting) {
@@ -171,17 +195,21 @@ static void review(size_t room_bytes)
     }
 }
 
-static void choose_expiring(const struct quarantine_outlook *outlook, struct quarantine_totals totals)
+static void choose_expiring(const struct quarantine_outlook *outlook,
+                            struct quarantine_totals totals)
 {
     static uint32_t last_full_cycle;
     size_t lost_bytes = totals.waiting_bytes + totals.held_bytes;
-    court.is_sitting = lost_bytes > outlook->budget_bytes || totals.convicted_count || outlook->desperate;
+    court.is_sitting =
+        lost_bytes > outlook->budget_bytes || totals.convicted_count || outlook->desperate;
     court.desperate = outlook->desperate;
     court.share_bytes = outlook->budget_bytes / 2;
     court.since_cycle = outlook->full ? last_full_cycle : cycle - 1;
     review(court.share_bytes - GENC_MIN(totals.held_bytes, court.share_bytes));
     if (court.is_sitting) {
         quarantine_convict();
+        while (convict_neighbours())
+            continue;
         /* Making room for this cycle's losses keeps the total near the budget. */
         lost_bytes += outlook->expected_bytes;
         /* A large first loss waits to see if more follows, because holding it means tracing it. */

@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-enum { MATCH_BYTES = 64, PREFETCH_DEPTH = 8, DRAIN_BYTES = 128 * 1024 };
+enum { MATCH_BYTES = 64, PREFETCH_DEPTH = 16, PREFETCH_BYTES = 512, DRAIN_BYTES = 128 * 1024 };
 
 /* Copies of what the loop reads, which the compiler can keep in registers across byte stores. */
 struct loop {
@@ -23,6 +23,7 @@ struct loop {
     size_t heap_bytes;
     unsigned char window_byte;
     bool young_only;
+    size_t pointer_count;
     unsigned rare_states; /* bits that call for the general path */
 };
 
@@ -55,6 +56,7 @@ SCANNER_TARGET GENC_INLINE void follow(struct loop *loop, uint64_t value, uintpt
             follow_generally(loop, value, source);
         return;
     }
+    loop->pointer_count++;
     const struct unit *unit = &loop->units[offset >> UNIT_SHIFT];
     size_t slot = unit_slot(unit, value);
     size_t slot_bytes = unit->slot_bytes;
@@ -89,26 +91,51 @@ SCANNER_TARGET GENC_INLINE void follow(struct loop *loop, uint64_t value, uintpt
         marker_remember(source);
 }
 
+/* `found` has a bit for each window byte of the candidates from `bytes` on. They are taken last
+ * first, so that the first is scanned first: structures are mostly laid out in that order. */
+SCANNER_TARGET GENC_INLINE void follow_found(struct loop *loop, uint64_t found,
+                                             const unsigned char *bytes, uintptr_t address,
+                                             const struct layout *layout, uintptr_t block_start)
+{
+    while (found) {
+        size_t offset = 63 - (size_t)__builtin_clzl(found);
+        found ^= (uint64_t)1 << offset;
+        if (layout && !layout_has_pointer_at(layout, address + offset - block_start))
+            continue;
+        uint64_t value;
+        memcpy(&value, bytes + offset, sizeof value);
+        follow(loop, value, address + offset);
+    }
+}
+
+/* Bit i of the result stands for a candidate at bytes[i], in a piece of 8 to MATCH_BYTES bytes. */
+SCANNER_TARGET GENC_INLINE uint64_t find_in_last(const struct loop *loop,
+                                                 const unsigned char *bytes, size_t size)
+{
+    uint64_t whole = ((uint64_t)1 << (size - (POINTER_BYTES - 1))) - 1;
+    return match_bytes(bytes, size, loop->window_byte) >> POINTER_WINDOW_BYTE & whole;
+}
+
 /* `size` is at least POINTER_BYTES. */
 SCANNER_TARGET GENC_INLINE void scan(struct loop *loop, const unsigned char *bytes, size_t size,
                                      uintptr_t address, const struct layout *layout,
                                      uintptr_t block_start)
 {
-    size_t candidates = size - (POINTER_BYTES - 1);
-    for (size_t base = 0; base < candidates; base += MATCH_BYTES) {
-        uint64_t found = match_bytes(bytes + base + POINTER_WINDOW_BYTE,
-                                     GENC_MIN(candidates - base, MATCH_BYTES), loop->window_byte);
-        for (; found; found &= found - 1) {
-            size_t offset = base + (size_t)__builtin_ctzl(found);
-            if (layout && !layout_has_pointer_at(layout, address + offset - block_start))
-                continue;
-            uint64_t value;
-            memcpy(&value, bytes + offset, sizeof value);
-            follow(loop, value, address + offset);
-        }
-        /* A view may be abandoned at its next load. */
-        loop->marker->stack.top = loop->top;
+    size_t base = 0;
+    for (; size - base >= MATCH_BYTES + POINTER_BYTES; base += MATCH_BYTES) {
+        uint64_t found =
+            match_bytes(bytes + base + POINTER_WINDOW_BYTE, MATCH_BYTES, loop->window_byte);
+        if (!found)
+            continue;
+        follow_found(loop, found, bytes + base, address + base, layout, block_start);
+        loop->marker->stack.top = loop->top; /* a view may be abandoned at its next load */
     }
+    size_t rest = size - base;
+    uint64_t found = GENC_LIKELY(rest <= MATCH_BYTES)
+                         ? find_in_last(loop, bytes + base, rest)
+                         : match_bytes(bytes + base + POINTER_WINDOW_BYTE,
+                                       rest - (POINTER_BYTES - 1), loop->window_byte);
+    follow_found(loop, found, bytes + base, address + base, layout, block_start);
 }
 
 SCANNER_TARGET static void scanner_scan(struct marker *marker, const struct view *view,
@@ -117,6 +144,18 @@ SCANNER_TARGET static void scanner_scan(struct marker *marker, const struct view
     struct loop loop = loop_for(marker);
     if (view->size >= POINTER_BYTES)
         scan(&loop, view->bytes, view->size, view->address, layout, block_start);
+    marker->stack.top = loop.top;
+    marker->pointer_count += loop.pointer_count;
+}
+
+SCANNER_TARGET GENC_INLINE void prefetch(struct work work)
+{
+    const char *start = (const char *)work.start;
+    size_t bytes = GENC_MIN(work.bytes, PREFETCH_BYTES);
+    __builtin_prefetch(start);
+    __builtin_prefetch(start + bytes - 1);
+    for (size_t offset = MATCH_BYTES; offset < bytes; offset += MATCH_BYTES)
+        __builtin_prefetch(start + offset);
 }
 
 /* Entries pass through a short queue on their way from the stack, to give prefetches time. */
@@ -128,14 +167,19 @@ SCANNER_TARGET static void scanner_drain(struct marker *marker)
     size_t tail = 0;
     size_t scanned_bytes = 0;
     while (scanned_bytes < DRAIN_BYTES) {
-        while (tail - head < PREFETCH_DEPTH && loop.top != marker->stack.buffer.data) {
-            struct work work = *--loop.top;
-            __builtin_prefetch((const void *)work.start);
+        struct work work;
+        if (loop.top != marker->stack.buffer.data) {
+            work.start = (--loop.top)->start;
+            GENC_ORDER(); /* one wide load would wait for the two stores that pushed it */
+            work.bytes = loop.top->bytes;
+            prefetch(work);
             queue[tail++ % PREFETCH_DEPTH] = work;
-        }
-        if (head == tail)
+            if (tail - head < PREFETCH_DEPTH)
+                continue;
+        } else if (head == tail) {
             break;
-        struct work work = queue[head++ % PREFETCH_DEPTH];
+        }
+        work = queue[head++ % PREFETCH_DEPTH];
         if (GENC_LIKELY(work.bytes <= WORK_BYTES_MASK)) {
             scan(&loop, (const void *)work.start, work.bytes, work.start, NULL, 0);
             scanned_bytes += work.bytes;

@@ -5,15 +5,18 @@
 #include "gc/collect/client.h"
 #include "gc/collect/colour.h"
 #include "gc/heap/arena.h"
+#include "gc/heap/census.h"
 #include "gc/heap/large.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
+#include "gc/heap/stale.h"
 #include "scan/mappings.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-enum { POISON = 0xdb, SPANS_PER_CLOCK_READ = 32 };
+enum { POISON = 0xdb, SPANS_PER_CLOCK_READ = 8 };
+#define POISON_MAX_BYTES (16 * MIB)
 
 enum fate { FATE_FREE, FATE_YOUNG, FATE_OLD, FATE_TENURE, FATE_WAIT, FATE_LOSE, FATE_RECLAIM };
 
@@ -28,10 +31,6 @@ struct survey {
     bool has_young, has_held, has_malloc;
     size_t old_count, freed_count;
     uint32_t cohorts;
-    /* The latest word's fate, and how many slots have met it. */
-    slot_word word;
-    enum fate fate;
-    size_t count;
 };
 
 static enum fate fate_of(const struct survey *survey, slot_word word)
@@ -60,25 +59,24 @@ static enum fate fate_of(const struct survey *survey, slot_word word)
     return done_waiting && !plan.keeps_malloc ? FATE_RECLAIM : FATE_LOSE;
 }
 
-static void settle(struct survey *survey)
+static void account(struct survey *survey, slot_word word, enum fate fate, size_t count)
 {
-    size_t count = survey->count;
-    survey->count = 0;
-    if (!count || survey->fate == FATE_FREE)
+    if (!count)
         return;
-    unsigned site = word_site(survey->word);
-    unsigned state = word_state(survey->word);
+    unsigned site = word_site(word);
+    unsigned state = word_state(word);
     size_t bytes = count * survey->unit->slot_bytes;
     struct origin *origin = quarantine_origin(site, survey->unit->class_index);
-    survey->has_malloc |= origin && survey->fate != FATE_RECLAIM;
-    switch (survey->fate) {
+    survey->has_malloc |= origin && fate != FATE_RECLAIM;
+    switch (fate) {
     case FATE_FREE:
+        break;
     case FATE_YOUNG:
         survey->has_young = true;
         break;
     case FATE_OLD:
     case FATE_TENURE:
-        totals.tenured_bytes += survey->fate == FATE_TENURE ? bytes : 0;
+        totals.tenured_bytes += fate == FATE_TENURE ? bytes : 0;
         survey->old_count += count;
         survey->has_held |= state_is_held(state);
         break;
@@ -97,8 +95,8 @@ static void settle(struct survey *survey)
             totals.dead_bytes += bytes;
         survey->freed_count += count;
         totals.reclaimed_bytes += bytes;
-        if (origin && !options.verify && !heap.zeroes_reused)
-            heap.zeroes_reused = true;
+        if (origin && !options.verify)
+            stale_note_reclaimed();
         break;
     }
 }
@@ -114,84 +112,65 @@ static void restore_pages(struct block block)
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-static bool needs_care(const struct survey *survey)
-{
-    return word_state(survey->word) & STATE_WATCHED || options.verify ||
-           (plan.heap_is_altered && survey->unit->slot_bytes >= PAGE_BYTES);
-}
-
-static void reclaim_with_care(struct block block, slot_word word)
+static void prepare_reuse(struct block block, slot_word word)
 {
     if (word_state(word) & STATE_WATCHED)
         client_released(block, RELEASE_RECLAIMED);
     if (plan.heap_is_altered)
         restore_pages(block);
     if (options.verify)
-        memset((void *)block.start, POISON, GENC_MIN(block.slot_bytes, 16 * MIB));
+        memset((void *)block.start, POISON, GENC_MIN(block.slot_bytes, POISON_MAX_BYTES));
 }
 
-/* Returns how many slots changed. While the program runs it may free a block that it had hidden,
- * and then that wins. */
-GENC_INLINE size_t rewrite(const struct survey *survey, slot_word *group, uint32_t alike,
-                           slot_word word)
+struct change {
+    slot_word from, to;
+    size_t count;
+};
+
+/* While the program runs it may free a block that it had hidden, and then that wins. */
+static void change_one(struct block block, void *context)
 {
-    if (survey->stopped && alike == UINT32_MAX) {
-        for (size_t i = 0; i < WORD_GROUP; i++)
-            group[i] = word;
-        return WORD_GROUP;
-    }
-    size_t count = 0;
-    FOR_EACH_BIT (bit, alike) {
-        slot_word expected = survey->word;
-        if (survey->stopped)
-            group[bit] = word;
-        count += survey->stopped || __atomic_compare_exchange_n(&group[bit], &expected, word, false,
-                                                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-    }
-    return count;
+    struct change *change = context;
+    slot_word expected = change->from;
+    if (change->to == SITE_FREE)
+        prepare_reuse(block, change->from);
+    change->count += __atomic_compare_exchange_n(block.word, &expected, change->to, false,
+                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-GENC_INLINE void apply(struct survey *survey, size_t base, uint32_t alike)
+/* Returns how many slots met the fate. */
+static size_t apply(struct census *census, enum fate fate, bool stopped)
 {
-    slot_word *group = survey->unit->words + base;
-    if (survey->fate == FATE_RECLAIM) {
-        if (GENC_UNLIKELY(needs_care(survey))) {
-            FOR_EACH_BIT (bit, alike)
-                reclaim_with_care(unit_block(survey->unit, base + bit), survey->word);
-        }
-        survey->count += rewrite(survey, group, alike, SITE_FREE);
-    } else if (survey->fate == FATE_LOSE || survey->fate == FATE_TENURE) {
-        unsigned state = survey->fate == FATE_LOSE ? STATE_LOST | plan.quarantine.new_cohort
-                                                   : colour_old_state();
-        state |= word_state(survey->word) & STATE_WATCHED;
-        survey->count += rewrite(survey, group, alike, word_make(word_site(survey->word), state));
-    } else {
-        survey->count += alike == UINT32_MAX ? WORD_GROUP : (size_t)__builtin_popcount(alike);
-    }
+    if (fate != FATE_RECLAIM && fate != FATE_LOSE && fate != FATE_TENURE)
+        return census_count(census);
+    struct change change = {.from = census->word, .to = SITE_FREE};
+    unsigned watched = word_state(change.from) & STATE_WATCHED;
+    unsigned state =
+        fate == FATE_LOSE ? STATE_LOST | plan.quarantine.new_cohort : colour_old_state();
+    if (fate != FATE_RECLAIM)
+        change.to = word_make(word_site(change.from), state | watched);
+    bool needs_care = watched || options.verify ||
+                      (plan.heap_is_altered && census->unit->slot_bytes >= PAGE_BYTES);
+    if (stopped && !(fate == FATE_RECLAIM && needs_care))
+        return census_replace(census, change.to);
+    census_visit(census, change_one, &change);
+    return change.count;
 }
 
 /* Returns how many slots it freed. */
 static size_t sweep_words(size_t index, bool stopped)
 {
     struct survey survey = {.unit = &heap.units[index], .stopped = stopped};
-    size_t slot_count = span_slot_count(index);
-    for (size_t base = 0; base < slot_count; base += WORD_GROUP) {
-        for (uint32_t rest = group_slots(base, slot_count); rest;) {
-            slot_word word;
-            uint32_t alike = group_take_alike(survey.unit->words + base, &rest, &word);
-            if (word != survey.word) {
-                settle(&survey);
-                survey.word = word;
-                survey.fate = fate_of(&survey, word);
-            }
-            apply(&survey, base, alike);
-        }
+    struct census census;
+    census_open(&census, index);
+    while (census_next(&census)) {
+        enum fate fate = fate_of(&survey, census.word);
+        account(&survey, census.word, fate, apply(&census, fate, stopped));
     }
-    settle(&survey);
 
     struct span *span = &heap.spans[index];
     span->has_old = survey.old_count > 0;
-    span->has_many_old = survey.old_count * 4 > slot_count;
+    span->has_many_old = survey.old_count * 4 > census.slot_count;
     span->has_held = survey.has_held;
     span->has_malloc = survey.has_malloc;
     span->cohorts = survey.cohorts;
@@ -218,6 +197,7 @@ static void sweep_span(size_t span, bool stopped)
 
 void sweep_flagged(const struct sweep_plan *new_plan)
 {
+    stale_note_cycle();
     plan = *new_plan;
     totals = (struct sweep_totals){0};
     next_unit = plan.full ? 1 : SIZE_MAX;

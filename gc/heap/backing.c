@@ -45,7 +45,7 @@ static bool large_blocks_are_dense(size_t bytes)
     if (credit_bytes < bytes) {
         long faults = fault_count();
         size_t touched_bytes = (size_t)(faults - faults_before) * PAGE_BYTES;
-        bool dense = sample_bytes && touched_bytes >= sample_bytes / 2;
+        bool dense = sample_bytes && touched_bytes >= sample_bytes / 4;
         credit_bytes = dense ? GENC_MAX(32 * sample_bytes, heap.span_bytes) : 0;
         sample_bytes = dense ? 0 : bytes;
         faults_before = faults;

@@ -63,8 +63,7 @@ struct heap {
     uint8_t *cards;
 
     /* Set by the collector. */
-    bool is_marking;    /* a cycle is open, so spans of small blocks keep their class */
-    bool zeroes_reused; /* leaks are being reclaimed, so their stale pointers must be erased */
+    bool is_marking; /* a cycle is open, so spans of small blocks keep their class */
 
     _Alignas(64) ptrdiff_t used_bytes; /* see heap_used_bytes */
     size_t span_bytes;

@@ -4,6 +4,7 @@
 #include "base/window.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
+#include "gc/heap/stale.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -40,7 +41,7 @@ void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned si
     pages_unlock();
     if (!span)
         return NULL;
-    if (dirty.start && (zeroed || heap.zeroes_reused))
+    if (dirty.start && (zeroed || stale_needs_zeroing(CLASS_LARGE, site)))
         zero(dirty);
     return block_publish((void *)unit_address(span), heap.units[span].words, site);
 }
@@ -76,7 +77,7 @@ bool large_resize(uintptr_t start, size_t bytes)
     bool fits =
         count <= old_count || pages_take_at(span + old_count, count - old_count, bytes, &dirty);
     if (fits) {
-        if (dirty.start && heap.zeroes_reused)
+        if (dirty.start && stale_needs_zeroing(CLASS_LARGE, word_site(*heap.units[span].words)))
             zero(dirty);
         span_set_large_length(span, count);
         GENC_ADD(heap.used_bytes, (ptrdiff_t)((count - old_count) << UNIT_SHIFT));

@@ -2,6 +2,7 @@
 
 #include "base/own.h"
 #include "gc/heap/pages.h"
+#include "gc/heap/stale.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -149,7 +150,7 @@ static void zero_slots(const struct slot *slots, size_t count, size_t slot_bytes
 static size_t take(unsigned arena, unsigned class_index, struct slot *slots, size_t count)
 {
     count = arena_take(arena, class_index, slots, count);
-    if (heap.zeroes_reused)
+    if (stale_needs_zeroing(class_index, 0))
         zero_slots(slots, count, size_classes[class_index].slot_bytes);
     return count;
 }

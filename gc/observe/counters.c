@@ -23,7 +23,7 @@ void counters_note_cycle(const struct cycle_plan *plan, const struct cycle_resul
     quarantine_totals(&lost);
     counters.eden_bytes =
         result->before_bytes - GENC_MIN(counters.used_bytes, result->before_bytes);
-    counters.used_bytes = heap_used_bytes();
+    counters.used_bytes = result->after_bytes;
     counters.waiting_bytes = lost.waiting_bytes;
     counters.held_bytes = lost.held_bytes;
     counters.survivor_bytes = result->marked.young_bytes;

@@ -1,0 +1,36 @@
+#include "gc/heap/stale.h"
+
+#include "gc/heap/class.h"
+#include "gc/heap/word.h"
+
+enum { REMEMBERED_CYCLES = 8 };
+
+static bool has_reclaimed;
+static uint8_t cycles_left[CLASS_COUNT + SITE_COUNT];
+
+static uint8_t *kind_of(unsigned class_index, unsigned site)
+{
+    return &cycles_left[class_index == CLASS_LARGE ? CLASS_COUNT + site : class_index];
+}
+
+bool stale_needs_zeroing(unsigned class_index, unsigned site)
+{
+    bool is_big = class_index == CLASS_LARGE || size_classes[class_index].slot_bytes >= PAGE_BYTES;
+    return GENC_LOAD(has_reclaimed) && (!is_big || GENC_LOAD(*kind_of(class_index, site)));
+}
+
+void stale_note_reclaimed(void)
+{
+    GENC_STORE(has_reclaimed, true);
+}
+
+void stale_note_pointers(unsigned class_index, unsigned site)
+{
+    GENC_STORE(*kind_of(class_index, site), REMEMBERED_CYCLES);
+}
+
+void stale_note_cycle(void)
+{
+    for (size_t kind = 0; kind < GENC_COUNT(cycles_left); kind++)
+        GENC_STORE(cycles_left[kind], cycles_left[kind] - (cycles_left[kind] > 0));
+}

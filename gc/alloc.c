@@ -6,6 +6,7 @@
 #include "gc/collect/layout.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/large.h"
+#include "gc/heap/rescue.h"
 #include "gc/heap/span.h"
 #include "gc/observe/counters.h"
 #include "gc/observe/log.h"
@@ -90,6 +91,8 @@ static GENC_COLD void *retry_request(const struct alloc_request *request, size_t
 GENC_INLINE void *alloc_with_room(const struct alloc_request *request, size_t reserved_bytes)
 {
     alloc_init();
+    if (GENC_UNLIKELY(heap_lock_depth))
+        return rescue_alloc(request->bytes, request->alignment_bytes);
     if (GENC_UNLIKELY(options.collect_every_bytes))
         count_towards_forced_cycle(request->bytes);
     void *block = try_request(request, with_trailer(reserved_bytes));
@@ -107,6 +110,8 @@ void *alloc_block(const struct alloc_request *request)
 
 static GENC_COLD void report_misuse(const void *pointer, const char *call)
 {
+    if (heap_lock_depth || rescue_bytes(pointer))
+        return;
     struct block block;
     const char *what = "a pointer that is not from malloc";
     if (block_find((uintptr_t)pointer, &block) && block.start != (uintptr_t)pointer)
@@ -135,6 +140,8 @@ void alloc_free_aged(void *pointer, slot_word *word)
         bin_push(bin, (struct slot){pointer, word});
         return;
     }
+    if (GENC_UNLIKELY(heap_lock_depth))
+        return; /* the slot stays cached for good */
     tlab_free(unit->class_index, (struct slot){pointer, word});
     /* A program that only frees must still bring an open cycle to its end. */
     if (GENC_LOAD(heap.is_marking))
@@ -182,7 +189,7 @@ void alloc_free_slow(void *pointer)
         word_set_site(block.word, SITE_CACHED);
         GENC_ORDER();
         alloc_free_aged(pointer, block.word);
-    } else if (!large_free(block.start)) {
+    } else if (!heap_lock_depth && !large_free(block.start)) {
         report_misuse(pointer, "free");
     }
 }
@@ -198,7 +205,7 @@ static size_t usable_bytes(struct block block)
 size_t alloc_usable_bytes(const void *pointer)
 {
     struct block block;
-    return block_find_exact(pointer, &block) ? usable_bytes(block) : 0;
+    return block_find_exact(pointer, &block) ? usable_bytes(block) : rescue_bytes(pointer);
 }
 
 static bool resize_in_place(struct block block, size_t bytes)
@@ -206,7 +213,7 @@ static bool resize_in_place(struct block block, size_t bytes)
     size_t room_bytes = usable_bytes(block);
     if (unit_of(block.start)->class_index != CLASS_LARGE)
         return bytes <= room_bytes && bytes + 4 * GRANULE_BYTES >= room_bytes / 2;
-    if (bytes < CLASS_MAX_SLOT_BYTES / 2 || word_site(*block.word) == SITE_TYPED)
+    if (heap_lock_depth || bytes < CLASS_MAX_SLOT_BYTES / 2 || word_site(*block.word) == SITE_TYPED)
         return false;
     if (bytes <= room_bytes && bytes >= room_bytes - room_bytes / 4)
         return true;
@@ -222,12 +229,14 @@ static GENC_COLD void *resize_misused(void *pointer, size_t bytes)
 {
     struct block block;
     report_misuse(pointer, "realloc");
-    if (!block_find((uintptr_t)pointer, &block)) {
+    size_t rest_bytes = block_find((uintptr_t)pointer, &block)
+                            ? block.start + block.slot_bytes - (uintptr_t)pointer
+                            : rescue_bytes(pointer);
+    if (!rest_bytes) {
         errno = ENOMEM;
         return NULL;
     }
     void *copy = alloc_block(&(struct alloc_request){.bytes = bytes, .site = SITE_MALLOC});
-    size_t rest_bytes = block.start + block.slot_bytes - (uintptr_t)pointer;
     return copy ? memcpy(copy, pointer, GENC_MIN(bytes, rest_bytes)) : NULL;
 }
 
@@ -256,7 +265,8 @@ void *alloc_resize(void *pointer, size_t bytes)
     void *moved = alloc_with_room(&request, reserved_bytes);
     if (!moved)
         return bytes <= old_bytes ? pointer : NULL;
-    if (bytes > old_bytes && old_bytes >= CLASS_MAX_SLOT_BYTES && options.free == FREE_NOW)
+    if (bytes > old_bytes && old_bytes >= CLASS_MAX_SLOT_BYTES && !heap_lock_depth &&
+        options.free == FREE_NOW)
         large_move(moved, pointer, old_bytes);
     else
         memcpy(moved, pointer, GENC_MIN(bytes, old_bytes));

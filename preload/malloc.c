@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A program that brings its own allocator expects the calls built on these to reach it. */
+static void *(*volatile const process_realloc)(void *, size_t) = realloc;
+static void (*volatile const process_free)(void *) = free;
+
 static GENC_NOINLINE void *allocate(size_t bytes, struct caller caller, size_t alignment_bytes,
                                     bool zeroed)
 {
@@ -70,8 +74,7 @@ GENC_EXPORT void *realloc(void *ptr, size_t size)
 
 GENC_EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
 {
-    /* A program that brings its own realloc expects this to call it. */
-    return realloc(ptr, product(nmemb, size));
+    return process_realloc(ptr, product(nmemb, size));
 }
 
 /* Like glibc, rounds an alignment up to a power of two. */
@@ -130,14 +133,14 @@ void free_aligned_sized(void *ptr, size_t alignment, size_t size);
 GENC_EXPORT void free_sized(void *ptr, size_t size)
 {
     (void)size;
-    free(ptr);
+    process_free(ptr);
 }
 
 GENC_EXPORT void free_aligned_sized(void *ptr, size_t alignment, size_t size)
 {
     (void)alignment;
     (void)size;
-    free(ptr);
+    process_free(ptr);
 }
 
 GENC_EXPORT int malloc_trim(size_t pad)

@@ -17,7 +17,8 @@
 #define SLICE_STEP_BYTES (128 * KIB)
 #define SLICE_GAP_NS (2 * NS_PER_MS)
 #define FORCED_SLICE_NS (20 * NS_PER_US)
-enum { SLICE_STRETCH_MAX = 2 };
+#define SLICED_GROWTH_BYTES (8 * MIB)
+enum { SLICE_DOUBLINGS_MAX = 16 };
 
 /* Other threads go on allocating while one collects, but only this far. */
 #define OVERRUN_BYTES MIB
@@ -37,7 +38,7 @@ static struct {
     struct cycle_plan plan;
     const char *skipped;
     size_t due_bytes; /* of heap and outside memory, for the next cycle or slice */
-    size_t outside_bytes, released_bytes;
+    size_t opened_bytes, outside_bytes, released_bytes;
     uint64_t slice_due_ns;
 } collector;
 
@@ -110,15 +111,16 @@ struct request {
     bool forced, whole, clear_soft, desperate;
 };
 
+/* Slices lengthen as the heap outgrows the cycle, so that no number of threads can outrun it. */
 static uint64_t slice_length_ns(const struct request *request)
 {
     if (request->whole)
         return MARK_NO_DEADLINE;
-    if (options.cycles == CYCLES_SLICED)
-        return FORCED_SLICE_NS;
     size_t bytes = used_bytes() + request->coming_bytes;
-    size_t late_bytes = bytes - GENC_MIN(collector.due_bytes, bytes);
-    return SLICE_NS * GENC_MIN(1 + late_bytes / (2 * SLICE_STEP_BYTES), SLICE_STRETCH_MAX);
+    size_t grown_bytes = bytes - GENC_MIN(collector.opened_bytes, bytes);
+    size_t doublings = grown_bytes / GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 16);
+    return (options.cycles == CYCLES_SLICED ? FORCED_SLICE_NS : SLICE_NS)
+           << GENC_MIN(doublings, SLICE_DOUBLINGS_MAX);
 }
 
 static void serve(void *argument)
@@ -138,6 +140,7 @@ static void serve(void *argument)
                                          .facts.clear_soft = request->clear_soft,
                                          .desperate = request->desperate};
     pace_plan(request->kind, used_bytes(), &collector.plan);
+    collector.opened_bytes = used_bytes();
     cycle_open(&collector.plan);
     GENC_STORE(collector.is_open, true);
     advance(request->whole ? MARK_NO_DEADLINE : SLICE_NS);
@@ -197,7 +200,8 @@ void collect_step(size_t coming_bytes)
         set_due(collector.is_open ? 0 : pace_first_check_bytes());
         collect_unlock();
     }
-    bool overrun = used_bytes() >= GENC_LOAD(collector.due_bytes) + OVERRUN_BYTES;
+    bool overrun = used_bytes() >= GENC_LOAD(collector.due_bytes) +
+                                       (GENC_LOAD(heap.is_marking) ? 0 : OVERRUN_BYTES);
     if (is_due(coming_bytes) && (overrun || !lock_is_held(&lock)))
         lock_and_run((struct request){.cause = "growth", .coming_bytes = coming_bytes});
 }

@@ -9,6 +9,7 @@
 
 struct heap heap;
 
+GENC_THREAD_LOCAL unsigned heap_lock_depth;
 static GENC_THREAD_LOCAL bool holds_all_locks;
 
 /* Each table grows in place, in a part of the own window. */
@@ -83,6 +84,8 @@ bool heap_extend_tables(size_t bytes)
 
 void heap_lock(struct lock *lock)
 {
+    heap_lock_depth++;
+    GENC_ORDER();
     if (!holds_all_locks)
         lock_acquire(lock);
 }
@@ -91,6 +94,8 @@ void heap_unlock(struct lock *lock)
 {
     if (!holds_all_locks)
         lock_release(lock);
+    GENC_ORDER();
+    heap_lock_depth--;
 }
 
 bool heap_is_locked_here(void)
@@ -103,10 +108,12 @@ void heap_lock_all(void)
     arena_lock_all();
     pages_lock();
     holds_all_locks = true;
+    heap_lock_depth--;
 }
 
 void heap_unlock_all(void)
 {
+    heap_lock_depth++;
     holds_all_locks = false;
     pages_unlock();
     arena_unlock_all();

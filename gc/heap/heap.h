@@ -95,6 +95,9 @@ void heap_lock(struct lock *lock);
 void heap_unlock(struct lock *lock);
 bool heap_is_locked_here(void);
 
+/* Not 0 on entry to the allocator only in a signal handler that has interrupted it. */
+GENC_SHARED GENC_THREAD_LOCAL unsigned heap_lock_depth;
+
 /* Slots that are not free. Each arena's share lags by a little, except in a stop. */
 static inline size_t heap_used_bytes(void)
 {

@@ -1,0 +1,149 @@
+#include "tools/genc/commands/inputs.h"
+
+#include "tools/genc/process/request.h"
+#include "tools/genc/support/fail.h"
+#include "tools/genc/support/progress.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* 0 if the operand is not a number. */
+static pid_t parse_pid(const char *operand)
+{
+    if (operand[strspn(operand, "0123456789")])
+        return 0;
+    long pid = strtol(operand, NULL, 10);
+    return pid <= INT_MAX ? (pid_t)pid : 0;
+}
+
+pid_t inputs_require_pid(const char *operand)
+{
+    if (!parse_pid(operand)) {
+        fail_use_status(STATUS_USAGE);
+        fail("'%s' is not a process id", operand);
+    }
+    return parse_pid(operand);
+}
+
+/* Closes the descriptor, which may be the -1 of a failed open. */
+static struct snapshot read_from(int descriptor, const char *name)
+{
+    struct snapshot snapshot = {0};
+    const char *wrong = descriptor < 0 ? strerror(errno) : snapshot_read(&snapshot, descriptor);
+    if (wrong)
+        fail("%s: %s", name, wrong);
+    close(descriptor);
+    return snapshot;
+}
+
+void inputs_add_process(snapshots *all, pid_t pid, int64_t timeout_ns)
+{
+    struct snapshot snapshot = {0};
+    struct target target = request_open(pid);
+    if (!request_ask(target, REQUEST_SNAPSHOT, timeout_ns, &snapshot))
+        fail("process %d ended before it answered", pid);
+    close(target.folder);
+    ARRAY_PUSH(*all, snapshot);
+}
+
+static int is_snapshot_name(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+    return suffix && strcmp(suffix, SNAPSHOT_SUFFIX) == 0;
+}
+
+void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_snapshot_name, NULL);
+    if (count < 0)
+        fail("%s: %s", path, strerror(errno));
+    for (int i = 0; i < count; i++) {
+        progress_show("reading snapshots", (size_t)i, (size_t)count);
+        char *name = xasprintf("%s/%s", path, entries[i]->d_name);
+        int descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        /* A running process removes its older snapshots. */
+        if (descriptor >= 0 || errno != ENOENT) {
+            struct snapshot snapshot = read_from(descriptor, name);
+            if (snapshot.process->start_ns >= since_ns)
+                ARRAY_PUSH(*all, snapshot);
+            else
+                free(snapshot.file.items);
+        }
+        free(name);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+void inputs_add(snapshots *all, const char *operand, int64_t timeout_ns)
+{
+    struct stat status;
+    bool exists = stat(operand, &status) == 0;
+    size_t before = all->count;
+    if (strcmp(operand, "-") == 0)
+        ARRAY_PUSH(*all, read_from(dup(STDIN_FILENO), "standard input"));
+    else if (!exists && parse_pid(operand))
+        inputs_add_process(all, parse_pid(operand), timeout_ns);
+    else if (exists && S_ISDIR(status.st_mode))
+        inputs_add_folder(all, operand, 0);
+    else
+        ARRAY_PUSH(*all, read_from(open(operand, O_RDONLY | O_CLOEXEC), operand));
+    if (all->count == before)
+        fail("%s holds no %s files", operand, SNAPSHOT_SUFFIX);
+}
+
+static int compare_runs(const struct snapshot *a, const struct snapshot *b)
+{
+    return ORDER(a->process->start_ns, b->process->start_ns)
+               ?: ORDER(a->process->pid, b->process->pid);
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+    const struct snapshot *a = left, *b = right;
+    return compare_runs(a, b) ?: ORDER(a->process->sequence, b->process->sequence);
+}
+
+void inputs_merge(snapshots *all, enum inputs_choice choice, struct profile *profile)
+{
+    ARRAY_SORT(*all, oldest_first);
+    for (size_t i = 0; i < all->count; i++) {
+        size_t rival = choice == INPUTS_LATEST ? i + 1 : i - 1;
+        if (rival < all->count && compare_runs(&all->items[i], &all->items[rival]) == 0)
+            continue;
+        profile_add(profile, &all->items[i]);
+        const struct process *added = &profile->processes.items[profile->processes.count - 1];
+        if (added->failure)
+            notice("process %u could not be checked, so all its blocks count as reachable: %s",
+                   added->record.pid, added->failure);
+    }
+}
+
+struct profile *inputs_to_profile(snapshots *all)
+{
+    struct profile *profile = profile_new();
+    inputs_merge(all, INPUTS_LATEST, profile);
+    inputs_free(all);
+    return profile;
+}
+
+struct profile *inputs_load(char *const *operands, size_t count, int64_t timeout_ns)
+{
+    snapshots all = {0};
+    for (size_t i = 0; i < count; i++)
+        inputs_add(&all, operands[i], timeout_ns);
+    return inputs_to_profile(&all);
+}
+
+void inputs_free(snapshots *all)
+{
+    ARRAY_EACH (snapshot, *all)
+        free(snapshot->file.items);
+    free(all->items);
+    *all = (snapshots){0};
+}

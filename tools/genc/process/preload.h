@@ -1,0 +1,6 @@
+/* Gets genc's library into the programs that this process starts. */
+#pragma once
+
+/* Adds the library that was built or installed with this command to LD_PRELOAD, and says so if
+ * that will have no effect on `program`, which is looked up in PATH. */
+void preload_arrange(const char *program);

@@ -1,0 +1,5 @@
+/* Tells from a program's file whether a preloaded allocator can get into it. */
+#pragma once
+
+/* Prints the obstacle, if there is one. Follows PATH and #! lines as exec does. */
+void program_warn_if_closed(const char *name);

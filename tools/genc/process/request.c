@@ -1,0 +1,184 @@
+#include "tools/genc/process/request.h"
+
+#include "tools/genc/process/procfs.h"
+#include "tools/genc/support/clock.h"
+#include "tools/genc/support/fail.h"
+#include "tools/genc/support/progress.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { FIRST_WAIT_MS = 20, LONGEST_WAIT_MS = 640, PROGRESS_MS = 100 };
+
+enum condition {
+    CONDITION_ENDED,
+    CONDITION_FOREIGN,
+    CONDITION_DEAF,
+    CONDITION_STOPPED,
+    CONDITION_READY
+};
+
+static enum condition thread_condition(struct target target, const char *thread)
+{
+    char *maps = procfs_read(target.folder, "task/%s/maps", thread);
+    if (!maps && (errno == EACCES || errno == EPERM))
+        fail("cannot look into process %d: %s; only its own user or root may ask it", target.pid,
+             strerror(errno));
+    char *status = procfs_read(target.folder, "task/%s/status", thread);
+    const char *caught = status ? strstr(status, "\nSigCgt:") : NULL;
+
+    enum condition condition = CONDITION_READY;
+    if (!maps || !*maps || !caught)
+        condition = CONDITION_ENDED;
+    else if (!strstr(maps, "/libgenc"))
+        condition = CONDITION_FOREIGN;
+    else if (!(strtoull(caught + strlen("\nSigCgt:"), NULL, 16) >> (REQUEST_SIGNAL - 1) & 1))
+        condition = CONDITION_DEAF;
+    else if (strcasestr(status, "\nState:\tT"))
+        condition = CONDITION_STOPPED;
+    free(maps);
+    free(status);
+    return condition;
+}
+
+/* Any living thread speaks for the process; the first may have left through pthread_exit(). */
+static enum condition process_condition(struct target target)
+{
+    int descriptor = openat(target.folder, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *threads = descriptor < 0 ? NULL : fdopendir(descriptor);
+    if (!threads)
+        return CONDITION_ENDED;
+    enum condition condition = CONDITION_ENDED;
+    for (struct dirent *entry; condition == CONDITION_ENDED && (entry = readdir(threads));)
+        if (entry->d_name[0] != '.')
+            condition = thread_condition(target, entry->d_name);
+    closedir(threads);
+    return condition;
+}
+
+struct target request_open(pid_t pid)
+{
+    struct target target = {pid, procfs_open(pid)};
+    enum condition condition = target.folder < 0 ? CONDITION_ENDED : process_condition(target);
+    if (condition == CONDITION_ENDED)
+        fail("there is no running process %d", pid);
+    if (condition == CONDITION_FOREIGN)
+        fail("process %d is not running under genc; start it with genc run --stacks all", pid);
+    return target;
+}
+
+static int listen_for(uint64_t token)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, REQUEST_SOCKET_FORMAT,
+                          (unsigned long)token);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener < 0 ||
+        bind(listener, (struct sockaddr *)&address,
+             offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0 ||
+        listen(listener, SOMAXCONN) != 0)
+        fail("cannot listen for the answer: %s", strerror(errno));
+    return listener;
+}
+
+static void send_request(struct target target, enum request_kind kind, uint64_t token)
+{
+    siginfo_t request = {.si_signo = REQUEST_SIGNAL, .si_code = SI_QUEUE, .si_errno = kind};
+    request.si_pid = getpid();
+    request.si_uid = getuid();
+    request.si_ptr = (void *)token;
+    if (syscall(SYS_rt_sigqueueinfo, target.pid, REQUEST_SIGNAL, &request) != 0 && errno != ESRCH &&
+        errno != EAGAIN)
+        fail("cannot signal process %d: %s", target.pid, strerror(errno));
+}
+
+static bool await_input(int descriptor, int wait_ms, const char *activity)
+{
+    progress_show(activity, 0, 0);
+    return poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, wait_ms) > 0;
+}
+
+/* Anyone can connect to an abstract socket, so only the target's connection counts. */
+static int accept_from(int listener, pid_t pid)
+{
+    for (int connection; (connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        struct ucred peer;
+        if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ==
+                0 &&
+            peer.pid == pid)
+            return connection;
+        close(connection);
+    }
+    return -1;
+}
+
+static const char *explain_silence(struct target target, enum condition condition)
+{
+    struct stat ours, theirs;
+    if (condition == CONDITION_STOPPED)
+        return "it is stopped";
+    if (condition != CONDITION_READY)
+        return "genc is not listening in it";
+    if (stat("/proc/self/ns/net", &ours) == 0 &&
+        fstatat(target.folder, "ns/net", &theirs, 0) == 0 && ours.st_ino != theirs.st_ino)
+        return "it is in another network namespace; run this command there, with nsenter --net";
+    return "it is busy, or cannot open a socket";
+}
+
+/* The connection from the process, or -1 if it has ended. */
+static int connect_to(struct target target, enum request_kind kind, int64_t timeout_ns)
+{
+    uint64_t token;
+    if (getrandom(&token, sizeof token, 0) != sizeof token)
+        fail("cannot get random bytes: %s", strerror(errno));
+    int listener = listen_for(token), connection = -1;
+    int64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + timeout_ns;
+    for (int wait_ms = FIRST_WAIT_MS; connection < 0;
+         wait_ms *= wait_ms < LONGEST_WAIT_MS ? 2 : 1) {
+        /* Checked each time, since the signal kills a process that has gone on to exec another. */
+        enum condition condition = process_condition(target);
+        if (condition == CONDITION_ENDED)
+            break;
+        if (wait_ms > FIRST_WAIT_MS && clock_now_ns(CLOCK_MONOTONIC) > deadline_ns)
+            fail("process %d did not answer within %g s: %s", target.pid, clock_seconds(timeout_ns),
+                 explain_silence(target, condition));
+        if (condition == CONDITION_READY)
+            send_request(target, kind, token);
+        if (await_input(listener, wait_ms, "waiting for the process"))
+            connection = accept_from(listener, target.pid);
+    }
+    close(listener);
+    return connection;
+}
+
+bool request_ask(struct target target, enum request_kind kind, int64_t timeout_ns,
+                 struct snapshot *answer)
+{
+    int connection = connect_to(target, kind, timeout_ns);
+    if (connection < 0)
+        return false;
+    while (!await_input(connection, PROGRESS_MS, "the process is checking its heap"))
+        continue;
+    const char *wrong = snapshot_read(answer, connection);
+    close(connection);
+    progress_clear();
+    if (wrong && process_condition(target) == CONDITION_ENDED)
+        return false;
+    if (wrong && !answer->file.count)
+        fail("process %d hung up without answering; only its own user or root may ask it",
+             target.pid);
+    if (wrong)
+        fail("the answer of process %d: %s", target.pid, wrong);
+    return true;
+}

@@ -1,0 +1,33 @@
+#include "tools/genc/profile/pattern.h"
+
+bool pattern_matches(const char *pattern, const char *name)
+{
+    if (!name)
+        return false;
+    const char *end = name + strlen(name);
+    bool anchored = *pattern == '^';
+    for (pattern += anchored;; anchored = false) {
+        size_t length = strcspn(pattern, "*$");
+        size_t left = (size_t)(end - name);
+        if (pattern[length] == '$')
+            return (anchored ? left == length : left >= length) &&
+                   memcmp(end - length, pattern, length) == 0;
+
+        const char *found = memmem(name, left, pattern, length);
+        if (!found || (anchored && found != name))
+            return false;
+        if (!pattern[length])
+            return true;
+        name = found + length;
+        pattern += length + 1;
+    }
+}
+
+bool pattern_matches_location(const char *pattern, const struct location *location)
+{
+    ARRAY_EACH (frame, location->frames)
+        if (pattern_matches(pattern, frame->function) || pattern_matches(pattern, frame->file) ||
+            pattern_matches(pattern, frame->linkage_name))
+            return true;
+    return location->module && pattern_matches(pattern, location->module->path);
+}

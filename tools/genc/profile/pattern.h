@@ -1,0 +1,10 @@
+/* LeakSanitizer's patterns: found anywhere in a name, with * for any text, and ^ and $ for the
+ * name's start and end. */
+#pragma once
+
+#include "tools/genc/profile/profile.h"
+
+bool pattern_matches(const char *pattern, const char *name);
+
+/* Tries the module's path and each frame's function and file. The location must be named. */
+bool pattern_matches_location(const char *pattern, const struct location *location);

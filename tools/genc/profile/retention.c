@@ -1,0 +1,109 @@
+#include "tools/genc/profile/retention.h"
+
+#include "tools/genc/profile/names.h"
+#include "tools/genc/profile/pattern.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static int most_reachable_first(const void *left, const void *right)
+{
+    const struct site *a = ((const struct kept_site *)left)->site;
+    const struct site *b = ((const struct kept_site *)right)->site;
+    return ORDER(b->amounts[AMOUNT_LIVE].bytes, a->amounts[AMOUNT_LIVE].bytes)
+               ?: ORDER(a->id, b->id);
+}
+
+static int most_held_first(const void *left, const void *right)
+{
+    const struct path *a = left, *b = right;
+    return ORDER(b->steps.items[b->steps.count - 1]->held.bytes,
+                 a->steps.items[a->steps.count - 1]->held.bytes);
+}
+
+static bool has_id(const struct site *site, const char *selector)
+{
+    char id[16];
+    snprintf(id, sizeof id, "%08" PRIx32, site->id);
+    return strcmp(id, selector) == 0;
+}
+
+static bool has_frame(const struct site *site, const char *pattern)
+{
+    for (size_t i = 0; i < site->depth; i++)
+        if (pattern_matches_location(pattern, site->stack[i]))
+            return true;
+    return false;
+}
+
+static void select_sites(struct retention *retention, const char *selector,
+                         bool (*test)(const struct site *, const char *))
+{
+    ARRAY_EACH (site, retention->profile->sites)
+        if ((*site)->amounts[AMOUNT_LIVE].blocks && (!selector || test(*site, selector)))
+            ARRAY_PUSH(retention->sites, (struct kept_site){.site = *site});
+}
+
+static struct path trace(const struct profile *profile, size_t last)
+{
+    const struct holder *holders = profile->holders.items;
+    struct path path = {.root = &profile->roots.items[holders[last].root]};
+    names_want_location(path.root->location);
+    for (size_t i = last; i != NO_HOLDER; i = holders[i].parent)
+        path.steps.count++;
+    path.steps.items = XNEWVEC(const struct holder *, path.steps.count);
+    for (size_t i = last, step = path.steps.count; i != NO_HOLDER; i = holders[i].parent) {
+        path.steps.items[--step] = &holders[i];
+        names_want_site(holders[i].site);
+    }
+    return path;
+}
+
+static void find_paths(struct retention *retention)
+{
+    const struct profile *profile = retention->profile;
+    struct kept_site **kept_by_site = XCNEWVEC(struct kept_site *, profile->sites.count);
+    ARRAY_EACH (kept, retention->sites) {
+        kept_by_site[kept->site->index] = kept;
+        names_want_site(kept->site);
+    }
+    for (size_t i = 0; i < profile->holders.count; i++) {
+        struct kept_site *kept = kept_by_site[profile->holders.items[i].site->index];
+        if (kept)
+            ARRAY_PUSH(kept->paths, trace(profile, i));
+    }
+    ARRAY_EACH (kept, retention->sites)
+        ARRAY_SORT(kept->paths, most_held_first);
+    free(kept_by_site);
+}
+
+struct retention retention_build(struct profile *profile, const char *selector, size_t limit)
+{
+    struct retention retention = {.profile = profile};
+    select_sites(&retention, selector, has_id);
+    if (!retention.sites.count) {
+        ARRAY_EACH (site, profile->sites)
+            if ((*site)->amounts[AMOUNT_LIVE].blocks)
+                names_want_site(*site);
+        names_resolve(profile);
+        select_sites(&retention, selector, has_frame);
+    }
+    ARRAY_SORT(retention.sites, most_reachable_first);
+    if (limit && retention.sites.count > limit) {
+        retention.omitted_sites = retention.sites.count - limit;
+        retention.sites.count = limit;
+    }
+    find_paths(&retention);
+    names_resolve(profile);
+    return retention;
+}
+
+void retention_free(struct retention *retention)
+{
+    ARRAY_EACH (kept, retention->sites) {
+        ARRAY_EACH (path, kept->paths)
+            free(path->steps.items);
+        free(kept->paths.items);
+    }
+    free(retention->sites.items);
+}

@@ -1,0 +1,26 @@
+/* What keeps the blocks of a site reachable. */
+#pragma once
+
+#include "tools/genc/profile/profile.h"
+
+/* A root, and the holders from it down to the site. */
+struct path {
+    const struct root *root;
+    ARRAY(const struct holder *) steps;
+};
+
+struct kept_site {
+    const struct site *site;
+    ARRAY(struct path) paths; /* the one that holds most first */
+};
+
+struct retention {
+    const struct profile *profile;
+    ARRAY(struct kept_site) sites; /* most reachable bytes first */
+    size_t omitted_sites;
+};
+
+/* `selector` is a site's id, a pattern for any of its frames, or NULL for every site. A `limit` of
+ * 0 keeps all that are selected. */
+struct retention retention_build(struct profile *profile, const char *selector, size_t limit);
+void retention_free(struct retention *retention);

@@ -1,0 +1,25 @@
+/* Results in each format. Write errors are left in the stream. */
+#pragma once
+
+#include "tools/genc/profile/growth.h"
+#include "tools/genc/profile/report.h"
+#include "tools/genc/profile/retention.h"
+
+#include <stdio.h>
+
+void text_write_report(FILE *out, const struct report *report);
+void text_write_growth(FILE *out, const struct growth *growth);
+void text_write_retention(FILE *out, const struct retention *retention);
+
+void json_write_report(FILE *out, const struct report *report);
+void json_write_growth(FILE *out, const struct growth *growth);
+void json_write_retention(FILE *out, const struct retention *retention);
+
+/* These show reachable blocks too, so report_name_all_sites() comes first. */
+void html_write_report(FILE *out, const struct report *report);
+void pprof_write_report(FILE *out, const struct report *report);
+
+void counters_write_heading(FILE *out);
+void counters_write_row(FILE *out, const struct snapshot *snapshot);
+void counters_write_json(FILE *out, const struct snapshot *snapshot);
+void counters_write_prometheus(FILE *out, const struct snapshot *snapshot);

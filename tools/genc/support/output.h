@@ -1,0 +1,19 @@
+/* Where a result goes. A file is private to its owner, appears whole or not at all, and takes the
+ * place of a link instead of following it. One output is open at a time. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Fails now if output_open() would, so that a long run is not wasted. */
+void output_check(const char *path);
+/* Whether each output_open() starts afresh, unlike one of a stream. */
+bool output_is_file(const char *path);
+bool output_is_terminal(const char *path);
+
+/* `path` may also be "-", /dev/stdout, /dev/stderr, /dev/fd/N, a device, or a pipe of one's own. */
+FILE *output_open(const char *path);
+void output_close(FILE *stream);
+
+/* Opens, writes and closes. */
+void output_save(const char *path, const void *content, size_t count);

@@ -1,0 +1,160 @@
+#include "tools/genc/symbols/symbols.h"
+
+#include "tools/genc/support/printable.h"
+#include "tools/genc/symbols/binary.h"
+#include "tools/genc/symbols/source.h"
+#include "tools/genc/symbols/symtab.h"
+
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+
+struct symbols {
+    struct binary module;
+    struct binary debug;
+    struct symtab table;
+    bool source_tried;
+    struct source *source;
+};
+
+struct symbols *symbols_open(const char *path, const char *build_id)
+{
+    struct symbols *symbols = XCNEW(struct symbols);
+    symbols->module = binary_open_module(path, build_id);
+    symbols->debug = binary_open_debug(path, build_id, symbols->module);
+    symtab_read(&symbols->table, symbols->module.elf, symbols->debug.elf);
+    return symbols;
+}
+
+void symbols_close(struct symbols *symbols)
+{
+    source_close(symbols->source);
+    symtab_free(&symbols->table);
+    binary_close(&symbols->debug);
+    binary_close(&symbols->module);
+    free(symbols);
+}
+
+bool symbols_found_files(const struct symbols *symbols)
+{
+    return symbols->module.elf || symbols->debug.elf;
+}
+
+static struct source *source_of(struct symbols *symbols)
+{
+    if (!symbols->source_tried) {
+        symbols->source_tried = true;
+        symbols->source = source_open(symbols->module.elf);
+        if (!symbols->source)
+            symbols->source = source_open(symbols->debug.elf);
+    }
+    return symbols->source;
+}
+
+static char *made_printable(char *owned)
+{
+    char *text = printable(owned);
+    free(owned);
+    return text;
+}
+
+static bool is_mangled(const char *name)
+{
+    return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+/* Without its version (strdup@@GLIBC_2.2.5) or the compiler's suffix (parse.constprop.0). */
+static char *readable(const char *symbol)
+{
+    if (!symbol)
+        return NULL;
+    char *bare = xstrndup(symbol, strcspn(symbol, "@"));
+    char *suffix = is_mangled(bare) ? strstr(bare, ".cold") : strchr(bare, '.');
+    if (suffix && suffix > bare)
+        *suffix = '\0';
+    char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+    if (!demangled)
+        return made_printable(bare);
+    free(bare);
+    return made_printable(demangled);
+}
+
+static bool is_startup(const char *symbol)
+{
+    static const char *const names[] = {
+        "_start", "__libc_start_main", "__libc_start_call_main", "start_thread", "clone",
+        "clone3", "__clone3"};
+    size_t length = symbol ? strcspn(symbol, "@") : 0;
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (strlen(names[i]) == length && strncmp(names[i], symbol, length) == 0)
+            return true;
+    return false;
+}
+
+/* A mangled name says the most. Failing that, DWARF knows glibc's functions by their inner names,
+ * and gcc's static C++ functions without their scope, so the symbol table comes first. */
+static char *function_name(const struct source_position *position, const char *symbol)
+{
+    if (is_mangled(position->linkage_name))
+        return readable(position->linkage_name);
+    bool is_inner_name = position->name && (position->name[0] == '_' || position->linkage_name);
+    if (symbol && (!position->name || is_inner_name || is_mangled(symbol)))
+        return readable(symbol);
+    return printable(position->name);
+}
+
+/* Distributions compile in relative folders, which lead nowhere on this machine. */
+static char *file_name(const struct source_position *position)
+{
+    const char *file = position->file;
+    if (file && file[0] != '/' && position->folder && position->folder[0] == '/')
+        return made_printable(xasprintf("%s/%s", position->folder, file));
+    return printable(file);
+}
+
+void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found)
+{
+    uint64_t start;
+    const char *symbol = symtab_find(&symbols->table, address, &start);
+    /* Nobody needs these frames' lines, and most reports can then skip the C library's DWARF. */
+    bool startup = is_startup(symbol);
+    source_positions positions = {0};
+    if (!startup && source_of(symbols))
+        source_find(symbols->source, address, &positions);
+    if (!positions.count)
+        ARRAY_PUSH(positions, (struct source_position){0});
+
+    ARRAY_EACH (position, positions) {
+        bool inlined = position != &positions.items[positions.count - 1];
+        const char *own_symbol = inlined ? NULL : symbol;
+        ARRAY_PUSH(*found, (struct frame){
+                               .function = function_name(position, own_symbol),
+                               .linkage_name = printable(position->linkage_name ?: own_symbol),
+                               .file = file_name(position),
+                               .line = position->line,
+                               .inlined = inlined,
+                               .startup = startup,
+                           });
+    }
+    free(positions.items);
+}
+
+char *symbols_name_data(struct symbols *symbols, uint64_t address)
+{
+    uint64_t start;
+    char *name = readable(symtab_find(&symbols->table, address, &start));
+    if (!name || address == start)
+        return name;
+    char *inside = xasprintf("%s+%" PRIu64, name, address - start);
+    free(name);
+    return inside;
+}
+
+void symbols_free_frames(frames *all)
+{
+    ARRAY_EACH (frame, *all) {
+        free(frame->function);
+        free(frame->linkage_name);
+        free(frame->file);
+    }
+    free(all->items);
+}

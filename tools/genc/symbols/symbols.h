@@ -1,0 +1,32 @@
+/* Names for the addresses of one module. Addresses are those in its ELF file, before loading.
+ * Every string is printable and belongs to the caller. */
+#pragma once
+
+#include "tools/genc/support/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Unknown strings are NULL, and an unknown line is 0. */
+struct frame {
+    char *function;
+    char *linkage_name;
+    char *file;
+    unsigned line;
+    bool inlined; /* into the next frame */
+    bool startup; /* the C library's way into main() or a thread, which every stack ends with */
+};
+
+typedef ARRAY(struct frame) frames;
+
+/* Never fails: without files, nothing gets a name. */
+struct symbols *symbols_open(const char *path, const char *build_id);
+void symbols_close(struct symbols *symbols);
+bool symbols_found_files(const struct symbols *symbols);
+
+/* Appends at least one frame, innermost first. */
+void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found);
+/* "table" or "table+16", or NULL. */
+char *symbols_name_data(struct symbols *symbols, uint64_t address);
+
+void symbols_free_frames(frames *all);

@@ -139,7 +139,7 @@ const struct kernel_survey *kernel_survey(void)
     const struct mapping *mappings = mappings_all(&count);
     if (!mappings)
         survey.failure = "the mappings could not be listed";
-    for (size_t i = 0; i < count && !survey.hidden; i++)
+    for (size_t i = 0; mappings && i < count && !survey.hidden; i++)
         if (mappings[i].shared)
             survey.hidden = context_among(mappings[i].name);
     return &survey;

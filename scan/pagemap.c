@@ -84,8 +84,8 @@ struct pagemap_query pagemap_touched_query(long pagemap, bool with_files)
 
 static uintptr_t read_entries(long pagemap, struct range range, bool with_files, struct runs *runs)
 {
-    uint64_t entries[4 * BATCH];
     while (range.start < range.end) {
+        uint64_t entries[4 * BATCH] = {0};
         size_t count = GENC_MIN(range_bytes(range) / PAGE_BYTES, GENC_COUNT(entries));
         long got = sys_call(SYS_pread64, pagemap, entries, count * sizeof *entries,
                             range.start / PAGE_BYTES * sizeof *entries);

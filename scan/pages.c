@@ -37,7 +37,7 @@ void pages_note_protection(int protection)
 static uintptr_t visit_resident(struct range range, range_visitor *visit, void *context)
 {
     struct runs runs = {.visit = visit, .context = context};
-    unsigned char resident[4096];
+    unsigned char resident[4096] = {0};
     bool allowed = sandbox_allows(SYS_mincore, (long)range.start);
     while (allowed && range.start < range.end) {
         size_t count = GENC_MIN(range_bytes(range) / PAGE_BYTES, sizeof resident);

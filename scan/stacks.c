@@ -150,8 +150,8 @@ struct range stacks_ended_frames(const struct mapping *mapping)
     /* The outermost return address is never overwritten. TLS lies above it. */
     uintptr_t pointer = guarded_thread_pointer(mapping);
     size_t reach_bytes = binaries_get()->tls_bytes + TLS_SURPLUS_BYTES;
-    for (uintptr_t slot = pointer; slot >= mapping->range.start && pointer - slot < reach_bytes;
-         slot -= sizeof slot)
+    for (uintptr_t slot = pointer;
+         slot && slot >= mapping->range.start && pointer - slot < reach_bytes; slot -= sizeof slot)
         if (probe_readable(slot) && unwind_is_thread_exit(*(const uintptr_t *)slot))
             return (struct range){mapping->range.start, slot};
     return (struct range){0};

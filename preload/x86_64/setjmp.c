@@ -5,9 +5,8 @@
  * The copies go to bytes 80 and 96. In a jmp_buf those are parts of the signal mask that the
  * kernel does not use. They also lie within the shorter buffer of pthread_cleanup_push, which
  * fills them, if at all, after the call. */
-#include "base/compiler.h"
+#include "preload/next.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 
 _Static_assert(sizeof(__pthread_unwind_buf_t) >= 96 + 8, "the copies must fit");
@@ -15,10 +14,9 @@ _Static_assert(sizeof(__pthread_unwind_buf_t) >= 96 + 8, "the copies must fit");
 void setjmp_resolve(void);
 void *setjmp_next;
 
-/* Another library's constructor may get to setjmp first. */
-__attribute__((constructor)) void setjmp_resolve(void)
+void setjmp_resolve(void)
 {
-    GENC_STORE(setjmp_next, dlsym(RTLD_NEXT, "__sigsetjmp"));
+    next_find("__sigsetjmp", &setjmp_next);
 }
 
 __asm__(".pushsection .text\n"

@@ -2,12 +2,16 @@
 
 #include "base/compiler.h"
 #include "base/own.h"
+#include "base/sys.h"
 #include "scan/stacks.h"
 #include "tests/unit/inside.h"
 
 #include <errno.h>
 #include <semaphore.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 
 /* Each test leaves a mark, eight bytes that exist nowhere else, and looks for it among the roots.
@@ -151,7 +155,8 @@ static void *mark_and_wait(void *live)
     volatile uint64_t local = 0;
     if (live)
         mark(&local);
-    mark_dead_stack();
+    else
+        mark_dead_stack();
     sem_post(&ready);
     while (sem_wait(&proceed) != 0)
         continue;
@@ -197,7 +202,9 @@ static void search_both_ways(int unused)
 
 START_TEST(only_a_leak_check_looks_past_a_signal_frame)
 {
-    ck_assert(signal(SIGUSR1, search_both_ways) != SIG_ERR && raise(SIGUSR1) == 0);
+    ck_assert_int_eq(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = search_both_ways}, NULL),
+                     0);
+    ck_assert_int_eq(raise(SIGUSR1), 0);
     ck_assert_uint_eq(marks_found[false], 1);
     ck_assert_uint_eq(marks_found[true], 0);
 }
@@ -240,6 +247,55 @@ START_TEST(a_stack_word_leads_to_its_function)
 }
 END_TEST
 
+static unsigned failure_seed;
+static long failing_call;
+
+/* One kind of call always fails, and any other now and then, unless it undoes something. */
+static bool fail_some(long number, const long arguments[6])
+{
+    bool undoes = number == SYS_close || number == SYS_munmap ||
+                  (number == SYS_mprotect && arguments[2] == PROT_NONE);
+    return !undoes && (number == failing_call || rand_r(&failure_seed) % 40 == 0);
+}
+
+static void visit_with_failures(void *search)
+{
+    sys_veto = fail_some;
+    visit(search);
+    sys_veto = NULL;
+}
+
+START_TEST(a_failed_system_call_never_hides_a_root)
+{
+    static const long calls[] = {-1, SYS_ioctl, SYS_fcntl, SYS_mincore, SYS_madvise, SYS_prctl};
+    enum { MARKS = 5 };
+    failing_call = calls[_i];
+    failure_seed = (unsigned)_i;
+    char *veiled = map(PAGE_BYTES, MAP_PRIVATE);
+    char *shared = map(MIB, MAP_SHARED);
+    struct epoll_event event = {0};
+    mark(&event.data);
+    mark(veiled);
+    mark(shared + MIB / 2);
+    mark(map(16 * MIB, MAP_PRIVATE) + MIB);
+    ck_assert_int_eq(epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, eventfd(0, 0), &event), 0);
+    explicit_bzero(&event, sizeof event);
+    ck_assert(mprotect(veiled, PAGE_BYTES, PROT_NONE) == 0 &&
+              madvise(shared, MIB, MADV_DONTNEED) == 0);
+    start_marker(&in_data);
+
+    int complete_count = 0;
+    for (int round = 0; round < 60; round++) {
+        struct search search = {0};
+        while_stopped(visit_with_failures, &search);
+        ck_assert(search.failure || search.count >= MARKS);
+        complete_count += !search.failure;
+    }
+    ck_assert_int_gt(complete_count, 0);
+    ck_assert_uint_ge(find(false).count, MARKS);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, roots_init, NULL);
@@ -252,4 +308,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, only_a_leak_check_looks_past_a_signal_frame);
     tcase_add_test(tests, frames_below_a_local_signal_stack_are_live);
     tcase_add_test(tests, a_stack_word_leads_to_its_function);
+    tcase_add_loop_test(tests, a_failed_system_call_never_hides_a_root, 0, 6);
 }

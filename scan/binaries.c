@@ -10,6 +10,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* Patching symbols or relocations splits what comes before the code into several mappings. */
+enum { HEAD_MAPPINGS = 64 };
+
 static struct {
     __typeof__(elf_version) *version;
     __typeof__(elf_memory) *memory;
@@ -33,8 +36,9 @@ static bool starts_binary(const struct mapping *mapping, const struct mapping *e
         return false;
     if (!mapping->inode)
         return strcmp(mapping->name, "[vdso]") == 0;
-    for (const struct mapping *next = mapping; next < end && next < mapping + 3; next++)
-        if (next->inode == mapping->inode && next->protection & PROT_EXEC)
+    end = GENC_MIN(end, mapping + HEAD_MAPPINGS);
+    for (const struct mapping *next = mapping; next < end && next->inode == mapping->inode; next++)
+        if (next->protection & PROT_EXEC)
             return true;
     return false;
 }

@@ -18,6 +18,9 @@ struct options options = {
     .large_bytes = 256 * KIB,
     .quarantine_bytes = 32 * MIB,
     .huge_pages = 1,
+    .stacks = STACKS_AUTO,
+    .stack_depth = 64,
+    .snapshot_keep = 16,
 };
 
 enum option_type { OPTION_SIZE, OPTION_NUMBER, OPTION_CHOICE, OPTION_PATH };
@@ -51,6 +54,13 @@ static const struct option {
     {"GENC_TRACKER", CHOICE(tracker, "auto|always|none")},
     {"GENC_SCANNER", CHOICE(scanner, "auto|portable")},
     {"GENC_CYCLES", CHOICE(cycles, "auto|full|minor|sliced")},
+    {"GENC_LEAKS", PATH(leaks, "stderr or a path")},
+    {"GENC_SUPPRESSIONS", PATH(suppressions, "a path")},
+    {"GENC_STACKS", CHOICE(stacks, "none|sampled|all|auto")},
+    {"GENC_STACK_DEPTH", NUMBER(stack_depth, 1, 256)},
+    {"GENC_SNAPSHOT_DIR", PATH(snapshot_dir, "a directory")},
+    {"GENC_SNAPSHOT_EVERY", NUMBER(snapshot_every_seconds, 1, 1000000)},
+    {"GENC_SNAPSHOT_KEEP", NUMBER(snapshot_keep, 1, 1000000)},
 };
 
 struct slice {

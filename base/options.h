@@ -11,6 +11,7 @@ enum { FREE_NOW, FREE_DEFER };
 enum { TRACKER_AUTO, TRACKER_ALWAYS, TRACKER_NONE };
 enum { SCANNER_AUTO, SCANNER_PORTABLE };
 enum { CYCLES_AUTO, CYCLES_FULL, CYCLES_MINOR, CYCLES_SLICED };
+enum { STACKS_NONE, STACKS_SAMPLED, STACKS_ALL, STACKS_AUTO };
 enum { OPTION_PATH_BYTES = 1024 };
 
 /* A size of 0 means "adapt" or "no limit". An empty path means "off". */
@@ -31,7 +32,14 @@ struct options {
     size_t tracker;
     size_t scanner;
     size_t cycles;
+    size_t stacks;
+    size_t stack_depth;
+    size_t snapshot_every_seconds;
+    size_t snapshot_keep;
     char log[OPTION_PATH_BYTES];
+    char leaks[OPTION_PATH_BYTES];
+    char suppressions[OPTION_PATH_BYTES];
+    char snapshot_dir[OPTION_PATH_BYTES];
 };
 
 GENC_SHARED struct options options;

@@ -13,6 +13,13 @@
 /* When set, a call that it objects to is not made, and fails with EPERM. */
 GENC_SHARED bool (*sys_veto)(long number, const long arguments[6]);
 
+/* For a call that only libc can make. */
+static inline bool sys_is_vetoed(long number, long first_argument)
+{
+    bool (*veto)(long, const long *) = GENC_LOAD(sys_veto);
+    return veto && veto(number, (const long[6]){first_argument});
+}
+
 static inline long sys_call_unless_vetoed(long number, long a, long b, long c, long d, long e,
                                           long f)
 {

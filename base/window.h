@@ -17,6 +17,7 @@ enum window_part {
     WINDOW_FLAGS,
     WINDOW_CARDS,
     WINDOW_WORDS,
+    WINDOW_LEDGER,
     WINDOW_OWN_MEMORY,
 };
 #define WINDOW_PART_BYTES (64 * GIB)

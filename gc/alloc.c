@@ -10,17 +10,13 @@
 #include "gc/heap/span.h"
 #include "gc/observe/counters.h"
 #include "gc/observe/log.h"
+#include "gc/observe/misuse.h"
+#include "gc/observe/record.h"
 
 #include <errno.h>
 #include <string.h>
 
-static struct alloc_observer observer;
 static bool is_ready;
-
-void alloc_observe(const struct alloc_observer *new_observer)
-{
-    observer = *new_observer;
-}
 
 void alloc_init(void)
 {
@@ -29,6 +25,7 @@ void alloc_init(void)
     heap_init();
     if (options.collect_every_bytes)
         site_disable_fast_path();
+    record_init();
     __atomic_store_n(&is_ready, true, __ATOMIC_RELEASE);
 }
 
@@ -65,17 +62,6 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
     return block;
 }
 
-static size_t with_trailer(size_t bytes)
-{
-    return GENC_MIN(bytes, SIZE_MAX / 2) + observer.trailer_bytes;
-}
-
-static struct block block_at(const void *pointer)
-{
-    const struct unit *unit = unit_of((uintptr_t)pointer);
-    return unit_block(unit, unit_slot(unit, (uintptr_t)pointer));
-}
-
 static GENC_COLD void *retry_request(const struct alloc_request *request, size_t bytes)
 {
     for (unsigned attempt = 0; collect_for_allocation(bytes, attempt); attempt++) {
@@ -95,11 +81,9 @@ GENC_INLINE void *alloc_with_room(const struct alloc_request *request, size_t re
         return rescue_alloc(request->bytes, request->alignment_bytes);
     if (GENC_UNLIKELY(options.collect_every_bytes))
         count_towards_forced_cycle(request->bytes);
-    void *block = try_request(request, with_trailer(reserved_bytes));
+    void *block = try_request(request, reserved_bytes);
     if (GENC_UNLIKELY(!block))
-        block = retry_request(request, with_trailer(request->bytes));
-    if (GENC_UNLIKELY(observer.allocated) && block)
-        observer.allocated(block_at(block), request->bytes);
+        block = retry_request(request, request->bytes);
     return block;
 }
 
@@ -124,8 +108,7 @@ static GENC_COLD void report_misuse(const void *pointer, const char *call)
     collect_lock();
     log_line("ignored %s of %s: 0x%lx", call, what, (uintptr_t)pointer);
     collect_unlock();
-    if (observer.misused)
-        observer.misused(pointer, what);
+    misuse_note(pointer);
 }
 
 /* The slot is cached already, so a cycle from here on leaves the flag on. */
@@ -198,7 +181,7 @@ void alloc_free_slow(void *pointer)
 static size_t usable_bytes(struct block block)
 {
     bool typed = word_site(*block.word) == SITE_TYPED;
-    size_t kept_bytes = observer.trailer_bytes + (typed ? sizeof(layout_id) : 1);
+    size_t kept_bytes = typed ? sizeof(layout_id) : 1;
     return block.slot_bytes - GENC_MIN(kept_bytes, block.slot_bytes);
 }
 
@@ -221,7 +204,7 @@ static bool resize_in_place(struct block block, size_t bytes)
     if (bytes < room_bytes && options.free == FREE_DEFER)
         return bytes >= room_bytes / 2;
     collect_poll(bytes > room_bytes ? GENC_MIN(bytes - room_bytes, WINDOW_BYTES) : 0);
-    return large_resize(block.start, with_trailer(bytes));
+    return large_resize(block.start, bytes);
 }
 
 /* The old block is left alone, so the program loses nothing but that memory. */
@@ -248,11 +231,8 @@ void *alloc_resize(void *pointer, size_t bytes)
     slot_word word = GENC_LOAD(*block.word);
     if (GENC_UNLIKELY(is_quarantined(word)))
         quarantine_note_life(block, word, false);
-    if (resize_in_place(block, bytes)) {
-        if (GENC_UNLIKELY(observer.resized))
-            observer.resized(block_at(pointer), bytes);
+    if (resize_in_place(block, bytes))
         return pointer;
-    }
 
     /* A block that grows by small steps gets room to spare, so that it is copied less often. */
     size_t old_bytes = usable_bytes(block);

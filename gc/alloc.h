@@ -12,17 +12,6 @@ struct alloc_request {
     unsigned site;
 };
 
-/* Told of every allocation that takes the slow path; see site_disable_fast_path. */
-struct alloc_observer {
-    size_t trailer_bytes; /* kept free at the end of every slot allocated from now on */
-    void (*allocated)(struct block block, size_t bytes);
-    void (*resized)(struct block block, size_t bytes); /* in place */
-    void (*misused)(const void *pointer, const char *what);
-};
-
-/* Before the first allocation. Any member may be NULL. */
-void alloc_observe(const struct alloc_observer *observer);
-
 /* Runs before the first allocation; idempotent. */
 void alloc_init(void);
 

@@ -1,6 +1,7 @@
 /* The exec family. The new program has no handler for genc's signal, so one that is pending, or
  * arrives before its constructor has run, would kill it. posix_spawn and system need nothing:
  * no stop signals their child, in which glibc ignores the signal. */
+#include "gc/observe/triggers.h"
 #include "preload/next.h"
 #include "scan/signals.h"
 #include "scan/world.h"
@@ -15,6 +16,7 @@
 static struct signal_action begin(void)
 {
     struct signal_action found = {0};
+    triggers_before_exec();
     world_exec_begin();
     if (!__libc_single_threaded || !signals_action(WORLD_SIGNAL, NULL, &found) ||
         !signals_is_caught(&found))

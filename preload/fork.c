@@ -1,6 +1,8 @@
 #include "preload/fork.h"
 
 #include "gc/collect/collect.h"
+#include "gc/observe/calltree.h"
+#include "gc/observe/triggers.h"
 #include "preload/binding.h"
 #include "scan/descriptor.h"
 #include "scan/world.h"
@@ -32,6 +34,7 @@ static void prepare(void)
         return;
     _IO_list_lock();
     collect_lock();
+    lock_acquire(&calltree.lock);
     heap_lock_all();
 }
 
@@ -40,6 +43,7 @@ static void unlock(void (*unlock_streams)(void))
     if (!holds_locks)
         return;
     heap_unlock_all();
+    lock_release(&calltree.lock);
     collect_unlock();
     unlock_streams();
 }
@@ -56,6 +60,7 @@ static void in_child(void)
     world_init();
     descriptor_drop_all();
     client_after_fork();
+    triggers_after_fork();
     unlock(_IO_list_resetlock);
 }
 

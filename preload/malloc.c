@@ -1,6 +1,9 @@
 /* The malloc family, with glibc's behaviour at the edges. */
+#include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/heap/pages.h"
+#include "gc/observe/ledger.h"
+#include "gc/observe/record.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -15,6 +18,8 @@ static GENC_NOINLINE void *allocate(size_t bytes, struct caller caller, size_t a
                                     bool zeroed)
 {
     alloc_init();
+    if (ledger.stacks != STACKS_NONE)
+        return record_alloc(bytes, caller, alignment_bytes, zeroed);
     return alloc_block(&(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller)});
 }
 
@@ -61,6 +66,8 @@ GENC_INLINE void *resize(void *block, size_t bytes, struct caller caller)
 {
     if (!block)
         return allocate_plain(bytes, caller);
+    if (bytes && GENC_UNLIKELY(ledger.stacks != STACKS_NONE))
+        return record_resize(block, bytes);
     if (bytes)
         return alloc_resize(block, bytes);
     alloc_free(block);
@@ -123,7 +130,7 @@ GENC_EXPORT void *pvalloc(size_t size)
 
 GENC_EXPORT size_t malloc_usable_size(void *ptr)
 {
-    return alloc_usable_bytes(ptr);
+    return ledger.stacks == STACKS_ALL ? record_usable_bytes(ptr) : alloc_usable_bytes(ptr);
 }
 
 /* From C23, which this glibc does not declare. */

@@ -1,15 +1,18 @@
 /* What the library does when it is loaded. Allocation works before any of it. */
 #include "gc/alloc.h"
+#include "gc/observe/triggers.h"
 #include "preload/binding.h"
 #include "preload/fork.h"
 #include "scan/roots.h"
 #include "scan/world.h"
 
-__attribute__((constructor)) static void start(void)
+__attribute__((constructor)) static void start(int count, char **arguments)
 {
+    (void)count;
     alloc_init();
     world_init();
     roots_init();
     fork_init();
     binding_redirect_libc();
+    triggers_init(arguments);
 }

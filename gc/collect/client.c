@@ -12,11 +12,16 @@ void client_attach(struct client *client)
     clients = client;
 }
 
-const char *client_visit_all_roots(root_visitor *visit, void *context, bool young_only,
-                                   struct roots_report *report)
+void client_visit_roots(root_visitor *visit, void *context, bool young_only)
 {
     FOR_EACH_CLIENT (client, visit_roots)
         client->visit_roots(visit, context, young_only);
+}
+
+const char *client_visit_all_roots(root_visitor *visit, void *context, bool young_only,
+                                   struct roots_report *report)
+{
+    client_visit_roots(visit, context, young_only);
     return roots_visit(visit, context, report);
 }
 

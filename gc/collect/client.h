@@ -56,7 +56,8 @@ static inline void client_watch(struct block block)
     word_set_state(block.word, word_load_state(block.word) | STATE_WATCHED);
 }
 
-/* The program's roots and the clients'; see roots_visit. */
+/* The clients' roots; then those with the program's, for which see roots_visit. */
+void client_visit_roots(root_visitor *visit, void *context, bool young_only);
 const char *client_visit_all_roots(root_visitor *visit, void *context, bool young_only,
                                    struct roots_report *report);
 

@@ -56,6 +56,11 @@ bool collect_try_lock(void)
     return true;
 }
 
+bool collect_is_locked_here(void)
+{
+    return lock_depth > 0;
+}
+
 void collect_unlock(void)
 {
     if (lock_depth == 1)

@@ -11,6 +11,7 @@ void collect_unlock(void);
 
 /* For a signal handler: fails if any thread, this one included, holds the lock. */
 bool collect_try_lock(void);
+bool collect_is_locked_here(void);
 
 /* From the allocator's slow paths, with no heap lock held: starts a cycle or does a step of one.
  * `coming_bytes` are about to be allocated. */

@@ -10,6 +10,8 @@
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
+#include "gc/observe/counters.h"
+#include "gc/observe/ledger.h"
 #include "scan/mappings.h"
 
 #include <string.h>
@@ -95,6 +97,7 @@ static void account(struct survey *survey, slot_word word, enum fate fate, size_
             totals.dead_bytes += bytes;
         survey->freed_count += count;
         totals.reclaimed_bytes += bytes;
+        counters.malloc_reclaimed_bytes[survey->unit->class_index] += origin ? bytes : 0;
         if (origin && !options.verify)
             stale_note_reclaimed();
         break;
@@ -116,6 +119,8 @@ static void prepare_reuse(struct block block, slot_word word)
 {
     if (word_state(word) & STATE_WATCHED)
         client_released(block, RELEASE_RECLAIMED);
+    if (ledger.stacks == STACKS_ALL && word_site(word) >= SITE_MALLOC)
+        ledger_reclaim(block);
     if (plan.heap_is_altered)
         restore_pages(block);
     if (options.verify)
@@ -149,7 +154,7 @@ static size_t apply(struct census *census, enum fate fate, bool stopped)
         fate == FATE_LOSE ? STATE_LOST | plan.quarantine.new_cohort : colour_old_state();
     if (fate != FATE_RECLAIM)
         change.to = word_make(word_site(change.from), state | watched);
-    bool needs_care = watched || options.verify ||
+    bool needs_care = watched || options.verify || ledger.stacks == STACKS_ALL ||
                       (plan.heap_is_altered && census->unit->slot_bytes >= PAGE_BYTES);
     if (stopped && !(fate == FATE_RECLAIM && needs_care))
         return census_replace(census, change.to);

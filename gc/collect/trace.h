@@ -21,6 +21,7 @@ typedef bool trace_filter(const struct trace_edge *edge, void *context);
 struct trace {
     trace_filter *filter;
     void *context;
+    bool is_precise;     /* see roots_visit_precisely */
     const char *failure; /* why the trace is incomplete, or NULL */
     uint64_t *marks;
     size_t marks_bytes;

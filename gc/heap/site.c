@@ -72,3 +72,9 @@ void site_disable_fast_path(void)
     memcpy(slow_table, site_fast_table, sizeof slow_table);
     memset(site_fast_table, 0, sizeof site_fast_table);
 }
+
+void site_enable_fast_path(void)
+{
+    memcpy(site_fast_table, slow_table, sizeof slow_table);
+    GENC_STORE(table, site_fast_table);
+}

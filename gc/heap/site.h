@@ -40,5 +40,6 @@ GENC_INLINE unsigned site_cached(struct caller caller)
 
 unsigned site_of(struct caller caller);
 
-/* From now on, site_cached is always 0. */
+/* In between, site_cached is always 0. One thread at a time. */
 void site_disable_fast_path(void);
+void site_enable_fast_path(void);

@@ -5,7 +5,7 @@
 
 enum { REMEMBERED_CYCLES = 8 };
 
-static bool has_reclaimed;
+static bool has_reclaimed, always_large;
 static uint8_t cycles_left[CLASS_COUNT + SITE_COUNT];
 
 static uint8_t *kind_of(unsigned class_index, unsigned site)
@@ -15,8 +15,15 @@ static uint8_t *kind_of(unsigned class_index, unsigned site)
 
 bool stale_needs_zeroing(unsigned class_index, unsigned site)
 {
+    if (class_index == CLASS_LARGE && always_large)
+        return true;
     bool is_big = class_index == CLASS_LARGE || size_classes[class_index].slot_bytes >= PAGE_BYTES;
     return GENC_LOAD(has_reclaimed) && (!is_big || GENC_LOAD(*kind_of(class_index, site)));
+}
+
+void stale_always_zero_large(void)
+{
+    always_large = true;
 }
 
 void stale_note_reclaimed(void)

@@ -8,6 +8,9 @@
 
 bool stale_needs_zeroing(unsigned class_index, unsigned site);
 
+/* For leak reports, which erase small blocks themselves. */
+void stale_always_zero_large(void);
+
 /* From the collector. */
 void stale_note_reclaimed(void);
 void stale_note_pointers(unsigned class_index, unsigned site);

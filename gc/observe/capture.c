@@ -24,7 +24,7 @@ GENC_INLINE struct capture_word *depend_on(struct capture_word *end, uintptr_t a
 GENC_INLINE struct capture_kept *keep(struct capture *capture, struct capture_kept *outer,
                                       const struct capture_walked *end)
 {
-    struct stack stack = outer->stack;
+    struct branch stack = outer->stack;
     struct capture_word *words = outer->words_end;
     bool needs_bp = outer->needs_bp;
     while (end-- != capture->walked) {
@@ -37,7 +37,7 @@ GENC_INLINE struct capture_kept *keep(struct capture *capture, struct capture_ke
         if (GENC_UNLIKELY(end->sources.sp))
             words = depend_on(words, end->sources.sp);
         needs_bp |= frame_rule_reads_bp(end->call.rule);
-        stack = stacks_child(stack, end->call.number);
+        stack = calltree_child(stack, end->call.number);
         *++outer = (struct capture_kept){end->frame, stack, words, needs_bp};
     }
     return outer;
@@ -52,7 +52,7 @@ static GENC_NOINLINE uint32_t without_unproven(const struct capture_kept *top, u
     uint32_t lowest = top->stack.depth;
     for (; edge < top; edge++)
         lowest = GENC_MIN(lowest, edge->stack.depth);
-    return stacks_cut(top->stack, top->stack.depth - lowest + 1);
+    return calltree_cut(top->stack, top->stack.depth - lowest + 1);
 }
 
 /* Whether the stack from `frame` outwards is the kept one from `*candidate`, which is first moved
@@ -82,7 +82,7 @@ GENC_INLINE bool joins(struct capture *capture, struct capture_kept **candidate,
 
 uint32_t capture_stack(struct capture *capture, const struct frame *start, uint32_t depth)
 {
-    uint32_t epoch = GENC_LOAD(stacks.epoch);
+    uint32_t epoch = GENC_LOAD(calltree.epoch);
     if (GENC_UNLIKELY(capture->epoch != epoch ||
                       capture->kept_count - 1 >= CAPTURE_KEPT_MAX - CAPTURE_WALK_MAX)) {
         capture->epoch = epoch;
@@ -96,7 +96,7 @@ uint32_t capture_stack(struct capture *capture, const struct frame *start, uint3
     /* Walking twice as far as needed lets a deep recursion return a long way before the next. */
     const struct capture_walked *limit = walked + 2 * (size_t)depth;
     while (!joins(capture, &outer, frame, depth)) {
-        struct call call = stacks_call(frame.pc);
+        struct call call = calltree_call(frame.pc);
         walked->frame = frame;
         walked->call = call;
         bool stepped = frame_step(&frame, call.rule, &capture->pages, &walked->sources);

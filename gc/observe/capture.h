@@ -5,7 +5,7 @@
  * from there on, comparing those words proves the rest equal, at about a cycle a frame. */
 #pragma once
 
-#include "gc/observe/stacks.h"
+#include "gc/observe/calltree.h"
 
 enum { CAPTURE_WALK_MAX = 2 * STACK_DEPTH_MAX, CAPTURE_KEPT_MAX = 2 * CAPTURE_WALK_MAX };
 
@@ -16,7 +16,7 @@ struct capture_word {
 
 struct capture_kept {
     struct frame frame;
-    struct stack stack;
+    struct branch stack;
     struct capture_word *words_end; /* the words before this lead from here to the outermost */
     bool needs_bp;                  /* this frame or an outer one is found through this bp */
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gc/collect/cycle.h"
+#include "gc/heap/class.h"
 
 struct counters {
     uint64_t minor_cycles, full_cycles, sliced_cycles, skipped_cycles;
@@ -10,6 +11,7 @@ struct counters {
     /* As the last cycle left them. `eden_bytes` is what it started with. */
     uint64_t used_bytes, eden_bytes, survivor_bytes, old_bytes, waiting_bytes, held_bytes;
     uint64_t bad_frees;
+    uint64_t malloc_reclaimed_bytes[CLASS_COUNT]; /* added to as the sweep goes */
 };
 
 GENC_SHARED struct counters counters;

@@ -103,13 +103,19 @@ static bool is_same_file(const struct module *a, const struct module *b)
     return memcmp(&a->record, &b->record, sizeof a->record) == 0 && strcmp(a->path, b->path) == 0;
 }
 
+/* The loader may reuse an unloaded module's link map. */
+static bool is_found(const struct module *module, const struct dl_find_object *found)
+{
+    return module->link_map == found->dlfo_link_map && module->frame_table == found->dlfo_eh_frame;
+}
+
 uint32_t modules_find(uintptr_t address)
 {
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0)
         return SNAPSHOT_NONE;
     for (uint32_t number = 0; number < module_count; number++)
-        if (module_at(number)->link_map == found.dlfo_link_map)
+        if (is_found(module_at(number), &found))
             return number;
     if (!own_reserve(&table, (module_count + 1) * sizeof(struct module)))
         return SNAPSHOT_NONE;
@@ -129,7 +135,7 @@ bool modules_refresh(void)
     for (struct module *module = table.data; module < module_at(module_count); module++) {
         struct dl_find_object found;
         if (module->link_map && (_dl_find_object((void *)module->record.start, &found) != 0 ||
-                                 found.dlfo_link_map != module->link_map)) {
+                                 !is_found(module, &found))) {
             module->link_map = NULL;
             changed = true;
         }

@@ -1,5 +1,5 @@
 /* Every module that a recorded stack or a root has touched, unloaded ones included. A module that
- * is loaded again at the same address keeps its number. The caller holds the stacks lock; the
+ * is loaded again at the same address keeps its number. The caller holds the call tree's lock; the
  * loader's lock is never taken. */
 #pragma once
 

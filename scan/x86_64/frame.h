@@ -4,11 +4,20 @@
 #include "base/compiler.h"
 #include "base/range.h"
 
+#include <ucontext.h>
+
 /* The frame of whoever called the function that this expands in. */
 #define FRAME_OF_CALLER()                                                                          \
     ((struct frame){(uintptr_t)__builtin_return_address(0),                                        \
                     (uintptr_t)__builtin_frame_address(0) + 2 * sizeof(uintptr_t),                 \
                     *(const uintptr_t *)__builtin_frame_address(0)})
+
+static inline struct frame frame_of_context(const ucontext_t *context)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return (struct frame){(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP],
+                          (uintptr_t)saved[REG_RBP]};
+}
 
 GENC_INLINE bool frame_can_read(struct frame_pages *pages, uintptr_t address)
 {

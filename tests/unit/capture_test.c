@@ -30,11 +30,11 @@ GENC_INLINE void list(struct listing *out, struct frame frame)
 {
     uint32_t calls[STACK_DEPTH_MAX];
     out->node = capture_stack(&capture, &frame, depth);
-    lock_acquire(&stacks.lock);
-    out->count = stacks_list(out->node, calls, depth);
+    lock_acquire(&calltree.lock);
+    out->count = calltree_list(out->node, calls, depth);
     for (size_t i = 0; i < out->count; i++)
-        out->pcs[i] = stacks_frame(calls[i]).address + 1;
-    lock_release(&stacks.lock);
+        out->pcs[i] = calltree_frame(calls[i]).address + 1;
+    lock_release(&calltree.lock);
 }
 
 /* Folding may leave frames out, but each listed frame is really called by the next. */
@@ -118,7 +118,7 @@ static void *wander_from_seed(void *argument)
 
 static void set_up(void)
 {
-    ck_assert(stacks_init());
+    ck_assert(calltree_init());
 }
 
 START_TEST(shallow_stacks_are_exact)
@@ -167,7 +167,7 @@ static GENC_NOINLINE void tree(unsigned height)
 START_TEST(branching_recursion_makes_few_nodes)
 {
     tree(17);
-    ck_assert_uint_lt(stacks.node_count, 5000);
+    ck_assert_uint_lt(calltree.node_count, 5000);
 }
 END_TEST
 
@@ -252,13 +252,13 @@ START_TEST(an_unloaded_module_keeps_its_frames)
 {
     void *library = dlopen("libresolv.so.2", RTLD_NOW);
     uintptr_t pc = (uintptr_t)dlsym(library, "inet_net_pton") + 1;
-    uint32_t call = stacks_call(pc).number;
+    uint32_t call = calltree_call(pc).number;
     dlclose(library);
-    stacks_refresh();
-    const struct module *module = modules_get(stacks_frame(call).module);
+    calltree_refresh();
+    const struct module *module = modules_get(calltree_frame(call).module);
     ck_assert_ptr_nonnull(strstr(module->path, "/libresolv"));
     ck_assert_uint_gt(module->record.build_id_bytes, 0);
-    ck_assert_uint_eq(stacks_frame(stacks_call(pc).number).module, SNAPSHOT_NONE);
+    ck_assert_uint_eq(calltree_frame(calltree_call(pc).number).module, SNAPSHOT_NONE);
 }
 END_TEST
 

@@ -1,12 +1,16 @@
-#include "gc/observe/stacks.h"
+#include "gc/observe/calltree.h"
 
 #include "base/own.h"
+#include "gc/heap/heap.h"
 #include "gc/observe/modules.h"
 
 enum {
     CHUNK_NODES = 1 << 13,
     NODES_MAX = 1 << STACK_BITS,
-    CUT_CALL = 1 << 30, /* plus a count: a node that only limits how many frames are listed */
+
+    /* Nodes that are not frames have one of these as their call, plus a count or a label. */
+    CUT_CALL = 1 << 29,
+    LABEL_CALL = 1 << 30,
 
     /* A call that is already among the nearest frames is kept this many times over. */
     NEAR_FRAMES = 4,
@@ -15,20 +19,24 @@ enum {
     UNFOLDED_NODES = 1 << 17,
 };
 
+struct calltree_node {
+    uint32_t parent, call;
+};
+
 struct call_record {
     uintptr_t pc;
     uint32_t module;
     uint32_t near_repeats;
 };
 
-struct stacks stacks;
+struct calltree calltree;
 
-static struct stack_node **chunks;
+static struct calltree_node **chunks;
 static struct own_buffer call_records;
 static struct map call_numbers; /* by module and pc, so that they outlast an unload */
 static uint32_t call_count;
 
-struct stack_node *stacks_node(uint32_t node)
+static struct calltree_node *calltree_node(uint32_t node)
 {
     return &chunks[node / CHUNK_NODES][node % CHUNK_NODES];
 }
@@ -40,27 +48,27 @@ static struct call_record *call_record(uint32_t call)
 
 static bool node_add(uint32_t parent, uint32_t call)
 {
-    uint32_t node = stacks.node_count;
+    uint32_t node = calltree.node_count;
     if (node == NODES_MAX)
         return false;
-    struct stack_node **chunk = &chunks[node / CHUNK_NODES];
+    struct calltree_node **chunk = &chunks[node / CHUNK_NODES];
     if (!*chunk)
         *chunk = own_map(CHUNK_NODES * sizeof **chunk);
     if (!*chunk)
         return false;
-    *stacks_node(node) = (struct stack_node){.parent = parent, .call = call};
-    stacks.node_count++;
+    *calltree_node(node) = (struct calltree_node){.parent = parent, .call = call};
+    calltree.node_count++;
     return true;
 }
 
-bool stacks_init(void)
+bool calltree_init(void)
 {
     if (!chunks)
         chunks = own_map(NODES_MAX / CHUNK_NODES * sizeof(void *));
-    return chunks && (stacks.node_count || node_add(STACK_EMPTY, 0));
+    return chunks && (calltree.node_count || node_add(STACK_EMPTY, 0));
 }
 
-uint32_t stacks_number_call(uintptr_t pc)
+uint32_t calltree_number_call(uintptr_t pc)
 {
     uint32_t module = modules_find(pc - 1);
     uint64_t key = pc ^ (uint64_t)module << 48;
@@ -75,7 +83,7 @@ uint32_t stacks_number_call(uintptr_t pc)
     return ++call_count;
 }
 
-/* Stores a struct call or a struct stack. If that fails, it is worked out again next time. */
+/* Stores a struct call or a struct branch. If that fails, it is worked out again next time. */
 static void remember(struct map *map, uint64_t key, const void *pair)
 {
     uint64_t value;
@@ -83,59 +91,70 @@ static void remember(struct map *map, uint64_t key, const void *pair)
     map_put(map, key, value);
 }
 
-struct call stacks_add_call(uintptr_t pc)
+struct call calltree_add_call(uintptr_t pc)
 {
     struct call call = {0};
     if (pc < PAGE_BYTES)
         return call;
-    lock_acquire(&stacks.lock);
-    call.number = stacks_number_call(pc);
+    heap_lock(&calltree.lock);
+    call.number = calltree_number_call(pc);
     if (call.number) {
         uint32_t module = call_record(call.number)->module;
         uintptr_t function;
         call.rule = frame_rule_find(
             module == SNAPSHOT_NONE ? NULL : modules_get(module)->frame_table, pc, &function);
-        remember(&stacks.calls, pc, &call);
+        remember(&calltree.calls, pc, &call);
     }
-    lock_release(&stacks.lock);
+    heap_unlock(&calltree.lock);
     return call;
 }
 
 /* Finds the ancestor that stands for `call` on top of `parent`, if the recursion is to be folded.
  */
-static bool fold(struct stack parent, uint32_t call, struct stack *out)
+static bool fold(struct branch parent, uint32_t call, struct branch *out)
 {
-    bool folds_all = stacks.node_count >= UNFOLDED_NODES;
+    bool folds_all = calltree.node_count >= UNFOLDED_NODES;
     uint32_t reach = GENC_MIN(parent.depth, folds_all ? STACK_DEPTH_MAX : NEAR_FRAMES);
     for (*out = parent; reach; reach--) {
-        const struct stack_node *node = stacks_node(out->node);
+        const struct calltree_node *node = calltree_node(out->node);
         if (node->call == call)
             return folds_all || call_record(call)->near_repeats++ >= NEAR_REPEATS;
-        *out = (struct stack){node->parent, out->depth - 1};
+        *out = (struct branch){node->parent, out->depth - 1};
     }
     return false;
 }
 
-struct stack stacks_add_child(struct stack parent, uint32_t call)
+struct branch calltree_add_child(struct branch parent, uint32_t call)
 {
     uint64_t key = map_pair(parent.node, call);
-    lock_acquire(&stacks.lock);
-    uint64_t value = map_get(&stacks.children, key);
-    struct stack child;
+    heap_lock(&calltree.lock);
+    uint64_t value = map_get(&calltree.children, key);
+    struct branch child;
     memcpy(&child, &value, sizeof child);
     if (!value && !fold(parent, call, &child))
         child = node_add(parent.node, call)
-                    ? (struct stack){stacks.node_count - 1, parent.depth + 1}
-                    : (struct stack){STACK_EMPTY, 0};
+                    ? (struct branch){calltree.node_count - 1, parent.depth + 1}
+                    : (struct branch){STACK_EMPTY, 0};
     if (child.node != STACK_EMPTY)
-        remember(&stacks.children, key, &child);
-    lock_release(&stacks.lock);
+        remember(&calltree.children, key, &child);
+    heap_unlock(&calltree.lock);
     return child;
 }
 
-uint32_t stacks_cut(struct stack stack, uint32_t count)
+uint32_t calltree_cut(struct branch stack, uint32_t count)
 {
-    return stacks_child(stack, CUT_CALL + count).node;
+    return calltree_child(stack, CUT_CALL + count).node;
+}
+
+uint32_t calltree_label(uint32_t node, unsigned label)
+{
+    return calltree_child((struct branch){node, 0}, LABEL_CALL + label).node;
+}
+
+unsigned calltree_label_of(uint32_t node)
+{
+    uint32_t call = calltree_node(node)->call;
+    return call >= LABEL_CALL ? call - LABEL_CALL : 0;
 }
 
 static bool call_is_stale(uint64_t value)
@@ -146,30 +165,30 @@ static bool call_is_stale(uint64_t value)
     return module == SNAPSHOT_NONE || !modules_get(module)->link_map;
 }
 
-void stacks_refresh(void)
+void calltree_refresh(void)
 {
-    lock_acquire(&stacks.lock);
+    heap_lock(&calltree.lock);
     if (modules_refresh()) {
-        map_forget(&stacks.calls, call_is_stale);
-        GENC_ADD(stacks.epoch, 1);
+        map_forget(&calltree.calls, call_is_stale);
+        GENC_ADD(calltree.epoch, 1);
     }
-    lock_release(&stacks.lock);
+    heap_unlock(&calltree.lock);
 }
 
-size_t stacks_list(uint32_t node, uint32_t *calls, size_t capacity)
+size_t calltree_list(uint32_t node, uint32_t *calls, size_t capacity)
 {
     size_t count = 0;
-    for (; node != STACK_EMPTY && count < capacity; node = stacks_node(node)->parent) {
-        uint32_t call = stacks_node(node)->call;
-        if (call >= CUT_CALL)
-            capacity = GENC_MIN(capacity, call - CUT_CALL);
-        else
+    for (; node != STACK_EMPTY && count < capacity; node = calltree_node(node)->parent) {
+        uint32_t call = calltree_node(node)->call;
+        if (call < CUT_CALL)
             calls[count++] = call;
+        else if (call < LABEL_CALL)
+            capacity = GENC_MIN(capacity, call - CUT_CALL);
     }
     return count;
 }
 
-struct snapshot_frame stacks_frame(uint32_t call)
+struct snapshot_frame calltree_frame(uint32_t call)
 {
     return (struct snapshot_frame){.address = call_record(call)->pc - 1,
                                    .module = call_record(call)->module};

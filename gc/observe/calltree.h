@@ -18,71 +18,67 @@ enum {
     STACK_DEPTH_MAX = 256,
 };
 
-/* A call instruction, or wherever a signal struck. Number 0 is left out of stacks. */
+/* A call instruction, or wherever a signal struck. Number 0 is unknown, and is left out. */
 struct call {
     uint32_t number;
     struct frame_rule rule;
 };
 
 /* A node, and how many frames lie between it and the root. */
-struct stack {
+struct branch {
     uint32_t node;
     uint32_t depth;
 };
 
-struct stack_node {
-    uint32_t parent;
-    uint32_t call;
-    struct snapshot_amount allocated, reclaimed; /* added to atomically */
-};
-
-struct stacks {
+struct calltree {
     struct map calls;    /* by pc */
     struct map children; /* by node and call */
     uint32_t epoch;      /* changes when a module has been unloaded */
     uint32_t node_count;
-    struct lock lock; /* after the collector's, before the heap's */
+    struct lock lock; /* taken with heap_lock, and never held while taking another */
 };
 
-GENC_SHARED struct stacks stacks;
+GENC_SHARED struct calltree calltree;
 
 /* False when memory runs out. */
-bool stacks_init(void);
+bool calltree_init(void);
 
-struct call stacks_add_call(uintptr_t pc);
-struct stack stacks_add_child(struct stack parent, uint32_t call);
+struct call calltree_add_call(uintptr_t pc);
+struct branch calltree_add_child(struct branch parent, uint32_t call);
 
-GENC_INLINE struct call stacks_call(uintptr_t pc)
+GENC_INLINE struct call calltree_call(uintptr_t pc)
 {
-    uint64_t value = map_get(&stacks.calls, pc);
+    uint64_t value = map_get(&calltree.calls, pc);
     struct call call;
     memcpy(&call, &value, sizeof call);
-    return GENC_LIKELY(value) ? call : stacks_add_call(pc);
+    return GENC_LIKELY(value) ? call : calltree_add_call(pc);
 }
 
-GENC_INLINE struct stack stacks_child(struct stack parent, uint32_t call)
+GENC_INLINE struct branch calltree_child(struct branch parent, uint32_t call)
 {
     if (GENC_UNLIKELY(!call))
         return parent;
-    uint64_t value = map_get(&stacks.children, map_pair(parent.node, call));
-    struct stack child;
+    uint64_t value = map_get(&calltree.children, map_pair(parent.node, call));
+    struct branch child;
     memcpy(&child, &value, sizeof child);
-    return GENC_LIKELY(value) ? child : stacks_add_child(parent, call);
+    return GENC_LIKELY(value) ? child : calltree_add_child(parent, call);
 }
 
 /* The same stack, of which only the innermost `count` frames are known to be right. */
-uint32_t stacks_cut(struct stack stack, uint32_t count);
+uint32_t calltree_cut(struct branch stack, uint32_t count);
 
 /* Forgets the calls of unloaded modules. Must run between an unload and the next load. */
-void stacks_refresh(void);
+void calltree_refresh(void);
 
-struct stack_node *stacks_node(uint32_t node);
+/* Another node for the same stack, which remembers a small number. */
+uint32_t calltree_label(uint32_t node, unsigned label);
+unsigned calltree_label_of(uint32_t node);
 
 /* Lock held. The call at `pc`, in the module that is there now; 0 when memory runs out. */
-uint32_t stacks_number_call(uintptr_t pc);
+uint32_t calltree_number_call(uintptr_t pc);
 
 /* Lock held. Stores at most `capacity` calls, innermost first, and returns their count. */
-size_t stacks_list(uint32_t node, uint32_t *calls, size_t capacity);
+size_t calltree_list(uint32_t node, uint32_t *calls, size_t capacity);
 
 /* Lock held. The frame's module is a number for modules_get. */
-struct snapshot_frame stacks_frame(uint32_t call);
+struct snapshot_frame calltree_frame(uint32_t call);

@@ -1,0 +1,118 @@
+#include "gc/observe/leaks.h"
+#include "gc/observe/ledger.h"
+
+#include "base/options.h"
+#include "base/sys.h"
+#include "gc/collect/collect.h"
+#include "gc/observe/misuse.h"
+#include "gc/observe/publish.h"
+#include "gc/observe/reach.h"
+#include "gc/observe/timeline.h"
+#include "scan/world.h"
+
+#include <errno.h>
+#include <time.h>
+
+#define PATIENCE_NS (10 * NS_PER_S)
+#define RETRY_NS (200 * NS_PER_US)
+
+static GENC_THREAD_LOCAL bool is_checking;
+
+struct attempt {
+    struct leaks_request *request;
+    bool is_last;
+    bool is_done;
+};
+
+bool leaks_thread_is_busy(void)
+{
+    return is_checking || collect_is_locked_here() || heap_lock_depth;
+}
+
+static uint64_t add_bad_frees(struct snapshot *snapshot)
+{
+    const struct list *misuses = misuse_all();
+    for (uint32_t i = 0; i < LIST_COUNT(misuses, struct misuse); i++) {
+        const struct misuse *misuse = LIST_ITEMS(misuses, struct misuse) + i;
+        struct snapshot_bad_free record = {.count = misuse->count, .kind = misuse->kind};
+        record.stack = snapshot_stack(snapshot, misuse->node);
+        record.allocation = snapshot_stack(snapshot, misuse->allocation_node);
+        SNAPSHOT_ADD(snapshot, SNAPSHOT_BAD_FREES, record);
+    }
+    return LIST_COUNT(misuses, struct misuse);
+}
+
+/* Collector's lock held. */
+static void survey(struct findings *findings, enum snapshot_cause cause)
+{
+    struct tally tally = {.snapshot = &findings->snapshot};
+    calltree_refresh();
+    lock_acquire(&calltree.lock);
+    heap_lock_all();
+    /* Sampling is meant to cost next to nothing, at the end too. */
+    if (ledger.stacks == STACKS_SAMPLED && cause_is_an_end(cause))
+        reach_skim(&tally);
+    else
+        findings->failure = reach_trace(&tally);
+    heap_unlock_all();
+    tally_finish(&tally);
+    findings->lost = tally.lost;
+    findings->bad_free_count = add_bad_frees(tally.snapshot);
+    lock_release(&calltree.lock);
+
+    size_t count;
+    const struct snapshot_sample *points = timeline_finish(tally.lost.bytes, &count);
+    list_append(&tally.snapshot->sections[SNAPSHOT_SAMPLES], points, count * sizeof *points);
+}
+
+static void attempt_inside(void *argument)
+{
+    struct attempt *attempt = argument;
+    struct leaks_request *request = attempt->request;
+    struct findings findings = {0};
+    /* Another thread may have had its turn meanwhile. */
+    attempt->is_done = !publish_is_due(request);
+    if (attempt->is_done)
+        return;
+    if (request->cause != SNAPSHOT_COUNTERS_ONLY) {
+        /* The thread that holds this lock may be waiting to enter. */
+        if (!heap_lock_depth && collect_try_lock()) {
+            survey(&findings, request->cause);
+            collect_unlock();
+        } else if (attempt->is_last) {
+            findings.failure = "the allocator was in the middle of a call";
+        } else {
+            return;
+        }
+    }
+    attempt->is_done = true;
+    request->lost_blocks = findings.lost.blocks;
+    request->error = findings.failure ? EAGAIN : 0;
+    if (!publish(&findings, request))
+        request->error = ENOMEM;
+}
+
+static bool attempt_check(struct leaks_request *request, bool is_last)
+{
+    struct attempt attempt = {request, is_last, false};
+    request->error = EAGAIN;
+    if (is_checking || !publish_is_due(request))
+        return true;
+    is_checking = true;
+    GENC_ORDER();
+    bool has_entered = !world_enter(attempt_inside, &attempt);
+    is_checking = false;
+    return attempt.is_done || !has_entered;
+}
+
+bool leaks_try_check(struct leaks_request *request)
+{
+    return !leaks_thread_is_busy() && attempt_check(request, false);
+}
+
+void leaks_check(struct leaks_request *request)
+{
+    uint64_t deadline_ns = sys_now_ns() + PATIENCE_NS;
+    while (!attempt_check(request, leaks_thread_is_busy() || sys_now_ns() > deadline_ns))
+        sys_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = RETRY_NS});
+}

@@ -1,0 +1,31 @@
+/* The run of this process, and what becomes of each of its checks: an answer to the genc command,
+ * a file in GENC_SNAPSHOT_DIR, a report for GENC_LEAKS. */
+#pragma once
+
+#include "gc/observe/leaks.h"
+#include "gc/observe/snapshot.h"
+
+struct findings {
+    struct snapshot snapshot; /* lacks the process and the counters */
+    const char *failure;
+    struct snapshot_amount lost;
+    uint64_t bad_free_count;
+};
+
+static inline bool cause_is_an_end(enum snapshot_cause cause)
+{
+    return cause == SNAPSHOT_AT_EXIT || cause == SNAPSHOT_AT_SIGNAL || cause == SNAPSHOT_AT_EXEC;
+}
+
+/* From the constructor, with main's arguments; or in the child of a fork, with NULL. */
+void publish_begin_run(char *const *arguments);
+
+/* Whether the options ask for a check when the program ends. */
+bool publish_reports_the_end(void);
+
+/* False for a request that has been dealt with, after the last report, and in the child of a vfork
+ * or a raw fork, which has no run of its own. */
+bool publish_is_due(const struct leaks_request *request);
+
+/* Inside world_enter. Releases the snapshot. False if memory ran out. */
+bool publish(struct findings *findings, const struct leaks_request *request);

@@ -1,0 +1,157 @@
+#include "gc/observe/record.h"
+
+#include "base/options.h"
+#include "gc/heap/stale.h"
+#include "gc/observe/ledger.h"
+#include "gc/observe/modules.h"
+#include "gc/observe/recorder.h"
+#include "gc/observe/sampler.h"
+#include "gc/observe/timeline.h"
+
+#include <link.h>
+
+enum { ALLOCATIONS_PER_CLOCK_READ = 1024, SCRUBBED_STACK_BYTES = 768 };
+
+static struct range loader;
+
+void record_init(void)
+{
+    ledger.stacks = (unsigned)options.stacks;
+    if (ledger.stacks == STACKS_AUTO)
+        ledger.stacks = options.leaks[0] || options.snapshot_dir[0] ? STACKS_ALL : STACKS_NONE;
+    if (ledger.stacks != STACKS_NONE && !calltree_init())
+        ledger.stacks = STACKS_NONE;
+    if (ledger.stacks == STACKS_NONE)
+        return;
+    ledger_init();
+    if (ledger.stacks == STACKS_SAMPLED) {
+        sampler_init();
+        return;
+    }
+    loader = modules_extent((uintptr_t)_r_debug.r_brk);
+    stale_always_zero_large();
+    site_disable_fast_path();
+}
+
+/* A copy of the block's address in a dead frame could end up inside a live one, and hide a leak. */
+static GENC_NOINLINE void *scrub_stack(void *block)
+{
+    char dead[SCRUBBED_STACK_BYTES];
+    memset(dead, 0, sizeof dead);
+    __asm__ volatile("" : : "r"(dead) : "memory");
+    return block;
+}
+
+static GENC_NOINLINE void note_rarely(const struct frame *frame)
+{
+    /* The loader allocates before it maps a module, perhaps where an unloaded one was. */
+    if (range_holds(loader, frame->pc))
+        calltree_refresh();
+    timeline_poll();
+}
+
+GENC_INLINE uint32_t note(const struct frame *frame, size_t bytes)
+{
+    struct recorder *own = recorder_at_hand;
+    recorder_at_hand = NULL;
+    GENC_ORDER();
+    struct recorder *recorder = GENC_LIKELY(own) ? own : recorder_borrow();
+    if (GENC_UNLIKELY(!recorder))
+        return STACK_EMPTY;
+    if (GENC_UNLIKELY(recorder->clock++ % ALLOCATIONS_PER_CLOCK_READ == 0 ||
+                      range_holds(loader, frame->pc)))
+        note_rarely(frame);
+    uint32_t node = capture_stack(&recorder->capture, frame, (uint32_t)options.stack_depth);
+    /* A request that is bound to fail would swamp the total. */
+    recorder_count(recorder, node, bytes <= LEDGER_MAX_BYTES ? bytes : 0);
+    GENC_ORDER();
+    if (GENC_LIKELY(own && !recorder_at_hand))
+        recorder_at_hand = recorder;
+    else
+        recorder_return(recorder);
+    return node;
+}
+
+/* What a slot held before would keep lost blocks reachable. */
+GENC_INLINE void erase(char *block, size_t bytes)
+{
+    if (bytes >= 4 * (size_t)GRANULE_BYTES) {
+        memset(block, 0, align_up(bytes + 1, GRANULE_BYTES));
+        return;
+    }
+    size_t last = align_down(bytes, GRANULE_BYTES);
+    memset(block, 0, GRANULE_BYTES);
+    memset(block + align_down(last / 2, GRANULE_BYTES), 0, GRANULE_BYTES);
+    memset(block + last - (last ? GRANULE_BYTES : 0), 0, GRANULE_BYTES);
+    memset(block + last, 0, GRANULE_BYTES);
+}
+
+static GENC_NOINLINE void *alloc_slowly(const struct alloc_request *request, uint32_t node)
+{
+    void *pointer = alloc_block(request);
+    struct block block;
+    if (!block_find((uintptr_t)pointer, &block))
+        return pointer;
+    if (!request->zeroed && unit_of(block.start)->class_index != CLASS_LARGE)
+        erase(pointer, request->bytes);
+    ledger_write(block.word, node, request->bytes);
+    return pointer;
+}
+
+void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, bool zeroed)
+{
+    struct frame frame = FRAME_OF_CALLER();
+    unsigned site = site_of(caller);
+    if (GENC_UNLIKELY(ledger.stacks == STACKS_SAMPLED))
+        return sampler_alloc(&(struct alloc_request){bytes, alignment_bytes, zeroed, site}, &frame);
+    uint32_t node = note(&frame, bytes);
+    if (GENC_LIKELY(bytes < CLASS_TABLE_LIMIT_BYTES &&
+                    !(alignment_bytes | options.collect_every_bytes))) {
+        struct bin *bin = &tlab_bins[class_by_granule[bytes / GRANULE_BYTES]];
+        const slot_word *word = bin->top[-1].word;
+        char *block = bin_pop(bin, site);
+        if (GENC_LIKELY(block)) {
+            ledger_write(word, node, bytes);
+            erase(block, bytes);
+            return block;
+        }
+    }
+    return scrub_stack(
+        alloc_slowly(&(struct alloc_request){bytes, alignment_bytes, zeroed, site}, node));
+}
+
+static GENC_NOINLINE void *resize(void *pointer, size_t bytes, uint32_t node)
+{
+    struct block old;
+    if (!block_find_exact(pointer, &old) || word_site(*old.word) < SITE_MALLOC)
+        old = (struct block){0};
+    size_t old_bytes = old.word ? ledger_read(old).bytes : bytes;
+    char *resized = alloc_resize(pointer, bytes);
+    struct block block;
+    if (!block_find((uintptr_t)resized, &block))
+        return resized;
+    /* What a large block gained is zero already. */
+    bool is_large = unit_of(block.start)->class_index == CLASS_LARGE;
+    size_t end_bytes = is_large ? GENC_MIN(bytes, old.slot_bytes) : bytes;
+    if (old_bytes < end_bytes)
+        memset(resized + old_bytes, 0, end_bytes - old_bytes);
+    ledger_write(block.word, node, bytes);
+    return resized;
+}
+
+void *record_resize(void *pointer, size_t bytes)
+{
+    struct frame frame = FRAME_OF_CALLER();
+    if (GENC_UNLIKELY(ledger.stacks != STACKS_ALL))
+        return sampler_resize(pointer, bytes, &frame);
+    return scrub_stack(resize(pointer, bytes, note(&frame, bytes)));
+}
+
+size_t record_usable_bytes(const void *pointer)
+{
+    struct block block;
+    size_t bytes = alloc_usable_bytes(pointer);
+    if (block_find_exact(pointer, &block) && word_site(*block.word) >= SITE_MALLOC)
+        bytes = GENC_MIN(bytes, (size_t)ledger_read(block).bytes);
+    return bytes;
+}

@@ -1,0 +1,115 @@
+#include "gc/observe/tally.h"
+
+#include "base/options.h"
+#include "gc/observe/counters.h"
+#include "gc/observe/recorder.h"
+
+static struct snapshot_amount *amount_for(struct snapshot_site *site, enum tally_fate fate)
+{
+    struct snapshot_amount *amounts[] = {&site->live, &site->direct, &site->indirect,
+                                         &site->reclaimed};
+    return amounts[fate];
+}
+
+bool tally_block(struct tally *tally, struct block block, enum tally_fate fate)
+{
+    struct ledger_record record = tally_record(block);
+    if (word_site(*block.word) < SITE_MALLOC || record.generation != ledger.generation)
+        return false;
+    struct snapshot_amount amount = {record.bytes, 1};
+    if (fate != TALLY_LIVE)
+        amount_add(&tally->lost, amount);
+    if (ledger.stacks == STACKS_SAMPLED) {
+        unsigned class_index = unit_of(block.start)->class_index;
+        tally->all_bytes[class_index][fate] += block.slot_bytes;
+        if (record.node == STACK_EMPTY)
+            return false;
+        tally->sampled_bytes[class_index][fate] += block.slot_bytes;
+    }
+    amount_add(amount_for(snapshot_site(tally->snapshot, record.node), fate), amount);
+    return true;
+}
+
+static void add_reclaimed(struct tally *tally)
+{
+    for (uint32_t node = 0; node < calltree.node_count && ledger_totals(node); node++) {
+        const struct ledger_totals *totals = ledger_totals(node);
+        if (!totals->reclaimed.blocks)
+            continue;
+        snapshot_site(tally->snapshot, node)->reclaimed = totals->reclaimed;
+        tally->sampled_bytes[calltree_label_of(node)][TALLY_RECLAIMED] +=
+            totals->reclaimed_slot_bytes;
+        amount_add(&tally->lost, totals->reclaimed);
+    }
+}
+
+static uint64_t scaled(uint64_t value, uint64_t all, uint64_t sampled)
+{
+    return sampled ? (uint64_t)((double)value * (double)all / (double)sampled + 0.5) : value;
+}
+
+/* Each sample stands for an equal share of the blocks of its size class that met the same fate.
+ * Where there is no sample, the blocks go to the site without a stack. */
+static void scale_samples(struct tally *tally, enum tally_fate fate)
+{
+    for (uint32_t node = 1; node < calltree.node_count; node++) {
+        if (!snapshot_has_site(tally->snapshot, node))
+            continue;
+        struct snapshot_amount *amount = amount_for(snapshot_site(tally->snapshot, node), fate);
+        uint64_t all = tally->all_bytes[calltree_label_of(node)][fate];
+        uint64_t sampled = tally->sampled_bytes[calltree_label_of(node)][fate];
+        *amount = (struct snapshot_amount){scaled(amount->bytes, all, sampled),
+                                           scaled(amount->blocks, all, sampled)};
+    }
+    for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
+        uint64_t bytes = tally->all_bytes[class_index][fate];
+        if (!bytes || tally->sampled_bytes[class_index][fate])
+            continue;
+        uint64_t blocks =
+            class_index == CLASS_LARGE ? 1 : bytes / size_classes[class_index].slot_bytes;
+        amount_add(amount_for(snapshot_site(tally->snapshot, STACK_EMPTY), fate),
+                   (struct snapshot_amount){bytes, blocks});
+    }
+}
+
+static void add_allocated(struct snapshot *snapshot, uint32_t node, struct snapshot_amount amount)
+{
+    if (snapshot_has_site(snapshot, node))
+        amount_add(&snapshot_site(snapshot, node)->allocated, amount);
+}
+
+/* Without a count, or when a thread was stopped in the middle of one, this is the least it can be.
+ */
+static void raise_allocated(struct snapshot_site *site)
+{
+    struct snapshot_amount least = {0};
+    for (enum tally_fate fate = 0; fate < TALLY_FATES; fate++)
+        amount_add(&least, *amount_for(site, fate));
+    site->allocated.bytes = GENC_MAX(site->allocated.bytes, least.bytes);
+    site->allocated.blocks = GENC_MAX(site->allocated.blocks, least.blocks);
+}
+
+void tally_finish(struct tally *tally)
+{
+    struct snapshot *snapshot = tally->snapshot;
+    add_reclaimed(tally);
+    if (ledger.stacks != STACKS_ALL) {
+        for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++)
+            tally->all_bytes[class_index][TALLY_RECLAIMED] =
+                counters.malloc_reclaimed_bytes[class_index];
+        for (enum tally_fate fate = 0; fate < TALLY_FATES; fate++)
+            scale_samples(tally, fate);
+    }
+    for (uint32_t node = 0; node < calltree.node_count && ledger_totals(node); node++)
+        add_allocated(snapshot, node, ledger_totals(node)->allocated);
+    for (const struct recorder *recorder = recorder_first(); recorder; recorder = recorder->next)
+        for (size_t i = 0; i < GENC_COUNT(recorder->counts); i++) {
+            struct recorder_count count = recorder->counts[i];
+            if (count.blocks)
+                add_allocated(snapshot, count.node,
+                              (struct snapshot_amount){count.bytes, count.blocks});
+        }
+    struct list *sites = &snapshot->sections[SNAPSHOT_SITES];
+    for (uint32_t i = 0; i < LIST_COUNT(sites, struct snapshot_site); i++)
+        raise_allocated(LIST_ITEMS(sites, struct snapshot_site) + i);
+}

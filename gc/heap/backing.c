@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-/* A short process stays on small pages. */
-#define SMALL_PAGE_HEAP_BYTES HUGE_PAGE_BYTES
+/* A small heap stays on small pages, because most of its spans are barely touched. */
+#define SMALL_HEAP_BYTES (3 * MIB)
 /* Slots this large may be used sparsely, as stacks and worst-case buffers are. */
 #define SPARSE_SLOT_BYTES (32 * KIB)
 /* A block in this range loses little to a partly used huge page. */
@@ -58,11 +58,13 @@ static bool large_blocks_are_dense(size_t bytes)
 
 static bool wants_huge_pages(struct range range, size_t slot_bytes)
 {
-    if (!options.huge_pages || range.end <= heap.start + SMALL_PAGE_HEAP_BYTES)
+    if (!options.huge_pages)
         return false;
     if (slot_bytes >= GIANT_MIN_BYTES)
         return slot_bytes <= GIANT_MAX_BYTES;
-    return slot_bytes < SPARSE_SLOT_BYTES || large_blocks_are_dense(range_bytes(range));
+    if (slot_bytes >= SPARSE_SLOT_BYTES)
+        return large_blocks_are_dense(range_bytes(range));
+    return heap_used_bytes() >= SMALL_HEAP_BYTES;
 }
 
 /* Memory is mapped and unmapped in whole huge pages. */

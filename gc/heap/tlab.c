@@ -7,7 +7,9 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { BIN_MIN_SLOTS = 4, BIN_MAX_SLOTS = 256, FIRST_BATCH_BYTES = 512 };
+/* A bin starts small and gets its full size once it has been filled or emptied a few times, so a
+ * thread that allocates little touches few pages. */
+enum { BIN_MIN_SLOTS = 4, BIN_FIRST_SLOTS = 16, BIN_MAX_SLOTS = 256, SMALL_BIN_TURNS = 4 };
 #define BIN_BYTES (64 * KIB)
 
 /* A thread's last frees come after its destructors, when a new cache would never be returned. */
@@ -15,7 +17,8 @@ enum { UNCACHED_FREES = 16 };
 
 struct tlab {
     struct bin bins[CLASS_COUNT];
-    uint8_t batch_slots[CLASS_COUNT]; /* doubles with each refill */
+    uint16_t capacities[CLASS_COUNT];
+    uint8_t turns[CLASS_COUNT];
     unsigned arena;
     struct tlab *next_spare;
     size_t used_slots;
@@ -50,8 +53,7 @@ static struct tlab *tlab_current(void)
 
 static struct slot *bin_bottom(const struct tlab *tlab, unsigned class_index)
 {
-    const struct bin *bin = &tlab->bins[class_index];
-    return bin->limit == no_slots + 1 ? bin->limit : bin->limit - bin_capacity(class_index);
+    return tlab->bins[class_index].limit - tlab->capacities[class_index];
 }
 
 void tlab_flush(void)
@@ -59,7 +61,7 @@ void tlab_flush(void)
     struct tlab *tlab = tlab_current();
     for (unsigned class_index = 1; tlab && class_index < CLASS_COUNT; class_index++) {
         struct bin *bin = &tlab->bins[class_index];
-        if (!tlab->batch_slots[class_index])
+        if (!tlab->capacities[class_index])
             continue;
         struct slot *bottom = bin_bottom(tlab, class_index);
         size_t count = (size_t)(bin->top - bottom);
@@ -102,13 +104,14 @@ static struct tlab *tlab_attach(void)
     if (!tlab && has_exit_key) {
         size_t slot_count = 0;
         for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++)
-            slot_count += bin_capacity(class_index) + 1;
+            slot_count += bin_capacity(class_index) + BIN_FIRST_SLOTS + 2;
         tlab = own_map(sizeof *tlab + slot_count * sizeof(struct slot));
     }
     if (!tlab)
         return NULL;
     memcpy(tlab->bins, no_bins, sizeof no_bins);
-    memset(tlab->batch_slots, 0, sizeof tlab->batch_slots);
+    memset(tlab->capacities, 0, sizeof tlab->capacities);
+    memset(tlab->turns, 0, sizeof tlab->turns);
     tlab->used_slots = 0;
     tlab->arena = arena_join();
     tlab_bins = tlab->bins;
@@ -116,23 +119,34 @@ static struct tlab *tlab_attach(void)
     return tlab;
 }
 
-/* The thread's bin for the class, set up if need be; NULL if slots go uncached. */
-static struct bin *bin_open(struct tlab *tlab, unsigned class_index)
+static void bin_move(struct tlab *tlab, unsigned class_index, size_t capacity)
+{
+    struct bin *bin = &tlab->bins[class_index];
+    const struct slot *old_bottom = bin_bottom(tlab, class_index);
+    size_t count = (size_t)(bin->top - old_bottom);
+    struct slot *bottom = tlab->slots + tlab->used_slots + 1;
+    tlab->used_slots += capacity + 1;
+    bottom[-1].block = NULL;
+    memcpy(bottom, old_bottom, count * sizeof *bottom);
+    tlab->capacities[class_index] = (uint16_t)capacity;
+    *bin = (struct bin){bottom + count, bottom + capacity};
+}
+
+/* The thread's bin for the class, which is empty or full; NULL if slots go uncached. */
+GENC_INLINE struct bin *bin_turn(struct tlab *tlab, unsigned class_index)
 {
     if (!tlab)
         return NULL;
-    struct bin *bin = &tlab->bins[class_index];
-    if (GENC_LIKELY(tlab->batch_slots[class_index]))
-        return bin;
-    size_t capacity = bin_capacity(class_index);
-    if (!capacity)
-        return NULL;
-    struct slot *below = tlab->slots + tlab->used_slots;
-    tlab->used_slots += capacity + 1;
-    below->block = NULL;
-    *bin = (struct bin){below + 1, below + 1 + capacity};
-    tlab->batch_slots[class_index] = 1 + FIRST_BATCH_BYTES / size_classes[class_index].slot_bytes;
-    return bin;
+    if (GENC_UNLIKELY(tlab->turns[class_index] <= SMALL_BIN_TURNS)) {
+        size_t capacity = bin_capacity(class_index);
+        if (!capacity)
+            return NULL;
+        if (tlab->turns[class_index]++ < SMALL_BIN_TURNS)
+            capacity = GENC_MIN(capacity, BIN_FIRST_SLOTS);
+        if (capacity != tlab->capacities[class_index])
+            bin_move(tlab, class_index, capacity);
+    }
+    return &tlab->bins[class_index];
 }
 
 /* Zeroing here, a batch at a time, also brings the blocks into the cache just before their use. */
@@ -160,19 +174,15 @@ void *tlab_alloc(unsigned class_index, unsigned site)
     struct tlab *tlab = tlab_current();
     if (!tlab && !thread_is_exiting)
         tlab = tlab_attach();
-    struct bin *bin = bin_open(tlab, class_index);
+    struct bin *bin = bin_turn(tlab, class_index);
     if (!bin) {
         struct slot slot;
         if (!take(tlab ? tlab->arena : 0, class_index, &slot, 1))
             return NULL;
         return block_publish(slot.block, slot.word, site);
     }
-    if (!bin->top[-1].block) {
-        size_t count = tlab->batch_slots[class_index];
-        size_t half = (size_t)(bin->limit - bin->top) / 2;
-        tlab->batch_slots[class_index] = (uint8_t)GENC_MIN(2 * count, half);
-        bin->top += take(tlab->arena, class_index, bin->top, count);
-    }
+    if (!bin->top[-1].block)
+        bin->top += take(tlab->arena, class_index, bin->top, tlab->capacities[class_index] / 2);
     return bin_pop(bin, site);
 }
 
@@ -181,7 +191,7 @@ void tlab_free(unsigned class_index, struct slot slot)
     struct tlab *tlab = tlab_current();
     if (!tlab && !thread_is_exiting && ++uncached_frees > UNCACHED_FREES)
         tlab = tlab_attach();
-    struct bin *bin = bin_open(tlab, class_index);
+    struct bin *bin = bin_turn(tlab, class_index);
     if (!bin) {
         arena_give(&slot, 1);
         return;

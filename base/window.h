@@ -18,6 +18,7 @@ enum window_part {
     WINDOW_CARDS,
     WINDOW_WORDS,
     WINDOW_LEDGER,
+    WINDOW_REFS,
     WINDOW_OWN_MEMORY,
 };
 #define WINDOW_PART_BYTES (64 * GIB)

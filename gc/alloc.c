@@ -18,13 +18,20 @@
 
 static bool is_ready;
 
+void alloc_apply_options(void)
+{
+    if (options.collect_every_bytes)
+        site_disable_fast_path();
+    if (options.free == FREE_DEFER)
+        GENC_STORE(heap.fast_free_bytes, 0);
+}
+
 void alloc_init(void)
 {
     if (GENC_LIKELY(__atomic_load_n(&is_ready, __ATOMIC_ACQUIRE)))
         return;
     heap_init();
-    if (options.collect_every_bytes)
-        site_disable_fast_path();
+    alloc_apply_options();
     record_init();
     __atomic_store_n(&is_ready, true, __ATOMIC_RELEASE);
 }
@@ -239,12 +246,17 @@ void *alloc_resize(void *pointer, size_t bytes)
     size_t reserved_bytes = bytes;
     if (bytes > old_bytes && old_bytes >= 8 * GRANULE_BYTES)
         reserved_bytes = GENC_MAX(bytes, old_bytes + old_bytes / 4);
-    /* A typed block's copy is scanned in full. */
-    unsigned site = word_site(word) == SITE_TYPED ? SITE_MANAGED : word_site(word);
-    struct alloc_request request = {.bytes = bytes, .zeroed = site == SITE_MANAGED, .site = site};
-    void *moved = alloc_with_room(&request, reserved_bytes);
+    unsigned site = word_site(word);
+    size_t id_bytes = site == SITE_TYPED ? sizeof(layout_id) : 0;
+    struct alloc_request request = {.bytes = GENC_MIN(bytes, SIZE_MAX / 2) + id_bytes,
+                                    .zeroed = site == SITE_MANAGED || site == SITE_TYPED,
+                                    .site = site};
+    void *moved = alloc_with_room(&request, GENC_MAX(reserved_bytes, request.bytes));
     if (!moved)
         return bytes <= old_bytes ? pointer : NULL;
+    if (id_bytes)
+        *layout_trailer((uintptr_t)moved, unit_of((uintptr_t)moved)->slot_bytes) =
+            *layout_trailer(block.start, block.slot_bytes);
     if (bytes > old_bytes && old_bytes >= CLASS_MAX_SLOT_BYTES && !heap_lock_depth &&
         options.free == FREE_NOW)
         large_move(moved, pointer, old_bytes);

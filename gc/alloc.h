@@ -15,6 +15,9 @@ struct alloc_request {
 /* Runs before the first allocation; idempotent. */
 void alloc_init(void);
 
+/* Call after changing an option. */
+void alloc_apply_options(void);
+
 /* NULL, with errno set, when memory is exhausted; otherwise errno is left alone. */
 void *alloc_block(const struct alloc_request *request);
 

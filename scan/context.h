@@ -7,6 +7,9 @@
  * `stack_end`. Afterwards the scratch registers, vector ones included, are zero. */
 void context_run(ucontext_t *context, void *stack_end, void (*work)(void *), void *argument);
 
+/* Zeroes the scratch registers, vector ones included. */
+void context_clear_scratch(void);
+
 /* Describes the calling thread, whose registers context_run or the kernel saved in `context`.
  * `frames_start` is the lowest address that a signal handler uses, or 0 outside one. */
 void context_describe(struct stopped_thread *thread, const ucontext_t *context,

@@ -24,6 +24,12 @@ static inline void cpu_relax(void)
     __builtin_ia32_pause();
 }
 
+/* A cheap clock with no set unit, for putting events in order. */
+static inline uint64_t cpu_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
 /* Bit i of the result is set when (words[i] & mask) == value, for 16 words. */
 static inline uint32_t cpu_match_words(const uint16_t *words, uint16_t mask, uint16_t value)
 {

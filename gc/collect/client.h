@@ -12,7 +12,9 @@ enum release_cause {
 
 struct cycle_facts {
     bool full;
+    bool whole;            /* its caller waits for all of it, so it is not sliced */
     bool clear_soft;       /* an allocation is about to fail */
+    size_t refused_bytes;  /* the size of the allocation whose failure caused it, or 0 */
     size_t headroom_bytes; /* below GENC_MAX_HEAP or the cgroup's limit; SIZE_MAX if neither */
 };
 

@@ -112,7 +112,7 @@ static void advance(uint64_t slice_ns)
 struct request {
     const char *cause;
     enum pace_kind kind;
-    size_t coming_bytes;
+    size_t coming_bytes, refused_bytes;
     bool forced, whole, clear_soft, desperate;
 };
 
@@ -142,7 +142,9 @@ static void serve(void *argument)
             return;
     }
     collector.plan = (struct cycle_plan){.cause = request->cause,
+                                         .facts.whole = request->whole,
                                          .facts.clear_soft = request->clear_soft,
+                                         .facts.refused_bytes = request->refused_bytes,
                                          .desperate = request->desperate};
     pace_plan(request->kind, used_bytes(), &collector.plan);
     collector.opened_bytes = used_bytes();
@@ -229,8 +231,18 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
 {
     static unsigned thrash_count;
     size_t limit_bytes = options.max_heap_bytes ? options.max_heap_bytes : WINDOW_BYTES / 2;
-    if (lock_depth || bytes >= limit_bytes || attempt > 2)
+    if (lock_depth || attempt > 2)
         return false;
+    if (bytes >= limit_bytes) {
+        /* Nothing can help, but no allocation fails while soft references keep anything. */
+        if (GENC_LOAD(cycle_has_soft_references))
+            lock_and_run((struct request){.cause = "limit",
+                                          .kind = PACE_FULL,
+                                          .forced = true,
+                                          .whole = true,
+                                          .clear_soft = true});
+        return false;
+    }
     tlab_flush();
     signal_mask mask = defer_signals();
     collect_lock();
@@ -244,6 +256,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
                              .kind = PACE_FULL,
                              .forced = true,
                              .whole = true,
+                             .refused_bytes = bytes,
                              .clear_soft = attempt > 0,
                              .desperate = attempt > 0 && could_help});
         arena_trim();

@@ -22,7 +22,7 @@ enum { PRECLEAN_PASSES = 4 };
 
 enum phase { PHASE_STOP, PHASE_PRECLEAN, PHASE_DRAIN, PHASE_SWEEP, PHASE_OVER };
 
-bool cycle_has_managed_blocks;
+bool cycle_has_managed_blocks, cycle_has_soft_references;
 
 static struct cycle {
     enum phase phase;
@@ -35,6 +35,11 @@ static struct cycle {
 } cycle = {.phase = PHASE_OVER};
 
 static const char unreadable[] = "a block could not be read";
+
+const struct sweep_plan *cycle_sweep_plan(void)
+{
+    return &cycle.sweep;
+}
 
 void cycle_open(const struct cycle_plan *plan)
 {

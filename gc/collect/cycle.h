@@ -31,6 +31,10 @@ struct cycle_result {
 
 /* Set once the API has made a block that skips the quarantine. */
 GENC_SHARED bool cycle_has_managed_blocks;
+GENC_SHARED bool cycle_has_soft_references;
+
+/* How the open cycle will sweep. Final by the time that the clients hear before_sweep. */
+const struct sweep_plan *cycle_sweep_plan(void);
 
 void cycle_open(const struct cycle_plan *plan);
 

@@ -67,6 +67,21 @@ void mark_contents(struct block block)
         marker_push(markers, work_for(block.start, block.slot_bytes, site));
 }
 
+void mark_contents_now(struct block block)
+{
+    marker_do_special(markers, (struct work){block.start, block.slot_bytes | WORK_CAREFUL});
+}
+
+void mark_count(struct block block)
+{
+    markers->marked_bytes[word_load_state(block.word)] += block.slot_bytes;
+}
+
+void mark_remember(const void *place)
+{
+    marker_remember((uintptr_t)place);
+}
+
 void mark_report_watched(void (*report)(struct block block))
 {
     markers->report_watched = report;

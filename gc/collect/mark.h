@@ -31,6 +31,16 @@ bool mark_block(struct block block);
 /* Scans a block without marking it. */
 void mark_contents(struct block block);
 
+/* The same at once, so that a full stack cannot lose it. For slots of up to MARK_NOW_BYTES. */
+#define MARK_NOW_BYTES (128 * KIB)
+void mark_contents_now(struct block block);
+
+/* Counts a white block as marked, for a caller that will blacken or replace it. */
+void mark_count(struct block block);
+
+/* The tracker may miss a store made in the last stop: tells the next cycle to scan `place`. */
+void mark_remember(const void *place);
+
 void mark_view(const struct view *view);
 
 /* Scans the black blocks on these pages again: those black now, or at some later time. */

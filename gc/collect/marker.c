@@ -1,13 +1,13 @@
 #include "gc/collect/marker.h"
 
-#include "gc/collect/colour.h"
+#include "gc/collect/mark.h"
 #include "gc/collect/pointer.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
 
 /* Long work is halved down to this, so that it can be shared and interrupted. */
-#define PIECE_BYTES (128 * KIB)
+#define PIECE_BYTES MARK_NOW_BYTES
 
 bool work_reserve(struct work_stack *stack, size_t count)
 {

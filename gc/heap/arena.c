@@ -118,9 +118,9 @@ static void shelf_remove(struct shelf *shelf, size_t index)
         heap.spans[span->next].previous = span->previous;
 }
 
-static bool shelf_restock(struct shelf *shelf, unsigned arena, unsigned class_index)
+/* Makes `span` the current one, or a new span if it is 0. */
+static bool shelf_restock(struct shelf *shelf, size_t span, unsigned arena, unsigned class_index)
 {
-    size_t span = shelf->first;
     if (span) {
         shelf_remove(shelf, span);
         heap.spans[span].cursor = 0;
@@ -177,7 +177,7 @@ size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size
     struct shelf *shelf = &arena->shelves[class_index];
     heap_lock(&arena->lock);
     if ((shelf->current && heap.spans[shelf->current].free_count) ||
-        shelf_restock(shelf, index, class_index)) {
+        shelf_restock(shelf, shelf->first, index, class_index)) {
         count = GENC_MIN(count, heap.spans[shelf->current].free_count);
         span_take(shelf->current, slots + count, count);
         arena->unreported_bytes += (ptrdiff_t)(count * size_classes[class_index].slot_bytes);
@@ -218,6 +218,19 @@ GENC_INLINE bool span_gain(struct arena *arena, size_t index, size_t freed_count
     if (!span->listed)
         shelf_add(shelf, index);
     return false;
+}
+
+bool arena_open_span(unsigned index, unsigned class_index)
+{
+    struct arena *arena = &arenas[index];
+    struct shelf *shelf = &arena->shelves[class_index];
+    heap_lock(&arena->lock);
+    size_t previous = shelf->current;
+    bool opened = shelf_restock(shelf, 0, index, class_index);
+    if (previous)
+        span_gain(arena, previous, 0);
+    arena_unlock(arena);
+    return opened;
 }
 
 void arena_give(const struct slot *slots, size_t count)

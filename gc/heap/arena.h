@@ -20,6 +20,9 @@ void arena_leave(unsigned arena);
  * 0 means that the heap cannot grow. */
 size_t arena_take(unsigned arena, unsigned class_index, struct slot *slots, size_t count);
 
+/* Makes the next slots of this class come from a new, empty span. False if the heap cannot grow. */
+bool arena_open_span(unsigned arena, unsigned class_index);
+
 /* Returns cached slots, which may belong to any arena. */
 void arena_give(const struct slot *slots, size_t count);
 

@@ -147,6 +147,13 @@ static inline struct block unit_block(const struct unit *unit, size_t slot)
                           unit->words + slot};
 }
 
+/* `address` is known to be in a block. */
+static inline struct block block_at(uintptr_t address)
+{
+    const struct unit *unit = unit_of(address);
+    return unit_block(unit, unit_slot(unit, address));
+}
+
 /* Finds the block that holds `address`, which may be any value. */
 static inline bool block_find(uintptr_t address, struct block *out)
 {

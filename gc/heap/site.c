@@ -11,6 +11,7 @@ enum { MAX_FRAME_WORDS = 16 };
 
 uint8_t site_fast_table[SITE_TABLE_SIZE];
 uint64_t site_wrappers[SITE_WRAPPERS];
+size_t site_fixed_limit_bytes;
 
 static uint8_t slow_table[SITE_TABLE_SIZE];
 static uint8_t *table = site_fast_table;
@@ -65,8 +66,15 @@ unsigned site_of(struct caller caller)
     return site;
 }
 
+void site_raise_fixed_limit(size_t bytes)
+{
+    if (GENC_LOAD(table) == site_fast_table)
+        GENC_STORE(site_fixed_limit_bytes, bytes);
+}
+
 void site_disable_fast_path(void)
 {
+    GENC_STORE(site_fixed_limit_bytes, 0);
     if (__atomic_exchange_n(&table, slow_table, __ATOMIC_SEQ_CST) == slow_table || !site_count)
         return;
     memcpy(slow_table, site_fast_table, sizeof slow_table);

@@ -6,6 +6,7 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { SITE_TABLE_SIZE = 1 << 14, SITE_WRAPPERS = 61, SITE_DEPTH_SHIFT = 56 };
@@ -40,6 +41,11 @@ GENC_INLINE unsigned site_cached(struct caller caller)
 
 unsigned site_of(struct caller caller);
 
-/* In between, site_cached is always 0. One thread at a time. */
+/* Smaller blocks with a fixed site may come straight from a thread's cache. It starts at 0, so the
+ * first takes the slow path, which may then raise it unless the fast path is disabled. */
+GENC_SHARED size_t site_fixed_limit_bytes;
+void site_raise_fixed_limit(size_t bytes);
+
+/* In between, site_cached and site_fixed_limit_bytes are always 0. One thread at a time. */
 void site_disable_fast_path(void);
 void site_enable_fast_path(void);

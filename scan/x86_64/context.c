@@ -10,6 +10,7 @@ enum { LEGACY_AREA_BYTES = 512 };
 
 /* Fills `registers` as a signal frame would, with the state at this call's return. */
 void context_switch(greg_t *registers, void *stack_end, void (*work)(void *), void *argument);
+void context_clear_narrow(void);
 
 _Static_assert(REG_R12 == 4 && REG_RBP == 10 && REG_RBX == 11 && REG_RSP == 15 && REG_RIP == 16,
                "the offsets below");
@@ -40,6 +41,9 @@ __asm__(".pushsection .text\n"
         "  call *%rdx\n"
         "  leave\n"
         "  .cfi_def_cfa %rsp, 8\n"
+        ".globl context_clear_narrow\n"
+        ".hidden context_clear_narrow\n"
+        "context_clear_narrow:\n"
         "  .irp r,eax,ecx,edx,esi,edi,r8d,r9d,r10d,r11d\n"
         "  xor %\\r, %\\r\n"
         "  .endr\n"
@@ -57,16 +61,27 @@ struct task {
 };
 
 /* The compiler keeps nothing in the parts of the registers that this clears. */
-static void run_and_clear_wide_registers(void *argument)
+static void clear_wide_registers(void)
 {
-    const struct task *task = argument;
-    task->work(task->argument);
     if (CPU_FEATURE_ACTIVE(AVX512F))
         __asm__ volatile(".irp n,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
                          "vpxord %zmm\\n, %zmm\\n, %zmm\\n\n"
                          ".endr");
     if (CPU_FEATURE_ACTIVE(AVX))
         __asm__ volatile("vzeroupper");
+}
+
+static void run_and_clear_wide_registers(void *argument)
+{
+    const struct task *task = argument;
+    task->work(task->argument);
+    clear_wide_registers();
+}
+
+void context_clear_scratch(void)
+{
+    clear_wide_registers();
+    context_clear_narrow();
 }
 
 void context_run(ucontext_t *context, void *stack_end, void (*work)(void *), void *argument)

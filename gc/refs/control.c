@@ -1,0 +1,59 @@
+/* The API's requests for cycles, and its options. */
+#include "base/options.h"
+#include "gc/alloc.h"
+#include "gc/collect/collect.h"
+#include "gc/refs/refs.h"
+#include "gc/refs/runner.h"
+#include "gc/refs/wipe.h"
+#include "genc.h"
+
+#include <errno.h>
+
+static GENC_NOINLINE void request(enum pace_kind kind)
+{
+    int program_errno = errno;
+    alloc_init();
+    collect_now(kind, "request");
+    runner_resume();
+    errno = program_errno;
+}
+
+void genc_collect(void)
+{
+    wipe_shallow();
+    request(PACE_FULL);
+}
+
+void genc_collect_minor(void)
+{
+    wipe_shallow();
+    request(PACE_MINOR);
+}
+
+void genc_pause(void)
+{
+    collect_pause();
+}
+
+int genc_resume(void)
+{
+    return collect_resume() ? 0 : refs_fail(EINVAL);
+}
+
+void genc_keep_alive(const void *pointer)
+{
+    __asm__ volatile("" : : "r"(pointer) : "memory");
+}
+
+int genc_option_set(const char *name, const char *value)
+{
+    alloc_init();
+    collect_lock();
+    bool accepted = name && value && options_set(name, value);
+    if (accepted) {
+        alloc_apply_options();
+        collect_reconsider();
+    }
+    collect_unlock();
+    return accepted ? 0 : refs_fail(EINVAL);
+}

@@ -1,0 +1,60 @@
+#include "gc/refs/finalizer.h"
+
+#include "gc/collect/collect.h"
+#include "gc/refs/added_roots.h"
+#include "gc/refs/fate.h"
+#include "gc/refs/object.h"
+#include "gc/refs/ready.h"
+#include "gc/refs/refs.h"
+#include "gc/refs/runner.h"
+
+static enum fate judge(struct watch *watch)
+{
+    if (fate_is_marked(watch->target))
+        return fate_least(fate_of(watch->target), fate_of_word(watch->data));
+    ready_add(watch);
+    return FATE_GONE;
+}
+
+size_t finalizer_sift(bool full)
+{
+    size_t before_count = watch_tables[WATCH_FINALIZER].count;
+    watch_sift(WATCH_FINALIZER, full, judge);
+    return before_count - watch_tables[WATCH_FINALIZER].count;
+}
+
+void finalizer_cancel(struct block block)
+{
+    struct watch *watch = watch_find(block, WATCH_READY);
+    if (watch)
+        ready_cancel(watch);
+    else if ((watch = watch_find(block, WATCH_FINALIZER)))
+        watch_remove(watch);
+}
+
+void finalizer_visit_data(root_visitor *visit, void *context)
+{
+    FOR_EACH_WATCH (watch, WATCH_FINALIZER, true)
+        added_roots_report(&watch->data, sizeof watch->data, visit, context);
+}
+
+int genc_finalize(void *block, void (*run)(void *block, void *data), void *data)
+{
+    struct block target;
+    if (!object_check_block(block, &target) || !refs_start())
+        return -1;
+    if (run && !runner_start())
+        return refs_fail(EAGAIN);
+    collect_lock();
+    /* A new watch is young, as its data may be. It joins the chain behind the one it replaces. */
+    bool replaces = watch_find(target, WATCH_FINALIZER) || watch_find(target, WATCH_READY);
+    struct watch *watch = run ? watch_add(WATCH_FINALIZER, target) : NULL;
+    if (watch) {
+        watch->run = run;
+        watch->data = data;
+    }
+    if (replaces && (watch || !run))
+        finalizer_cancel(target);
+    collect_unlock();
+    return watch || !run ? 0 : refs_fail(ENOMEM);
+}

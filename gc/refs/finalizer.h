@@ -1,0 +1,15 @@
+/* Finalizers of blocks that are still reachable. Collector's lock held. */
+#pragma once
+
+#include "gc/heap/heap.h"
+#include "scan/roots.h"
+
+/* World stopped, with only what is strongly or softly reachable marked. Queues the finalizers of
+ * all other blocks, and returns how many. */
+size_t finalizer_sift(bool full);
+
+/* Drops the block's finalizer, queued or not, if it has one. */
+void finalizer_cancel(struct block block);
+
+/* Reports each finalizer's data as a root. */
+void finalizer_visit_data(root_visitor *visit, void *context);

@@ -1,0 +1,59 @@
+#include "gc/refs/outside.h"
+
+#include "gc/collect/collect.h"
+#include "gc/refs/fate.h"
+#include "gc/refs/object.h"
+#include "gc/refs/refs.h"
+
+/* All the address space there is. With the total below this, pacing cannot overflow. */
+#define MAX_TOTAL_BYTES ((size_t)1 << 56)
+
+static enum fate judge(struct watch *watch)
+{
+    enum fate fate = fate_of(watch->target);
+    if (fate == FATE_GONE)
+        collect_add_outside(-(ptrdiff_t)watch->outside_bytes);
+    return fate;
+}
+
+void outside_sift(bool full)
+{
+    watch_sift(WATCH_OUTSIDE, full, judge);
+}
+
+void outside_end(struct watch *watch)
+{
+    collect_add_outside(-(ptrdiff_t)watch->outside_bytes);
+    watch_remove(watch);
+}
+
+/* Returns an errno value. */
+static int set_size(struct block block, size_t bytes)
+{
+    if (bytes > MAX_TOTAL_BYTES - collect_outside_bytes())
+        return EINVAL;
+    struct watch *watch = watch_find(block, WATCH_OUTSIDE);
+    if (!bytes) {
+        if (watch)
+            outside_end(watch);
+        return 0;
+    }
+    if (!watch && !(watch = watch_add(WATCH_OUTSIDE, block)))
+        return ENOMEM;
+    collect_add_outside((ptrdiff_t)(bytes - watch->outside_bytes));
+    watch->outside_bytes = bytes;
+    return 0;
+}
+
+int genc_set_outside_size(void *block, size_t size)
+{
+    struct block owner;
+    if (!object_check_block(block, &owner) || !refs_start())
+        return -1;
+    collect_lock();
+    int error = set_size(owner, size);
+    collect_unlock();
+    collect_poll(0);
+    genc_keep_alive(block);
+    return error ? refs_fail(error) : 0;
+}

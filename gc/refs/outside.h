@@ -1,0 +1,9 @@
+/* Memory outside the heap that blocks own. Collector's lock held. */
+#pragma once
+
+#include "gc/refs/watch.h"
+
+void outside_sift(bool full);
+
+/* The owner is being freed. */
+void outside_end(struct watch *watch);

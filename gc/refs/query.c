@@ -1,0 +1,87 @@
+/* The API's questions about blocks and about the collector. */
+#include "base/options.h"
+#include "gc/alloc.h"
+#include "gc/collect/collect.h"
+#include "gc/observe/counters.h"
+#include "gc/refs/compact.h"
+#include "gc/refs/ready.h"
+#include "gc/refs/refs.h"
+#include "genc.h"
+
+#include <errno.h>
+
+static bool find(const void *pointer, struct block *block)
+{
+    return (block_find((uintptr_t)pointer, block) && word_site(*block->word) != SITE_FREED) ||
+           refs_fail_null(EINVAL);
+}
+
+void *genc_base(const void *pointer)
+{
+    struct block block;
+    return find(pointer, &block) ? (void *)block.start : NULL;
+}
+
+size_t genc_size(const void *pointer)
+{
+    return alloc_usable_bytes(genc_base(pointer));
+}
+
+int genc_generation_of(const void *pointer)
+{
+    struct block block;
+    if (!find(pointer, &block))
+        return -1;
+    unsigned state = word_load_state(block.word);
+    if (state_is_new(state))
+        return block.slot_bytes > options.large_bytes ? GENC_OLD : GENC_EDEN;
+    return state_is_young(state) ? GENC_SURVIVOR : GENC_OLD;
+}
+
+int genc_age(const void *pointer)
+{
+    struct block block;
+    if (!find(pointer, &block))
+        return -1;
+    unsigned state = word_load_state(block.word);
+    if (state_is_new(state))
+        return 0;
+    return (int)(state_is_young(state) ? state & STATE_AGE_MASK : options.tenure_age);
+}
+
+static uint64_t read_counter(enum genc_counter counter)
+{
+    switch (counter) {
+    case GENC_HEAP_BYTES:
+        arena_report_all();
+        return heap_used_bytes();
+    case GENC_LIVE_BYTES:
+        return counters.used_bytes;
+    case GENC_RECLAIMED_BYTES:
+        return counters.reclaimed_bytes;
+    case GENC_OUTSIDE_BYTES:
+        return collect_outside_bytes();
+    case GENC_MOVED_BYTES:
+        return compact_moved_bytes();
+    case GENC_MINOR_CYCLES:
+        return counters.minor_cycles;
+    case GENC_FULL_CYCLES:
+        return counters.full_cycles;
+    case GENC_PAUSE_TOTAL_NS:
+        return counters.total_ns;
+    case GENC_PAUSE_MAX_NS:
+        return counters.longest_pause_ns;
+    case GENC_FINALIZERS_PENDING:
+        return ready_count();
+    }
+    refs_fail(EINVAL);
+    return 0;
+}
+
+uint64_t genc_counter_get(enum genc_counter counter)
+{
+    collect_lock();
+    uint64_t value = read_counter(counter);
+    collect_unlock();
+    return value;
+}

@@ -1,0 +1,16 @@
+/* Marking that depends on other marks. A map entry leads to its value if its key is marked too, a
+ * block leads to its finalizer's data, and in a compacting cycle a handle leads to the contents of
+ * its block. The marker reports each watched block that it marks, so each rule is tried a fixed
+ * number of times, however long a chain of them is.
+ *
+ * World stopped. Both return false if a block could not be read. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Completes the marks of what is strongly or softly reachable. */
+bool reach_live(bool full, bool compacts);
+
+/* Then marks from the last `count` finalizers to be queued. */
+bool reach_finalizable(size_t count);

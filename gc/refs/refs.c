@@ -1,0 +1,160 @@
+/* The order of events in a cycle, which is Java's:
+ *   1. If memory is short, some soft references let go of their targets.
+ *   2. The collector marks what is strongly reachable, and reach.c what follows from that.
+ *   3. Unmarked blocks lose their weak references and map entries, and their finalizers are due.
+ *   4. What those finalizers need is marked.
+ *   5. What is still unmarked is gone.
+ * A cycle may be given up after step 3, whose verdicts are true all the same. */
+#include "gc/refs/refs.h"
+
+#include "gc/alloc.h"
+#include "gc/collect/collect.h"
+#include "gc/heap/pages.h"
+#include "gc/refs/added_roots.h"
+#include "gc/refs/compact.h"
+#include "gc/refs/finalizer.h"
+#include "gc/refs/handle.h"
+#include "gc/refs/map.h"
+#include "gc/refs/object.h"
+#include "gc/refs/outside.h"
+#include "gc/refs/queue.h"
+#include "gc/refs/reach.h"
+#include "gc/refs/ready.h"
+#include "gc/refs/reference.h"
+#include "gc/refs/runner.h"
+#include "gc/refs/soft.h"
+
+bool refs_is_started;
+
+static struct {
+    bool is_open, compacts, has_moved;
+    bool roots_were_read;
+} cycle;
+
+static void begin_cycle(const struct cycle_facts *facts)
+{
+    cycle.is_open = cycle.roots_were_read = true;
+    cycle.compacts = handle_wants_compaction(facts);
+    cycle.has_moved = false;
+    object_weaken(true, cycle.compacts);
+    if (facts->full)
+        soft_release(facts);
+}
+
+static void visit_roots(root_visitor *visit, void *context, bool young_only)
+{
+    cycle.roots_were_read &= added_roots_visit(visit, context);
+    ready_visit(visit, context, young_only);
+    /* A leak check knows no rule for finalizers' data but this one. */
+    if (!cycle.is_open)
+        finalizer_visit_data(visit, context);
+}
+
+static bool finish_marking(const struct cycle_facts *facts)
+{
+    if (!cycle.roots_were_read || !reach_live(facts->full, cycle.compacts))
+        return false;
+    size_t due_count = finalizer_sift(facts->full);
+    /* With no finalizer due the marks are final, and sifting does step 3 too. */
+    if (due_count) {
+        reference_clear_weak(facts->full);
+        map_remove_dead_keys(facts->full);
+        if (!reach_finalizable(due_count))
+            return false;
+    }
+    if (cycle.compacts)
+        compact_count_movable();
+    /* The quarantine traces next, and must keep all that a lost block could still get at. */
+    object_weaken(false, false);
+    return true;
+}
+
+static void before_sweep(const struct cycle_facts *facts)
+{
+    if (cycle.compacts)
+        cycle.has_moved = compact_move();
+    reference_sift(facts->full);
+    map_sift(facts->full);
+    handle_sift(facts->full, cycle.compacts);
+    ready_age();
+    outside_sift(facts->full);
+    queue_sift(facts->full);
+}
+
+static void after_cycle(const struct cycle_facts *facts)
+{
+    cycle.is_open = false;
+    object_weaken(false, false);
+    if (facts->full)
+        watch_trim();
+    if (cycle.has_moved)
+        pages_purge();
+    cycle.has_moved = false;
+    runner_wake();
+}
+
+static bool may_free(struct block block)
+{
+    return object_type_of(block) == OBJECT_NONE;
+}
+
+/* A reclaimed block lost its watches in the cycle that doomed it. */
+static void released(struct block block, enum release_cause cause)
+{
+    for (struct watch *watch; cause == RELEASE_FREED && (watch = watch_first(block));) {
+        enum watch_kind kind = watch_kind_of(watch);
+        if (kind <= WATCH_PHANTOM)
+            reference_end(watch);
+        else if (kind == WATCH_ENTRY)
+            map_end(watch);
+        else if (kind == WATCH_HANDLE)
+            handle_end(watch);
+        else if (kind == WATCH_OUTSIDE)
+            outside_end(watch);
+        else
+            finalizer_cancel(block);
+    }
+}
+
+static void after_fork(void)
+{
+    queue_after_fork();
+    runner_after_fork();
+}
+
+bool refs_start_slow(void)
+{
+    static struct client client = {
+        .begin_cycle = begin_cycle,
+        .visit_roots = visit_roots,
+        .finish_marking = finish_marking,
+        .before_sweep = before_sweep,
+        .after_cycle = after_cycle,
+        .may_free = may_free,
+        .released = released,
+        .after_fork = after_fork,
+    };
+    alloc_init();
+    collect_lock();
+    if (!refs_is_started && object_add_layouts()) {
+        GENC_STORE(cycle_has_managed_blocks, true);
+        /* A sliced cycle may be open already, and has hidden nothing from the marker. */
+        cycle.roots_were_read = true;
+        client_attach(&client);
+        __atomic_store_n(&refs_is_started, true, __ATOMIC_RELEASE);
+    }
+    collect_unlock();
+    return refs_is_started || refs_fail_null(ENOMEM);
+}
+
+int refs_fail(int error)
+{
+    errno = error;
+    return -1;
+}
+
+void *refs_fail_null(int error)
+{
+    errno = error;
+    return NULL;
+}

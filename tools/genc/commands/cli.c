@@ -91,7 +91,7 @@ static long whole_number(const struct parser *parser, long least, long most)
     char *end;
     long number = strtol(parser->value, &end, 10);
     if (end == parser->value || *end || number < least || number > most)
-        reject(parser, xasprintf("a whole number from %ld to %ld", least, most));
+        reject(parser, formatted("a whole number from %ld to %ld", least, most));
     return number;
 }
 

@@ -64,7 +64,7 @@ void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns)
         fail("%s: %s", path, strerror(errno));
     for (int i = 0; i < count; i++) {
         progress_show("reading snapshots", (size_t)i, (size_t)count);
-        char *name = xasprintf("%s/%s", path, entries[i]->d_name);
+        char *name = formatted("%s/%s", path, entries[i]->d_name);
         int descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         /* A running process removes its older snapshots. */
         if (descriptor >= 0 || errno != ENOENT) {

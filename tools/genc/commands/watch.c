@@ -36,7 +36,7 @@ static void remove_scratch(void)
 
 static char *make_folder_in(const char *parent, mode_t mode_for_root)
 {
-    char *path = xasprintf("%s/genc-XXXXXX", parent);
+    char *path = formatted("%s/genc-XXXXXX", parent);
     if (!mkdtemp(path) || chmod(path, geteuid() == 0 ? mode_for_root : S_IRWXU) != 0)
         fail("cannot make a folder in %s: %s; set TMPDIR to another", parent, strerror(errno));
     return path;
@@ -53,7 +53,7 @@ static void use_scratch(void)
 void watch_keep_snapshots(const struct settings *settings)
 {
     const char *folder = settings->snapshot_folder;
-    char *inside = xasprintf("%s/.", folder), *absolute = NULL;
+    char *inside = formatted("%s/.", folder), *absolute = NULL;
     if ((mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) || access(inside, W_OK) != 0 ||
         !(absolute = realpath(folder, NULL)))
         fail("cannot keep snapshots in %s: %s", folder, strerror(errno));

@@ -81,7 +81,7 @@ static int open_locked(const char *path)
 static void forget_earlier_run(const char *path, int folder, const struct snapshot_process *process)
 {
     struct ancestor topmost = find_topmost((pid_t)process->pid);
-    char *mark = xasprintf("tree-%d-%" PRId64, topmost.pid, topmost.start_ticks);
+    char *mark = formatted("tree-%d-%" PRId64, topmost.pid, topmost.start_ticks);
     struct stat status;
     int64_t written_ns = fstat(folder, &status) == 0 ? clock_to_ns(status.st_mtim) : 0;
     if (faccessat(folder, mark, F_OK, 0) != 0 && written_ns < (int64_t)process->start_ns &&
@@ -94,7 +94,7 @@ static void forget_earlier_run(const char *path, int folder, const struct snapsh
 char *family_join(const char *report_path, const struct snapshot *snapshot)
 {
     size_t length = strlen(report_path);
-    char *path = xasprintf("%s/genc-%u-%08x%08x", folder_for_scratch(), geteuid(),
+    char *path = formatted("%s/genc-%u-%08x%08x", folder_for_scratch(), geteuid(),
                            iterative_hash(report_path, length, 0), htab_hash_string(report_path));
     int folder = open_locked(path);
     if (folder < 0) {
@@ -105,7 +105,7 @@ char *family_join(const char *report_path, const struct snapshot *snapshot)
     forget_earlier_run(path, folder, process);
 
     char *name =
-        xasprintf("%s/%" PRIu32 "-%" PRIu64 SNAPSHOT_SUFFIX, path, process->pid, process->start_ns);
+        formatted("%s/%" PRIu32 "-%" PRIu64 SNAPSHOT_SUFFIX, path, process->pid, process->start_ns);
     output_save(name, snapshot->file.items, snapshot->file.count);
     free(name);
     return path;

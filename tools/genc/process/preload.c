@@ -17,7 +17,7 @@ static char *find_library_folder(void)
         fail("cannot find the folder that genc runs from");
     *strrchr(home, '/') = '\0';
     for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-        char *library = xasprintf("%s/%s/%s", home, places[i], GENC_SONAME);
+        char *library = formatted("%s/%s/%s", home, places[i], GENC_SONAME);
         bool found = access(library, R_OK) == 0;
         *strrchr(library, '/') = '\0';
         char *folder = found ? realpath(library, NULL) : NULL;
@@ -36,7 +36,7 @@ static void prepend(const char *variable, const char *entry)
     size_t length = strlen(entry);
     if (strncmp(list, entry, length) == 0 && (!list[length] || list[length] == ':'))
         return;
-    char *longer = xasprintf("%s%s%s", entry, *list ? ":" : "", list);
+    char *longer = formatted("%s%s%s", entry, *list ? ":" : "", list);
     setenv(variable, longer, true);
     free(longer);
 }
@@ -51,7 +51,7 @@ void preload_arrange(const char *program)
         prepend("LD_LIBRARY_PATH", folder);
         prepend("LD_PRELOAD", GENC_SONAME);
     } else {
-        char *library = xasprintf("%s/%s", folder, GENC_SONAME);
+        char *library = formatted("%s/%s", folder, GENC_SONAME);
         prepend("LD_PRELOAD", library);
         free(library);
     }

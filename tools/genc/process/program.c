@@ -30,7 +30,7 @@ static char *search_path(const char *name)
         return xstrdup(name);
     for (const char *entry = getenv("PATH") ?: "/bin:/usr/bin";; entry++) {
         int length = (int)strcspn(entry, ":");
-        char *path = xasprintf("%.*s%s%s", length, entry, length ? "/" : "", name);
+        char *path = formatted("%.*s%s%s", length, entry, length ? "/" : "", name);
         if (is_executable(path))
             return path;
         free(path);

@@ -11,7 +11,7 @@ static int failure_status = STATUS_FAILED;
 
 __attribute__((format(printf, 1, 0))) static void print(const char *format, va_list arguments)
 {
-    char *raw = xvasprintf(format, arguments);
+    char *raw = vformatted(format, arguments);
     char *message = printable(raw);
     progress_clear();
     fprintf(stderr, "genc: %s\n", message);

@@ -1,6 +1,7 @@
 /* Growing arrays, and libiberty's allocators and tables, which exit when memory runs out. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,10 +36,10 @@
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static inline void *array_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes)
-{
-    if (count < *capacity)
-        return items;
-    *capacity = count ? 2 * count : 4;
-    return xrealloc(items, *capacity * item_bytes);
-}
+void *array_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes);
+
+/* New strings. libiberty's own versions guess the length, and overflow on formats such as %zu. */
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const char *format, ...);
+__attribute__((format(printf, 1, 0), returns_nonnull)) char *vformatted(const char *format,
+                                                                        va_list arguments);
+#pragma GCC poison xasprintf xvasprintf

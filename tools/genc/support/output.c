@@ -43,7 +43,7 @@ static bool is_stream(const char *path)
 
 static char *beside(const char *path, const char *name)
 {
-    return xasprintf("%.*s%s", (int)(basename(path) - path), path, name);
+    return formatted("%.*s%s", (int)(basename(path) - path), path, name);
 }
 
 bool output_is_file(const char *path)

@@ -93,7 +93,7 @@ struct binary binary_open_module(const char *path, const char *build_id)
     struct binary found = {0};
     try_path(&found, xstrdup(path), &identity);
     ARRAY_EACH (folder, debug_folders)
-        try_path(&found, xasprintf("%s/%s", *folder, basename(path)), &identity);
+        try_path(&found, formatted("%s/%s", *folder, basename(path)), &identity);
     return found;
 }
 
@@ -114,19 +114,19 @@ struct binary binary_open_debug(const char *path, const char *build_id, struct b
         const char *folder = i < debug_folders.count ? debug_folders.items[i] : system_debug_folder;
         if (*build_id) {
             try_path(&found,
-                     xasprintf("%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2),
+                     formatted("%s/.build-id/%.2s/%s.debug", folder, build_id, build_id + 2),
                      &identity);
-            try_path(&found, xasprintf("%s/%s.debug", folder, name), &identity);
-            try_path(&found, xasprintf("%s/%s", folder, name), &identity);
+            try_path(&found, formatted("%s/%s.debug", folder, name), &identity);
+            try_path(&found, formatted("%s/%s", folder, name), &identity);
         }
         if (link) {
-            try_path(&found, xasprintf("%s/%.*s%s", folder, home_bytes, path, link), &identity);
-            try_path(&found, xasprintf("%s/%s", folder, link), &identity);
+            try_path(&found, formatted("%s/%.*s%s", folder, home_bytes, path, link), &identity);
+            try_path(&found, formatted("%s/%s", folder, link), &identity);
         }
     }
     if (link) {
-        try_path(&found, xasprintf("%.*s.debug/%s", home_bytes, path, link), &identity);
-        try_path(&found, xasprintf("%.*s%s", home_bytes, path, link), &identity);
+        try_path(&found, formatted("%.*s.debug/%s", home_bytes, path, link), &identity);
+        try_path(&found, formatted("%.*s%s", home_bytes, path, link), &identity);
     }
     free(real);
     return found;

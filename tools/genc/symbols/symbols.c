@@ -107,7 +107,7 @@ static char *file_name(const struct source_position *position)
 {
     const char *file = position->file;
     if (file && file[0] != '/' && position->folder && position->folder[0] == '/')
-        return made_printable(xasprintf("%s/%s", position->folder, file));
+        return made_printable(formatted("%s/%s", position->folder, file));
     return printable(file);
 }
 
@@ -144,7 +144,7 @@ char *symbols_name_data(struct symbols *symbols, uint64_t address)
     char *name = readable(symtab_find(&symbols->table, address, &start));
     if (!name || address == start)
         return name;
-    char *inside = xasprintf("%s+%" PRIu64, name, address - start);
+    char *inside = formatted("%s+%" PRIu64, name, address - start);
     free(name);
     return inside;
 }

@@ -79,7 +79,8 @@ GENC_API void genc_keep_alive(const void *pointer);
 /* ---- References ----------------------------------------------------------------------------
  * A reference does not keep its target as a pointer does. Once cleared, it is put on its queue,
  * if it has one and is itself still reachable. Freeing the target, or moving it with realloc,
- * clears and enqueues all references to it. */
+ * clears and enqueues all references to it. A malloc block that is given a reference, a finalizer,
+ * a map entry or an outside size counts as one from genc_malloc from then on. */
 
 typedef struct genc_ref genc_ref;
 typedef struct genc_queue genc_queue;

@@ -16,11 +16,9 @@ static enum fate judge(struct watch *watch)
     return FATE_GONE;
 }
 
-size_t finalizer_sift(bool full)
+void finalizer_sift(bool full)
 {
-    size_t before_count = watch_tables[WATCH_FINALIZER].count;
     watch_sift(WATCH_FINALIZER, full, judge);
-    return before_count - watch_tables[WATCH_FINALIZER].count;
 }
 
 void finalizer_cancel(struct block block)
@@ -32,10 +30,13 @@ void finalizer_cancel(struct block block)
         watch_remove(watch);
 }
 
-void finalizer_visit_data(root_visitor *visit, void *context)
+void finalizer_visit(root_visitor *visit, void *context)
 {
     FOR_EACH_WATCH (watch, WATCH_FINALIZER, true)
         added_roots_report(&watch->data, sizeof watch->data, visit, context);
+    FOR_EACH_WATCH (watch, WATCH_READY, true)
+        if (watch->target)
+            added_roots_report(watch, offsetof(struct watch, run), visit, context);
 }
 
 int genc_finalize(void *block, void (*run)(void *block, void *data), void *data)

@@ -5,11 +5,11 @@
 #include "scan/roots.h"
 
 /* World stopped, with only what is strongly or softly reachable marked. Queues the finalizers of
- * all other blocks, and returns how many. */
-size_t finalizer_sift(bool full);
+ * all other blocks. */
+void finalizer_sift(bool full);
 
 /* Drops the block's finalizer, queued or not, if it has one. */
 void finalizer_cancel(struct block block);
 
-/* Reports each finalizer's data as a root. */
-void finalizer_visit_data(root_visitor *visit, void *context);
+/* Reports each finalizer's data as a root, and the blocks of those that are queued. */
+void finalizer_visit(root_visitor *visit, void *context);

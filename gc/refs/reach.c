@@ -126,16 +126,18 @@ bool reach_live(bool full, bool compacts)
     return settle();
 }
 
-bool reach_finalizable(size_t count)
+bool reach_finalizable(void)
 {
     /* Draining as it goes keeps the stack small and the blocks in the cache. */
     enum { BATCH = 4096 };
     reach.finalizing = true;
-    for (; count; count--) {
-        const struct watch *watch = watch_at(WATCH_READY, watch_tables[WATCH_READY].count - count);
+    size_t count = 0;
+    FOR_EACH_WATCH (watch, WATCH_READY, reach.full) {
+        if (!watch->target)
+            continue;
         mark_block(block_at(watch->target));
         mark_word(watch->data);
-        if (count % BATCH == 0 && mark_drain(MARK_NO_DEADLINE) != MARK_DONE)
+        if (++count % BATCH == 0 && mark_drain(MARK_NO_DEADLINE) != MARK_DONE)
             return false;
     }
     return settle();

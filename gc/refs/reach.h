@@ -7,10 +7,9 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /* Completes the marks of what is strongly or softly reachable. */
 bool reach_live(bool full, bool compacts);
 
-/* Then marks from the last `count` finalizers to be queued. */
-bool reach_finalizable(size_t count);
+/* Then marks from the finalizers that are queued. */
+bool reach_finalizable(void);

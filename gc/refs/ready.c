@@ -1,6 +1,5 @@
 #include "gc/refs/ready.h"
 
-#include "gc/refs/added_roots.h"
 #include "gc/refs/fate.h"
 
 /* The table has holes up to `next`, and wherever a finalizer was cancelled. */
@@ -59,13 +58,6 @@ uint64_t ready_end_ticket(void)
 size_t ready_count(void)
 {
     return waiting_count;
-}
-
-void ready_visit(root_visitor *visit, void *context, bool young_only)
-{
-    size_t first = young_only ? GENC_MAX(next, table->old_count) : next;
-    added_roots_report(watch_at(WATCH_READY, first), (table->count - first) * sizeof(struct watch),
-                       visit, context);
 }
 
 void ready_age(void)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "gc/refs/watch.h"
-#include "scan/roots.h"
 
 /* Moves a finalizer's watch to the queue, leaving a hole. */
 void ready_add(struct watch *watch);
@@ -19,9 +18,6 @@ uint64_t ready_end_ticket(void);
 
 /* How many finalizers wait. */
 size_t ready_count(void);
-
-/* The queue is a root. */
-void ready_visit(root_visitor *visit, void *context, bool young_only);
 
 /* World stopped, marking complete. Notes which part of the queue later minor cycles may skip. */
 void ready_age(void);

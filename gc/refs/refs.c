@@ -2,7 +2,7 @@
  *   1. If memory is short, some soft references let go of their targets.
  *   2. The collector marks what is strongly reachable, and reach.c what follows from that.
  *   3. Unmarked blocks lose their weak references and map entries, and their finalizers are due.
- *   4. What those finalizers need is marked.
+ *   4. What those finalizers need is marked, and those still queued from earlier cycles.
  *   5. What is still unmarked is gone.
  * A cycle may be given up after step 3, whose verdicts are true all the same. */
 #include "gc/refs/refs.h"
@@ -43,23 +43,23 @@ static void begin_cycle(const struct cycle_facts *facts)
 
 static void visit_roots(root_visitor *visit, void *context, bool young_only)
 {
+    (void)young_only;
     cycle.roots_were_read &= added_roots_visit(visit, context);
-    ready_visit(visit, context, young_only);
-    /* A leak check knows no rule for finalizers' data but this one. */
+    /* A leak check has no step 4, so to it what finalizers need is a root. */
     if (!cycle.is_open)
-        finalizer_visit_data(visit, context);
+        finalizer_visit(visit, context);
 }
 
 static bool finish_marking(const struct cycle_facts *facts)
 {
     if (!cycle.roots_were_read || !reach_live(facts->full, cycle.compacts))
         return false;
-    size_t due_count = finalizer_sift(facts->full);
+    finalizer_sift(facts->full);
     /* With no finalizer due the marks are final, and sifting does step 3 too. */
-    if (due_count) {
+    if (ready_count()) {
         reference_clear_weak(facts->full);
         map_remove_dead_keys(facts->full);
-        if (!reach_finalizable(due_count))
+        if (!reach_finalizable())
             return false;
     }
     if (cycle.compacts)

@@ -1,14 +1,11 @@
 #include "base/sys.h"
 
-#include <time.h>
-
 bool (*sys_veto)(long number, const long arguments[6]);
+int (*sys_read_clock)(clockid_t clock, struct timespec *now) = clock_gettime;
 
 uint64_t sys_now_ns(void)
 {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    return sys_clock_ns(CLOCK_MONOTONIC);
 }
 
 void sys_nap(uint64_t ns)

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 /* When set, a call that it objects to is not made, and fails with EPERM. */
 GENC_SHARED bool (*sys_veto)(long number, const long arguments[6]);
@@ -42,6 +43,16 @@ static inline bool sys_failed(long result)
 #define NS_PER_US ((uint64_t)1000)
 #define NS_PER_MS ((uint64_t)1000000)
 #define NS_PER_S ((uint64_t)1000000000)
+
+/* Start-up points this at libc's own function: a replacement may lie, lock or allocate. */
+GENC_SHARED int (*sys_read_clock)(clockid_t clock, struct timespec *now);
+
+static inline uint64_t sys_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    sys_read_clock(clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
 
 /* The monotonic clock, in nanoseconds. */
 uint64_t sys_now_ns(void);

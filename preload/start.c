@@ -1,4 +1,5 @@
 /* What the library does when it is loaded. Allocation works before any of it. */
+#include "base/sys.h"
 #include "gc/alloc.h"
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
@@ -9,6 +10,7 @@
 __attribute__((constructor)) static void start(int count, char **arguments)
 {
     (void)count;
+    sys_read_clock = binding_libc_function("clock_gettime");
     alloc_init();
     world_init();
     roots_init();

@@ -4,6 +4,8 @@
 #include "scan/world.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
 #include <sys/single_threaded.h>
 #include <threads.h>
 
@@ -33,6 +35,27 @@ GENC_EXPORT int thrd_create(thrd_t *thread, thrd_start_t body, void *argument)
 {
     bool first = before_thread();
     return after_thread(first, NEXT(thrd_create)(thread, body, argument));
+}
+
+GENC_EXPORT int clone(int (*body)(void *), void *stack, int flags, void *argument, ...)
+{
+    va_list rest;
+    va_start(rest, argument);
+    pid_t *parent_word = va_arg(rest, pid_t *);
+    void *tls = va_arg(rest, void *);
+    pid_t *child_word = va_arg(rest, pid_t *);
+    va_end(rest);
+    bool shares = (flags & (CLONE_VM | CLONE_THREAD | CLONE_VFORK)) == CLONE_VM;
+    pid_t *sharing = shares ? world_expect_sharer() : NULL;
+    /* The kernel then zeroes the word when the child exits or execs. */
+    if (sharing && !(flags & (CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID))) {
+        flags |= CLONE_CHILD_CLEARTID;
+        child_word = sharing;
+    }
+    int child = NEXT(clone)(body, stack, flags, argument, parent_word, tls, child_word);
+    if (child < 0 && sharing)
+        GENC_STORE(*sharing, 0);
+    return child;
 }
 
 GENC_EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)

@@ -7,8 +7,6 @@
 #include "scan/resume.h"
 #include "scan/world.h"
 
-#include <time.h>
-
 /* How the start is timed. A socket's time-out runs on the kernel's coarse clock. */
 enum timing { UNTIMED, COARSE, FINE };
 
@@ -74,10 +72,9 @@ typedef long wrapped_function(long, long, long, long, long, long);
 
 GENC_INLINE uint64_t start_ns(enum timing timing)
 {
-    struct timespec now = {0};
-    if (timing != UNTIMED)
-        clock_gettime(timing == FINE ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+    if (timing == UNTIMED)
+        return 0;
+    return sys_clock_ns(timing == FINE ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
 }
 
 /* Returns the hint to put back afterwards, since a handler may call a wrapper inside another. */

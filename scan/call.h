@@ -32,6 +32,9 @@ const void *call_return_address(const void *frame);
 void call_guard_rewound(ucontext_t *context);
 void call_rewind(ucontext_t *context, long number);
 
+/* Ends a rewound call with EINTR. */
+void call_end_rewound(ucontext_t *context);
+
 /* Makes the thread, once the handler has returned, run call_finish on its own stack and go on
  * with the result. `handover` may lie in the handler's frame, so the caller blocks every signal
  * in `context`, and call_finish copies it before using more than 256 bytes of stack. */
@@ -43,6 +46,7 @@ struct attempt {
     const signal_mask *mask; /* for the call's duration; NULL if it takes one as an argument */
     bool stopped;            /* genc's signal came as the call returned */
     bool handled;            /* a watched handler ran; if before the call, the result is EINTR */
+    bool never_restarts;     /* that handler lacks SA_RESTART */
 };
 
 /* Makes the call. Every signal is blocked before and after. */

@@ -4,6 +4,7 @@
 #include "base/own.h"
 #include "base/range.h"
 #include "base/sys.h"
+#include "scan/limit.h"
 #include "scan/memory.h"
 #include "scan/sandbox.h"
 
@@ -44,7 +45,7 @@ unsigned crew_available(void)
     if (markers == 1 || !sandbox_allows(SYS_clone, HELPER_FLAGS) || !allowed_cpus(&cpus))
         return 0;
     markers = GENC_MIN(markers, (size_t)CPU_COUNT(&cpus));
-    return (unsigned)markers - 1;
+    return markers > 1 ? (unsigned)GENC_MIN(markers, limit_cpus()) - 1 : 0;
 }
 
 static int helper_main(void *helper)
@@ -53,14 +54,19 @@ static int helper_main(void *helper)
     return 0;
 }
 
-/* The scheduler may queue a new thread behind its busy parent for milliseconds. */
-static void send_to_other_cpus(pid_t tid)
+enum place { PLACE_ELSEWHERE, PLACE_HERE };
+
+static void place(pid_t tid, enum place where)
 {
     cpu_set_t cpus;
     int here = sched_getcpu();
     if (here < 0 || !allowed_cpus(&cpus) || !sandbox_allows(SYS_sched_setaffinity, tid))
         return;
     CPU_CLR((unsigned)here, &cpus);
+    if (where == PLACE_HERE) {
+        CPU_ZERO(&cpus);
+        CPU_SET((unsigned)here, &cpus);
+    }
     sys_call(SYS_sched_setaffinity, tid, sizeof cpus, &cpus);
 }
 
@@ -70,8 +76,9 @@ static bool start(struct helper *helper)
         return false;
     helper->tid = clone(helper_main, helper->stack + STACK_BYTES, HELPER_FLAGS, helper,
                         &helper->running, NULL, &helper->running);
+    /* The scheduler may queue a new thread behind its busy parent for milliseconds. */
     if (helper->tid > 0)
-        send_to_other_cpus(helper->tid);
+        place(helper->tid, PLACE_ELSEWHERE);
     return helper->tid > 0;
 }
 
@@ -85,19 +92,23 @@ unsigned crew_start(unsigned count, crew_work *work, void *argument)
     return started_count;
 }
 
+/* It still counts as a thread for a moment after `running` is zeroed. */
+static bool is_gone(const struct helper *helper, long pid)
+{
+    return !__atomic_load_n(&helper->running, __ATOMIC_ACQUIRE) &&
+           sys_call(SYS_tgkill, pid, helper->tid, 0) != 0;
+}
+
 static void join(struct helper *helper, long pid)
 {
-    uint64_t spin_end_ns = sys_now_ns() + JOIN_SPIN_NS;
-    while (__atomic_load_n(&helper->running, __ATOMIC_ACQUIRE)) {
-        if (sys_now_ns() < spin_end_ns)
-            cpu_relax();
-        else
-            sys_call(SYS_futex, &helper->running, FUTEX_WAIT, helper->tid);
-    }
-    /* It still counts as a thread for a moment. */
-    while (sys_call(SYS_tgkill, pid, helper->tid, 0) == 0)
-        if (sys_now_ns() > spin_end_ns + JOIN_SPIN_NS)
-            sys_call(SYS_sched_yield);
+    for (uint64_t end_ns = sys_now_ns() + JOIN_SPIN_NS; sys_now_ns() < end_ns; cpu_relax())
+        if (is_gone(helper, pid))
+            return;
+    /* Another process has its CPU, so it gets this one. */
+    place(helper->tid, PLACE_HERE);
+    while (!is_gone(helper, pid))
+        if (sys_call(SYS_futex, &helper->running, FUTEX_WAIT, helper->tid) < 0)
+            sys_nap(NS_PER_US);
 }
 
 void crew_join(void)

@@ -21,13 +21,22 @@ static struct arrival *newest;
 static struct arrival entrance;
 
 /* Futexes. `arrived` is only a hint, since a thread of an earlier stop may still add to it. */
-static uint32_t arrived, awaited, closings;
-enum { WAKE_LEADER = 1, WAKE_OTHERS = 2 };
+static uint32_t arrived, awaited, leader_gate, common_gate;
 static pid_t leader;
+
+/* Waking a crowd takes milliseconds, so park_close wakes a few and one of those wakes the rest. */
+enum { CROWD = 64, RELAY_RUNNERS = 4 };
+static bool relay_wanted, relay_used;
 
 static struct signal_action chained;
 static world_request_hook *request_hook;
 static bool alternate_stacks_unfit;
+
+static void wake(uint32_t *gate, int count)
+{
+    __atomic_add_fetch(gate, 1, __ATOMIC_RELEASE);
+    sys_call(SYS_futex, gate, FUTEX_WAKE_PRIVATE, count);
+}
 
 static bool announce(struct arrival *self)
 {
@@ -48,13 +57,15 @@ static GENC_NOINLINE void park(const ucontext_t *context)
     if (__atomic_add_fetch(&arrived, 1, __ATOMIC_SEQ_CST) ==
         __atomic_load_n(&awaited, __ATOMIC_SEQ_CST))
         sys_call(SYS_futex, &arrived, FUTEX_WAKE_PRIVATE, 1);
+    uint32_t *gate = self.thread.tid == GENC_LOAD(leader) ? &leader_gate : &common_gate;
     for (;;) {
-        uint32_t seen = __atomic_load_n(&closings, __ATOMIC_ACQUIRE);
+        uint32_t seen = __atomic_load_n(gate, __ATOMIC_ACQUIRE);
         if (__atomic_load_n(&self.released, __ATOMIC_ACQUIRE))
-            return;
-        sys_call(SYS_futex, &closings, FUTEX_WAIT_BITSET_PRIVATE, seen, NULL, NULL,
-                 self.thread.tid == GENC_LOAD(leader) ? WAKE_LEADER : WAKE_OTHERS);
+            break;
+        sys_call(SYS_futex, gate, FUTEX_WAIT_PRIVATE, seen);
     }
+    if (GENC_LOAD(relay_wanted) && __atomic_exchange_n(&relay_wanted, false, __ATOMIC_SEQ_CST))
+        wake(&common_gate, INT_MAX);
 }
 
 /* Does what would have happened without genc. */
@@ -132,6 +143,9 @@ void world_on_request(world_request_hook *hook)
 
 bool park_open(pid_t pid)
 {
+    if (relay_used)
+        wake(&common_gate, INT_MAX); /* The runner may not have got to it yet. */
+    relay_used = false;
     GENC_STORE(leader, pid);
     GENC_STORE(arrived, 0);
     GENC_STORE(awaited, 0);
@@ -160,12 +174,6 @@ void park_wait(size_t count, uint64_t timeout_ns)
         sys_call(SYS_futex, &arrived, FUTEX_WAIT_PRIVATE, seen, &timeout);
 }
 
-static void wake(unsigned which)
-{
-    __atomic_add_fetch(&closings, 1, __ATOMIC_RELEASE);
-    sys_call(SYS_futex, &closings, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, NULL, which);
-}
-
 static signal_mask pending_signals(void)
 {
     signal_mask pending = 0;
@@ -180,7 +188,7 @@ static void release_leader(struct arrival *arrival)
     signal_mask its_own = ~*(const signal_mask *)&arrival->thread.context->uc_sigmask;
     its_own &= pending_signals();
     __atomic_store_n(&arrival->released, true, __ATOMIC_RELEASE);
-    wake(WAKE_LEADER);
+    wake(&leader_gate, 1);
     uint64_t deadline_ns = its_own ? sys_now_ns() + LEADER_PATIENCE_NS : 0;
     while (its_own && (its_own &= pending_signals()) && sys_now_ns() < deadline_ns)
         sys_nap(20 * NS_PER_US);
@@ -202,12 +210,15 @@ void park_close(void)
     }
     if (others == &entrance)
         return;
-    while (others != &entrance) {
+    size_t count = 0;
+    for (; others != &entrance; count++) {
         struct arrival *earlier = others->earlier;
         __atomic_store_n(&others->released, true, __ATOMIC_RELEASE);
         others = earlier;
     }
-    wake(WAKE_OTHERS);
+    relay_used = count > CROWD;
+    __atomic_store_n(&relay_wanted, relay_used, __ATOMIC_SEQ_CST);
+    wake(&common_gate, relay_used ? RELAY_RUNNERS : INT_MAX);
 }
 
 bool park_is_open(void)

@@ -79,11 +79,16 @@ void resume_after_signal(ucontext_t *context, uint64_t cut_ns, struct resumption
 {
     struct call *call = &resumption->call;
     enum call_state state = call_inspect(context, libc_code, call);
-    if (state == CALL_REWOUND && yields_to_handlers(call))
-        call_guard_rewound(context);
-    if (state != CALL_ENDED || (call->result != -EINTR && call->result <= 0))
-        return;
     bool in_libc = range_holds(libc_code, call_address(context));
+    if (state == CALL_REWOUND && in_libc && transfer_restart_loses_time(call)) {
+        call_end_rewound(context);
+        call->result = -EINTR;
+    } else if (state == CALL_REWOUND && yields_to_handlers(call)) {
+        call_guard_rewound(context);
+        return;
+    } else if (state != CALL_ENDED || (call->result != -EINTR && call->result <= 0)) {
+        return;
+    }
     resumption->start_ns = resumption->cut_ns = cut_ns;
     if (in_libc)
         apply_hint(context, resumption);

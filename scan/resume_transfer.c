@@ -70,7 +70,7 @@ struct transfer {
     mode_t mode;
     dev_t device;
     bool is_local;       /* a Unix socket */
-    uint64_t timeout_ns; /* the socket's, or 0 */
+    uint64_t timeout_ns; /* the socket's or terminal's, or 0 */
     size_t done;         /* bytes, or messages */
 };
 
@@ -95,6 +95,27 @@ static int socket_number(const struct transfer *transfer, int option)
     return value;
 }
 
+static bool read_terminal_settings(long descriptor, struct termios *settings)
+{
+    struct stat status = {0};
+    sys_call(SYS_newfstatat, descriptor, "", &status, AT_EMPTY_PATH);
+    return S_ISCHR(status.st_mode) && sys_call(SYS_ioctl, descriptor, TCGETS, settings) == 0;
+}
+
+static uint64_t terminal_timeout_ns(long descriptor)
+{
+    struct termios settings = {0};
+    bool is_timed = read_terminal_settings(descriptor, &settings) && !(settings.c_lflag & ICANON) &&
+                    !settings.c_cc[VMIN];
+    return is_timed ? settings.c_cc[VTIME] * (NS_PER_S / 10) : 0;
+}
+
+bool transfer_restart_loses_time(const struct call *call)
+{
+    return (call->number == SYS_read || call->number == SYS_readv) &&
+           terminal_timeout_ns(call->arguments[0]);
+}
+
 static GENC_NOINLINE void look_at(struct transfer *transfer, long descriptor, short events)
 {
     struct stat status = {0};
@@ -102,6 +123,8 @@ static GENC_NOINLINE void look_at(struct transfer *transfer, long descriptor, sh
     sys_call(SYS_newfstatat, descriptor, "", &status, AT_EMPTY_PATH);
     transfer->mode = status.st_mode;
     transfer->device = status.st_rdev;
+    if (S_ISCHR(status.st_mode) && events == POLLIN)
+        transfer->timeout_ns = terminal_timeout_ns(descriptor);
     if (!S_ISSOCK(status.st_mode))
         return;
     struct timeval timeout = {0};
@@ -151,7 +174,7 @@ static size_t bytes_awaited(const struct transfer *transfer)
     if (!blocks(transfer))
         return 0;
     struct termios terminal = {0};
-    if (S_ISCHR(transfer->mode) && sys_call(SYS_ioctl, transfer->end.fd, TCGETS, &terminal) == 0) {
+    if (S_ISCHR(transfer->mode) && read_terminal_settings(transfer->end.fd, &terminal)) {
         bool counts = !(terminal.c_lflag & ICANON) && !terminal.c_cc[VTIME];
         return sends ? SIZE_MAX : counts ? terminal.c_cc[VMIN] : 0;
     }
@@ -244,11 +267,19 @@ static bool must_poll_first(const struct transfer *transfer)
 
 static long timed_out(const struct transfer *transfer)
 {
+    if (S_ISCHR(transfer->mode))
+        return 0;
     return transfer->rule->number == SYS_connect && !transfer->is_local ? -EINPROGRESS : -EAGAIN;
 }
 
-/* Returns 0 if the transfer may go on, and otherwise what ends it. */
-static long poll_first(struct transfer *transfer, uint64_t start_ns)
+/* SA_RESTART applies to a terminal, unlike a socket with a time-out. */
+static bool is_restarted(const struct transfer *transfer, const struct attempt *attempt)
+{
+    return S_ISCHR(transfer->mode) && !transfer->done && !attempt->never_restarts;
+}
+
+/* Returns whether the transfer may go on. If not, `result` is what ends it. */
+static bool poll_first(struct transfer *transfer, uint64_t start_ns, long *result)
 {
     struct timespec timeout = wait_timespec(transfer->timeout_ns);
     struct attempt attempt = {
@@ -257,13 +288,15 @@ static long poll_first(struct transfer *transfer, uint64_t start_ns)
         .mask = &transfer->resumption->program_mask,
     };
     if (sys_call(SYS_ppoll, NULL, 0, &(struct timespec){0}) == -EPERM)
-        return 0; /* The program's filter forbids it. */
+        return true; /* The program's filter forbids it. */
     wait_repeat(&attempt, start_ns);
-    if (attempt.handled || attempt.call.result == -EINTR)
-        return -EINTR;
+    if (attempt.handled || attempt.call.result == -EINTR) {
+        *result = -EINTR;
+        return is_restarted(transfer, &attempt);
+    }
     if (attempt.call.result == 0)
-        return timed_out(transfer);
-    return transfer->done && transfer->end.revents & POLLERR ? -EIO : 0;
+        *result = timed_out(transfer);
+    return attempt.call.result != 0 && !(transfer->done && transfer->end.revents & POLLERR);
 }
 
 static long go_on(struct transfer *transfer)
@@ -276,11 +309,13 @@ static long go_on(struct transfer *transfer)
         /* Sending on a Unix socket starts the time-out anew with each piece. */
         if (result > 0 && transfer->is_local && transfer->end.events == POLLOUT)
             start_ns = sys_now_ns();
-        if (must_poll_first(transfer) && (result = poll_first(transfer, start_ns)))
+        if (must_poll_first(transfer) && !poll_first(transfer, start_ns, &result))
             break;
-        attempt.stopped = false;
+        attempt.stopped = attempt.handled = false;
         call_attempt(&attempt);
         result = attempt.call.result;
+        if (result == -EINTR && attempt.handled && is_restarted(transfer, &attempt))
+            continue;
         transfer->done += (size_t)GENC_MAX(result, 0);
         bool was_cut = attempt.stopped && (result > 0 || result == -EINTR);
         if (attempt.handled || !(was_cut || (result > 0 && (size_t)result == count)))

@@ -6,5 +6,8 @@
 
 bool transfer_is_one(long number);
 
+/* Whether this is a read from a terminal with a time-out, which the kernel would start anew. */
+bool transfer_restart_loses_time(const struct call *call);
+
 /* Every signal is blocked. Returns the call's result, which is unchanged if it ended by itself. */
 long transfer_finish(const struct resumption *resumption);

@@ -18,6 +18,7 @@ struct rule {
     unsigned char mask_form, mask_at;
 };
 
+/* The calls that take a time-out or a signal mask. */
 static const struct rule rules[] = {
     {.number = SYS_futex, TIME_SPEC, 3},
     {.number = SYS_clock_nanosleep, TIME_SPEC, 2, 3},
@@ -35,11 +36,6 @@ static const struct rule rules[] = {
     {.number = SYS_rt_sigsuspend, .mask_form = MASK_POINTER, 0},
     {.number = SYS_rt_sigtimedwait, TIME_SPEC, 2},
     {.number = SYS_semtimedop, TIME_SPEC, 3},
-    {.number = SYS_semop},
-    {.number = SYS_msgrcv},
-    {.number = SYS_msgsnd},
-    {.number = SYS_pause},
-    {.number = SYS_ioctl},
 };
 
 /* Where one call keeps its relative time-out, and whether it brings its own signal mask. */
@@ -120,8 +116,13 @@ static bool advance(struct call *call)
 enum wait_plan wait_plan(const struct call *call)
 {
     const struct rule *rule = rule_for(call->number);
+    /* Any other call that fails with EINTR has done nothing, except close. */
+    if (!rule)
+        return call->result == -EINTR && call->number != CALL_UNKNOWN && call->number != SYS_close
+                   ? WAIT_REWIND
+                   : WAIT_LEAVE;
     struct call rest = *call;
-    if (!rule || !advance(&rest) ||
+    if (!advance(&rest) ||
         (has_uring_argument(call) && call->arguments[3] & URING_REGISTERED_ARGUMENT))
         return WAIT_LEAVE;
     bool as_it_is = call->result < 0 && !wait_is_timed(call) && !has_mask(rule, call->arguments);
@@ -181,11 +182,7 @@ static bool counts_cpu_time(const struct call *call)
 
 static uint64_t now_for(const struct call *call)
 {
-    if (!counts_cpu_time(call))
-        return sys_now_ns();
-    struct timespec now = {0};
-    sys_call(SYS_clock_gettime, call->arguments[0], &now);
-    return wait_span_ns(now.tv_sec, now.tv_nsec);
+    return sys_clock_ns(counts_cpu_time(call) ? (clockid_t)call->arguments[0] : CLOCK_MONOTONIC);
 }
 
 static uint64_t left_until(uint64_t deadline_ns, const struct call *call)

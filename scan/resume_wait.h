@@ -6,7 +6,7 @@
 #include <time.h>
 
 enum wait_plan {
-    WAIT_LEAVE,  /* not a wait, or not cut short */
+    WAIT_LEAVE,  /* unknown, or not cut short */
     WAIT_REWIND, /* it can run again as it is */
     WAIT_FINISH,
 };

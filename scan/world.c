@@ -17,12 +17,16 @@
 
 #define STACK_BYTES (508 * KIB)
 
+enum { SHARER_LIMIT = 64 };
+
 /* The kernel wipes this in the child of any fork, and shares it with the child of a vfork. */
 struct process {
     _Alignas(PAGE_BYTES) pid_t pid;
     struct lock entered;
     unsigned exec_count;
     bool stopped;
+    pid_t sharers[SHARER_LIMIT]; /* nonzero while some other process runs in this memory */
+    bool sharers_unknown;
     ucontext_t caller_context;
 };
 
@@ -137,6 +141,26 @@ static const char *stop_others(pid_t caller)
     return reason ? reason : park_others();
 }
 
+pid_t *world_expect_sharer(void)
+{
+    if (!home_get())
+        return NULL;
+    owns_memory(); /* or else the sharer could claim it */
+    for (size_t i = 0; i < SHARER_LIMIT; i++)
+        if (!__atomic_exchange_n(&home->process.sharers[i], 1, __ATOMIC_SEQ_CST))
+            return &home->process.sharers[i];
+    GENC_STORE(home->process.sharers_unknown, true);
+    return NULL;
+}
+
+static bool has_sharer(void)
+{
+    bool found = GENC_LOAD(home->process.sharers_unknown);
+    for (size_t i = 0; i < SHARER_LIMIT; i++)
+        found |= GENC_LOAD(home->process.sharers[i]) != 0;
+    return found;
+}
+
 const char *world_stop(void)
 {
     GENC_CHECK(lock_is_held(&home->process.entered) && !home->process.stopped);
@@ -149,6 +173,10 @@ const char *world_stop(void)
     if (!count)
         return "the threads cannot be counted without /proc";
     const char *reason = count > 1 ? stop_others(caller.tid) : NULL;
+    if (!reason && has_sharer()) {
+        park_close();
+        reason = "another process shares the heap";
+    }
     home->process.stopped = !reason;
     return reason;
 }

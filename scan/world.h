@@ -54,3 +54,7 @@ void world_listen(void);
 
 /* Before the program sets an alternate signal stack, which may be too small for any handler. */
 void world_note_alternate_stack(size_t bytes);
+
+/* Before a clone whose child is no thread, yet runs in this memory beside its parent. It cannot be
+ * stopped, so stops fail until the returned word is zeroed; if that is NULL, for good. */
+pid_t *world_expect_sharer(void);

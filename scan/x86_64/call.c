@@ -140,7 +140,8 @@ static long number_before(const unsigned char *site, struct range trusted_code)
         return CALL_UNKNOWN;
     if (site[-2] == 0x31 && site[-1] == 0xc0)
         return (site[-3] & 0xf0) == 0x40 ? CALL_UNKNOWN : SYS_read;
-    bool is_other = site[-6] == 0x41 || site[-7] == 0xc7 || site[-8] == 0xc7;
+    bool is_other = site[-6] == 0x41 || (site[-7] == 0xc7 && (site[-6] & 0xf8) == 0x40) ||
+                    (site[-8] == 0xc7 && site[-7] == 0x44);
     if (site[-5] != 0xb8 || site[-2] || site[-1] || is_other)
         return CALL_UNKNOWN;
     return site[-4] | site[-3] << 8;
@@ -195,18 +196,24 @@ static void end_interrupted(greg_t *registers, uintptr_t site)
     registers[REG_R11] = MARK_SETTLED;
 }
 
+void call_end_rewound(ucontext_t *context)
+{
+    end_interrupted(context->uc_mcontext.gregs, call_address(context));
+}
+
 void call_note_handler(ucontext_t *context, bool restarts)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     struct attempt *attempt = attempt_under_way(context);
     if (attempt) {
         attempt->handled = true;
+        attempt->never_restarts |= !restarts;
         if (call_address(context) <= (uintptr_t)call_attempt_syscall)
             end_interrupted(registers, (uintptr_t)call_attempt_syscall);
     } else if (near_syscall(registers, 0, registers[REG_EFL])) {
         registers[REG_R11] = MARK_SETTLED; /* A stop that comes next must not undo this. */
     } else if (near_syscall(registers, SYSCALL_BYTES, MARK_FRAGILE) ||
                (!restarts && near_syscall(registers, SYSCALL_BYTES, MARK_RESTARTABLE))) {
-        end_interrupted(registers, call_address(context));
+        call_end_rewound(context);
     }
 }

@@ -8,6 +8,7 @@
 #include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <pty.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
@@ -141,6 +142,14 @@ static long by_sigtimedwait(void)
     return sigtimedwait(&crude_set, NULL, SPAN);
 }
 
+static int timed_terminal(void)
+{
+    int ends[2];
+    struct termios settings = {.c_cflag = CREAD | CS8};
+    settings.c_cc[VTIME] = (cc_t)GENC_MIN(wait_ms / 100, 255);
+    return openpty(&ends[0], &ends[1], NULL, &settings, NULL) == 0 ? ends[1] : -1;
+}
+
 static int quiet_pipe(void)
 {
     int ends[2];
@@ -175,6 +184,7 @@ static int quiet_pipe(void)
     X(io_getevents, 0, by_io_getevents())                                                          \
     X(io_uring, -ETIME, by_io_uring())                                                             \
     X(read, -EAGAIN, read(quiet_socket(), BYTE, 1))                                                \
+    X(terminal, 0, read(timed_terminal(), BYTE, 1))                                                \
     X(readv, -EAGAIN, readv(quiet_socket(), VECTOR, 1))                                            \
     X(recv, -EAGAIN, recv(quiet_socket(), BYTE, 1, 0))                                             \
     X(recvmsg, -EAGAIN, recvmsg(quiet_socket(), &MESSAGE, 0))                                      \

@@ -67,29 +67,27 @@ static void interrupt(struct caller *caller, enum order order)
         stop_once(NULL, NULL);
 }
 
-static void check_interrupted(struct caller caller, enum order order)
+static void check_call(struct caller *caller, enum order order, bool restarted)
 {
-    caller.expected = -EINTR;
-    interrupt(&caller, order);
-    caller_check(&caller);
+    interrupt(caller, order);
+    caller->expected = -EINTR;
+    if (restarted) {
+        caller_await_sleep(caller);
+        ck_assert_msg(!caller->done, "%s was not restarted", caller->name);
+    } else {
+        caller_check(caller);
+    }
 }
 
 static void check_every_call(enum order order, int flags)
 {
     wait_ms = 100000;
     handle(order == BEFORE_THE_STOP ? count_and_await_stop : count, flags);
-    for (size_t i = 0; i < GENC_COUNT(timed_callers); i++)
-        check_interrupted(timed_callers[i], order);
-    for (size_t i = 0; i < GENC_COUNT(endless_callers); i++) {
-        struct caller *caller = &endless_callers[i];
-        if (!(flags & SA_RESTART && caller->expected)) {
-            check_interrupted(*caller, order);
-            continue;
-        }
-        interrupt(caller, order);
-        caller_await_sleep(caller);
-        ck_assert_msg(!caller->done, "%s was not restarted", caller->name);
-    }
+    for (struct caller *each = timed_callers; each < timed_callers + GENC_COUNT(timed_callers);
+         each++)
+        check_call(each, order, flags && each->call == call_terminal);
+    for (size_t i = 0; i < GENC_COUNT(endless_callers); i++)
+        check_call(&endless_callers[i], order, flags && endless_callers[i].expected);
 }
 
 START_TEST(a_plain_handler_ends_every_wait)

@@ -59,7 +59,7 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
         collect_poll(GENC_MIN(bytes, WINDOW_BYTES));
         return large_alloc(bytes, request->alignment_bytes, request->zeroed, request->site);
     }
-    void *block = bin_pop(&tlab_bins[class_index], request->site);
+    void *block = bin_pop(&tlab_here.bins[class_index], request->site);
     if (!block) {
         collect_poll(0);
         block = tlab_alloc(class_index, request->site);
@@ -118,29 +118,57 @@ static GENC_COLD void report_misuse(const void *pointer, const char *call)
     misuse_note(pointer);
 }
 
-/* The slot is cached already, so a cycle from here on leaves the flag on. */
-void alloc_free_aged(void *pointer, slot_word *word)
+static GENC_NOINLINE void free_into_full_bin(unsigned class_index, struct slot slot)
 {
-    const struct unit *unit = unit_of((uintptr_t)pointer);
-    uint8_t *flag = &heap.span_flags[unit_index(unit->start)];
-    if (GENC_LOAD(*flag) != SPAN_YOUNG)
-        GENC_STORE(*flag, SPAN_YOUNG);
-    struct bin *bin = &tlab_bins[unit->class_index];
-    if (GENC_LIKELY(bin->top != bin->limit)) {
-        bin_push(bin, (struct slot){pointer, word});
-        return;
-    }
     if (GENC_UNLIKELY(heap_lock_depth))
         return; /* the slot stays cached for good */
-    tlab_free(unit->class_index, (struct slot){pointer, word});
+    tlab_free(class_index, slot);
     /* A program that only frees must still bring an open cycle to its end. */
     if (GENC_LOAD(heap.is_marking))
         collect_poll(0);
 }
 
+/* The slot is cached already, so a cycle from here on leaves the flag on. */
+GENC_INLINE void free_cached(void *pointer, slot_word *word)
+{
+    const struct unit *unit = unit_of((uintptr_t)pointer);
+    uint8_t *flag = &heap.span_flags[unit_index(unit->start)];
+    if (GENC_LOAD(*flag) != SPAN_YOUNG)
+        GENC_STORE(*flag, SPAN_YOUNG);
+    struct bin *bin = &tlab_here.bins[unit->class_index];
+    if (GENC_LIKELY(bin->top != bin->limit)) {
+        bin_push(bin, (struct slot){pointer, word});
+        return;
+    }
+    free_into_full_bin(unit->class_index, (struct slot){pointer, word});
+}
+
+void alloc_free_cached(void *pointer, slot_word *word)
+{
+    free_cached(pointer, word);
+}
+
 static bool is_quarantined(slot_word word)
 {
     return state_is_lost(word_state(word)) || state_is_held(word_state(word));
+}
+
+/* A block that the program owns, and in which nobody else takes an interest. */
+static bool is_ordinary(slot_word word)
+{
+    return word_site(word) >= SITE_MANAGED && !(word_state(word) & STATE_WATCHED) &&
+           !is_quarantined(word);
+}
+
+void alloc_free_aged(void *pointer, slot_word *word)
+{
+    if (GENC_UNLIKELY(!is_ordinary(GENC_LOAD(*word)))) {
+        alloc_free_slow(pointer);
+        return;
+    }
+    word_set_site(word, SITE_CACHED);
+    GENC_ORDER();
+    free_cached(pointer, word);
 }
 
 /* Returns whether the program may free or resize the block. */
@@ -178,7 +206,7 @@ void alloc_free_slow(void *pointer)
     } else if (unit_of(block.start)->class_index != CLASS_LARGE) {
         word_set_site(block.word, SITE_CACHED);
         GENC_ORDER();
-        alloc_free_aged(pointer, block.word);
+        alloc_free_cached(pointer, block.word);
     } else if (!heap_lock_depth && !large_free(block.start)) {
         report_misuse(pointer, "free");
     }
@@ -198,11 +226,23 @@ size_t alloc_usable_bytes(const void *pointer)
     return block_find_exact(pointer, &block) ? usable_bytes(block) : rescue_bytes(pointer);
 }
 
+static bool small_slot_suits(size_t room_bytes, size_t bytes)
+{
+    return bytes <= room_bytes && bytes + 4 * GRANULE_BYTES >= room_bytes / 2;
+}
+
+/* A block that grows by small steps gets room to spare, so that it is copied less often. */
+static size_t bytes_to_reserve(size_t old_bytes, size_t bytes)
+{
+    bool grows = bytes > old_bytes && old_bytes >= 8 * GRANULE_BYTES;
+    return grows ? GENC_MAX(bytes, old_bytes + old_bytes / 4) : bytes;
+}
+
 static bool resize_in_place(struct block block, size_t bytes)
 {
     size_t room_bytes = usable_bytes(block);
     if (unit_of(block.start)->class_index != CLASS_LARGE)
-        return bytes <= room_bytes && bytes + 4 * GRANULE_BYTES >= room_bytes / 2;
+        return small_slot_suits(room_bytes, bytes);
     if (heap_lock_depth || bytes < CLASS_MAX_SLOT_BYTES / 2 || word_site(*block.word) == SITE_TYPED)
         return false;
     if (bytes <= room_bytes && bytes >= room_bytes - room_bytes / 4)
@@ -230,7 +270,7 @@ static GENC_COLD void *resize_misused(void *pointer, size_t bytes)
     return copy ? memcpy(copy, pointer, GENC_MIN(bytes, rest_bytes)) : NULL;
 }
 
-void *alloc_resize(void *pointer, size_t bytes)
+static GENC_NOINLINE void *resize_generally(void *pointer, size_t bytes)
 {
     struct block block;
     if (GENC_UNLIKELY(!find_owned(pointer, &block, false)))
@@ -241,17 +281,13 @@ void *alloc_resize(void *pointer, size_t bytes)
     if (resize_in_place(block, bytes))
         return pointer;
 
-    /* A block that grows by small steps gets room to spare, so that it is copied less often. */
     size_t old_bytes = usable_bytes(block);
-    size_t reserved_bytes = bytes;
-    if (bytes > old_bytes && old_bytes >= 8 * GRANULE_BYTES)
-        reserved_bytes = GENC_MAX(bytes, old_bytes + old_bytes / 4);
     unsigned site = word_site(word);
     size_t id_bytes = site == SITE_TYPED ? sizeof(layout_id) : 0;
     struct alloc_request request = {.bytes = GENC_MIN(bytes, SIZE_MAX / 2) + id_bytes,
                                     .zeroed = site == SITE_MANAGED || site == SITE_TYPED,
                                     .site = site};
-    void *moved = alloc_with_room(&request, GENC_MAX(reserved_bytes, request.bytes));
+    void *moved = alloc_with_room(&request, bytes_to_reserve(old_bytes, request.bytes));
     if (!moved)
         return bytes <= old_bytes ? pointer : NULL;
     if (id_bytes)
@@ -262,6 +298,28 @@ void *alloc_resize(void *pointer, size_t bytes)
         large_move(moved, pointer, old_bytes);
     else
         memcpy(moved, pointer, GENC_MIN(bytes, old_bytes));
+    alloc_free(pointer);
+    return moved;
+}
+
+/* The usual case is an ordinary small malloc block, and a cached slot to move it to. */
+void *alloc_resize(void *pointer, size_t bytes)
+{
+    struct block block;
+    if (GENC_UNLIKELY(!block_find_exact(pointer, &block)))
+        return resize_generally(pointer, bytes);
+    slot_word word = GENC_LOAD(*block.word);
+    if (GENC_UNLIKELY(word_site(word) < SITE_MALLOC || !is_ordinary(word) ||
+                      unit_of(block.start)->class_index == CLASS_LARGE ||
+                      options.collect_every_bytes))
+        return resize_generally(pointer, bytes);
+    size_t old_bytes = block.slot_bytes - 1;
+    if (small_slot_suits(old_bytes, bytes))
+        return pointer;
+    void *moved = alloc_try(bytes_to_reserve(old_bytes, bytes), word_site(word));
+    if (GENC_UNLIKELY(!moved))
+        return resize_generally(pointer, bytes);
+    memcpy(moved, pointer, GENC_MIN(bytes, old_bytes));
     alloc_free(pointer);
     return moved;
 }

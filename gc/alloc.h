@@ -27,15 +27,18 @@ void *alloc_resize(void *pointer, size_t bytes);
 /* 0 if `pointer` is not a block. */
 size_t alloc_usable_bytes(const void *pointer);
 
+/* The rest of alloc_free: for any pointer, for the start of a small slot, and for a slot that has
+ * been made cached. */
 void alloc_free_slow(void *pointer);
 void alloc_free_aged(void *pointer, slot_word *word);
+void alloc_free_cached(void *pointer, slot_word *word);
 
 /* A block from this thread's cache, or NULL. `site` is not 0. */
 GENC_INLINE void *alloc_try(size_t bytes, unsigned site)
 {
     if (GENC_UNLIKELY(bytes >= CLASS_TABLE_LIMIT_BYTES))
         return NULL;
-    return bin_pop(&tlab_bins[class_by_granule[bytes / GRANULE_BYTES]], site);
+    return bin_pop(&tlab_here.bins[class_by_granule[bytes / GRANULE_BYTES]], site);
 }
 
 /* Anything may be passed: what is not a block is reported and left alone. */
@@ -52,18 +55,20 @@ GENC_INLINE void alloc_free(void *pointer)
     unsigned __int128 product =
         (unsigned __int128)((uintptr_t)pointer - unit->start) * unit->reciprocal;
     slot_word *word = unit->words + (size_t)(product >> 64);
-    struct bin *bin = &tlab_bins[unit->class_index];
-    if (GENC_UNLIKELY((uint64_t)product >= unit->reciprocal ||
-                      (unsigned)GENC_LOAD(*word) - SITE_MANAGED >= SITE_COUNT - SITE_MANAGED ||
-                      bin->top == bin->limit)) {
+    struct bin *bin = &tlab_here.bins[unit->class_index];
+    if (GENC_UNLIKELY((uint64_t)product >= unit->reciprocal)) {
         alloc_free_slow(pointer);
+        return;
+    }
+    if (GENC_UNLIKELY((unsigned)GENC_LOAD(*word) - SITE_MANAGED >= SITE_COUNT - SITE_MANAGED)) {
+        alloc_free_aged(pointer, word);
         return;
     }
     word_set_site(word, SITE_CACHED);
     GENC_ORDER();
     /* A cycle since the test above may have promoted the block and taken the span's flag off. */
-    if (GENC_UNLIKELY(word_load_state(word) != STATE_NEW)) {
-        alloc_free_aged(pointer, word);
+    if (GENC_UNLIKELY(word_load_state(word) != STATE_NEW || bin->top == bin->limit)) {
+        alloc_free_cached(pointer, word);
         return;
     }
     bin_push(bin, (struct slot){pointer, word});

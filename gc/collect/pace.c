@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/pages.h"
+#include "gc/heap/tlab.h"
 #include "scan/limit.h"
 #include "scan/tracker.h"
 
@@ -25,6 +26,8 @@
 enum {
     PROGRAM_SHARE = 12,    /* the program should run this many times as long as cycles do */
     PRODUCTIVE_SHARE = 16, /* a cycle is worth it if it finds 1/16 of the growth dead */
+    PATIENT_SHARE = 100,
+    PATIENT_STEPS = 3,
     MINOR_REST_MAX = 64,
 };
 
@@ -72,9 +75,30 @@ size_t pace_first_check_bytes(void)
     return options.max_heap_bytes ? GENC_MIN(bytes, options.max_heap_bytes / 2) : bytes;
 }
 
+/* An estimate. */
+static double full_cycle_ns(size_t live_bytes)
+{
+    bool measured = pace.full_bytes >= NURSERY_BYTES;
+    return (double)live_bytes *
+           (measured ? (double)pace.full_ns / (double)pace.full_bytes : FIRST_NS_PER_BYTE);
+}
+
+/* A program that frees, and in which no leak was found, is most likely just growing. Its next cycle
+ * is put off while it would be a noticeable share of the run, but only up to a point. */
+static size_t patient_step_bytes(void)
+{
+    size_t used_bytes = heap_used_bytes();
+    size_t grown_bytes = used_bytes - GENC_MIN(pace.after_bytes, used_bytes);
+    if (pace.leaking || grown_bytes < pace.step_bytes / 2 || !tlab_program_frees() ||
+        full_cycle_ns(used_bytes) * PATIENT_SHARE < (double)(sys_now_ns() - pace.ended_ns))
+        return pace.step_bytes;
+    return GENC_MIN(GENC_MAX(pace.step_bytes, grown_bytes) + pace.step_bytes / 4,
+                    PATIENT_STEPS * pace.step_bytes);
+}
+
 size_t pace_trigger_bytes(void)
 {
-    size_t step_bytes = options.nursery_bytes ? options.nursery_bytes : pace.step_bytes;
+    size_t step_bytes = options.nursery_bytes ? options.nursery_bytes : patient_step_bytes();
     size_t floor_bytes = pace.step_bytes ? options.min_heap_bytes : min_heap_bytes();
     size_t trigger_bytes = GENC_MAX(pace.after_bytes + step_bytes, floor_bytes);
 
@@ -106,11 +130,8 @@ static bool slicing_pays(bool minor, size_t live_bytes)
 {
     if (options.cycles == CYCLES_SLICED || live_bytes >= SLICE_ALWAYS_BYTES)
         return true;
-    double ns_per_byte = pace.full_bytes >= NURSERY_BYTES
-                             ? (double)pace.full_ns / (double)pace.full_bytes
-                             : FIRST_NS_PER_BYTE;
     return !minor && !pace.slices_are_costly && live_bytes >= SLICE_MIN_BYTES &&
-           ns_per_byte * (double)live_bytes >= SLICE_MIN_NS;
+           full_cycle_ns(live_bytes) >= SLICE_MIN_NS;
 }
 
 void pace_plan(enum pace_kind kind, size_t used_bytes, struct cycle_plan *plan)
@@ -208,6 +229,7 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
     uint64_t now_ns = sys_now_ns();
     double bytes_per_ns =
         (double)grown_bytes / (double)(now_ns - pace.ended_ns - result->total_ns + 1);
+    tlab_forget_habits();
     pace.ended_ns = now_ns;
     pace.after_bytes = used_bytes;
     if (result->skipped) {

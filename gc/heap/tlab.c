@@ -29,9 +29,16 @@ static struct slot no_slots[1];
 static const struct bin no_bins[CLASS_COUNT] = {
     [0 ... CLASS_COUNT - 1] = {no_slots + 1, no_slots + 1}};
 
-GENC_THREAD_LOCAL struct bin *tlab_bins = (struct bin *)no_bins;
+GENC_THREAD_LOCAL struct tlab_handle tlab_here = {.bins = (struct bin *)no_bins};
+static GENC_THREAD_LOCAL size_t taken_count;
 static GENC_THREAD_LOCAL unsigned uncached_frees;
 static GENC_THREAD_LOCAL bool thread_is_exiting;
+
+/* Threads add to these in steps, to keep the cache line quiet. */
+enum { HABIT_STEP = 4096 };
+static struct {
+    size_t taken_count, free_count;
+} habits;
 
 /* Under the pages lock. */
 static struct tlab *spares;
@@ -48,7 +55,7 @@ static size_t bin_capacity(unsigned class_index)
 
 static struct tlab *tlab_current(void)
 {
-    return tlab_bins == no_bins ? NULL : (struct tlab *)tlab_bins;
+    return tlab_here.bins == no_bins ? NULL : (struct tlab *)tlab_here.bins;
 }
 
 static struct slot *bin_bottom(const struct tlab *tlab, unsigned class_index)
@@ -70,6 +77,17 @@ void tlab_flush(void)
     }
 }
 
+bool tlab_program_frees(void)
+{
+    return GENC_LOAD(habits.free_count) > GENC_LOAD(habits.taken_count) / 16;
+}
+
+void tlab_forget_habits(void)
+{
+    GENC_STORE(habits.taken_count, 0);
+    GENC_STORE(habits.free_count, 0);
+}
+
 size_t tlab_cached_bytes(void)
 {
     const struct tlab *tlab = tlab_current();
@@ -84,7 +102,7 @@ static void tlab_detach(void *value)
 {
     struct tlab *tlab = value;
     tlab_flush();
-    tlab_bins = (struct bin *)no_bins;
+    tlab_here.bins = (struct bin *)no_bins;
     thread_is_exiting = true;
     arena_leave(tlab->arena);
     pages_lock();
@@ -114,7 +132,7 @@ static struct tlab *tlab_attach(void)
     memset(tlab->turns, 0, sizeof tlab->turns);
     tlab->used_slots = 0;
     tlab->arena = arena_join();
-    tlab_bins = tlab->bins;
+    tlab_here.bins = tlab->bins;
     pthread_setspecific(exit_key, tlab); /* may allocate, so it comes last */
     return tlab;
 }
@@ -164,6 +182,12 @@ static void zero_slots(const struct slot *slots, size_t count, size_t slot_bytes
 static size_t take(unsigned arena, unsigned class_index, struct slot *slots, size_t count)
 {
     count = arena_take(arena, class_index, slots, count);
+    taken_count += count;
+    if (taken_count + tlab_here.free_count >= HABIT_STEP) {
+        GENC_ADD(habits.taken_count, taken_count);
+        GENC_ADD(habits.free_count, tlab_here.free_count);
+        taken_count = tlab_here.free_count = 0;
+    }
     if (stale_needs_zeroing(class_index, 0))
         zero_slots(slots, count, size_classes[class_index].slot_bytes);
     return count;

@@ -12,7 +12,10 @@ struct bin {
     struct slot *top, *limit;
 };
 
-GENC_SHARED GENC_THREAD_LOCAL struct bin *tlab_bins;
+GENC_SHARED GENC_THREAD_LOCAL struct tlab_handle {
+    struct bin *bins;  /* by class */
+    size_t free_count; /* not yet added to the process's */
+} tlab_here;
 
 /* NULL when the bin is empty. */
 GENC_INLINE void *bin_pop(struct bin *bin, unsigned site)
@@ -33,6 +36,7 @@ GENC_INLINE void bin_push(struct bin *bin, struct slot slot)
     GENC_ORDER(); /* keeps the two from being merged into a slower vector store */
     top->word = slot.word;
     bin->top = top + 1;
+    tlab_here.free_count++;
 }
 
 /* A block of the class, refilling the bin if it is empty. NULL if the heap cannot grow. */
@@ -43,6 +47,11 @@ void tlab_free(unsigned class_index, struct slot slot);
 
 /* Returns all of this thread's cached slots to their arenas. */
 void tlab_flush(void);
+
+/* Whether, since the last call to tlab_forget_habits, the program has freed a fair share of the
+ * blocks that it took. */
+bool tlab_program_frees(void);
+void tlab_forget_habits(void);
 
 /* What this thread has cached. */
 size_t tlab_cached_bytes(void);

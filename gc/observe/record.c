@@ -107,7 +107,7 @@ void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, b
     uint32_t node = note(&frame, bytes);
     if (GENC_LIKELY(bytes < CLASS_TABLE_LIMIT_BYTES &&
                     !(alignment_bytes | options.collect_every_bytes))) {
-        struct bin *bin = &tlab_bins[class_by_granule[bytes / GRANULE_BYTES]];
+        struct bin *bin = &tlab_here.bins[class_by_granule[bytes / GRANULE_BYTES]];
         const slot_word *word = bin->top[-1].word;
         char *block = bin_pop(bin, site);
         if (GENC_LIKELY(block)) {

@@ -1,22 +1,13 @@
 #include "gc/heap/backing.h"
 
-#include "base/options.h"
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/heap/heap.h"
+#include "gc/heap/paging.h"
 #include "gc/heap/words.h"
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-
-/* A small heap stays on small pages, because most of its spans are barely touched. */
-#define SMALL_HEAP_BYTES (3 * MIB)
-/* Slots this large may be used sparsely, as stacks and worst-case buffers are. */
-#define SPARSE_SLOT_BYTES (32 * KIB)
-/* A block in this range loses little to a partly used huge page. */
-#define GIANT_MIN_BYTES (16 * MIB)
-#define GIANT_MAX_BYTES GIB
 
 #define KEEP_MIN_BYTES (16 * MIB)
 #define TICK_NS (250 * NS_PER_MS)
@@ -27,45 +18,6 @@ static size_t idle_bytes;
 static size_t keep_bytes = KEEP_MIN_BYTES;
 static size_t purged_lately_bytes;
 static uint64_t tick_ns;
-
-static long fault_count(void)
-{
-    struct rusage usage = {0};
-    sys_call(SYS_getrusage, RUSAGE_SELF, &usage);
-    return usage.ru_minflt;
-}
-
-/* Whether the program fills its large blocks. A sample of them goes on small pages, where the
- * count of page faults tells; if it is dense, many times as much may go on huge pages. */
-static bool large_blocks_are_dense(size_t bytes)
-{
-    static size_t credit_bytes;
-    static size_t sample_bytes;
-    static long faults_before;
-    if (credit_bytes < bytes) {
-        long faults = fault_count();
-        size_t touched_bytes = (size_t)(faults - faults_before) * PAGE_BYTES;
-        bool dense = sample_bytes && touched_bytes >= sample_bytes / 4;
-        credit_bytes = dense ? GENC_MAX(32 * sample_bytes, heap.span_bytes) : 0;
-        sample_bytes = dense ? 0 : bytes;
-        faults_before = faults;
-    }
-    if (credit_bytes < bytes)
-        return false;
-    credit_bytes -= bytes;
-    return true;
-}
-
-static bool wants_huge_pages(struct range range, size_t slot_bytes)
-{
-    if (!options.huge_pages)
-        return false;
-    if (slot_bytes >= GIANT_MIN_BYTES)
-        return slot_bytes <= GIANT_MAX_BYTES;
-    if (slot_bytes >= SPARSE_SLOT_BYTES)
-        return large_blocks_are_dense(range_bytes(range));
-    return heap_used_bytes() >= SMALL_HEAP_BYTES;
-}
 
 /* Memory is mapped and unmapped in whole huge pages. */
 bool backing_map(size_t first, size_t count, size_t slot_bytes)
@@ -82,8 +34,7 @@ bool backing_map(size_t first, size_t count, size_t slot_bytes)
         struct range range = unit_range(hole, index - hole);
         if (!window_map(range))
             return false;
-        sys_call(SYS_madvise, range.start, range_bytes(range),
-                 wants_huge_pages(range, slot_bytes) ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+        paging_prepare(range, slot_bytes);
         memset(heap.unit_backing + hole, BACKING_CLEAN, index - hole);
     }
     return true;

@@ -1,9 +1,9 @@
 #include "gc/heap/words.h"
 
-#include "base/options.h"
 #include "base/own.h"
 #include "base/sys.h"
 #include "base/window.h"
+#include "gc/heap/paging.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -36,7 +36,7 @@ static bool area_cut(size_t bytes, struct range *out)
         struct range added = {area_start + mapped_bytes, area_start + mapped_bytes + step_bytes};
         if (mapped_bytes == WINDOW_PART_BYTES || !window_map(added))
             return false;
-        if (huge && options.huge_pages)
+        if (huge && paging_prefers_huge())
             sys_call(SYS_madvise, added.start, step_bytes, MADV_HUGEPAGE);
         mapped_bytes += step_bytes;
     }

@@ -16,6 +16,10 @@ static const uint8_t rare_bytes[] = {0x1d, 0x19, 0x16, 0x12};
 
 static uintptr_t heap_start;
 
+/* Where the used part of the heap and of each cell ends. These rise only after a mapping is made,
+ * so that they never cover what stood in its way. */
+static uintptr_t heap_end, cell_ends[WINDOW_CELL_COUNT];
+
 static long map_at(struct range range)
 {
     long result = sys_call(SYS_mmap, range.start, range_bytes(range), PROT_READ | PROT_WRITE,
@@ -27,13 +31,42 @@ static long map_at(struct range range)
     return -EEXIST;
 }
 
+/* Takes the part of `rest` that lies in the heap or in one cell, and returns that place's end. */
+static uintptr_t *take_piece(struct range *rest, struct range *piece)
+{
+    uintptr_t own_start = window_own().start;
+    *piece = *rest;
+    if (rest->start >= own_start)
+        piece->end = GENC_MIN(rest->end, align_up(rest->start + 1, WINDOW_CELL_BYTES));
+    rest->start = piece->end;
+    return piece->start < own_start ? &heap_end
+                                    : &cell_ends[(piece->start - own_start) / WINDOW_CELL_BYTES];
+}
+
+static bool move_end(uintptr_t *end, uintptr_t from, uintptr_t to)
+{
+    return __atomic_compare_exchange_n(end, &from, to, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
 bool window_map(struct range range)
 {
-    return !sys_failed(map_at(range));
+    if (sys_failed(map_at(range)))
+        return false;
+    for (struct range piece; range.start < range.end;) {
+        uintptr_t *end = take_piece(&range, &piece);
+        uintptr_t seen = GENC_LOAD(*end);
+        while (seen < piece.end && !move_end(end, seen, piece.end))
+            seen = GENC_LOAD(*end);
+    }
+    return true;
 }
 
 void window_unmap(struct range range)
 {
+    for (struct range rest = range, piece; rest.start < rest.end;) {
+        uintptr_t *end = take_piece(&rest, &piece);
+        move_end(end, piece.end, piece.start);
+    }
     sys_call(SYS_munmap, range.start, range_bytes(range));
 }
 
@@ -83,4 +116,28 @@ struct range window_part(enum window_part part)
     uintptr_t start = own.start + part * WINDOW_PART_BYTES;
     return (struct range){start, part == WINDOW_OWN_MEMORY ? own.end - PAGE_BYTES
                                                            : start + WINDOW_PART_BYTES};
+}
+
+struct range window_heap_used(void)
+{
+    uintptr_t start = window_heap().start;
+    return (struct range){start, GENC_MAX(start, GENC_LOAD(heap_end))};
+}
+
+struct range window_cell_used(size_t cell)
+{
+    uintptr_t start = window_own().start + cell * WINDOW_CELL_BYTES;
+    return (struct range){start, GENC_MAX(start, GENC_LOAD(cell_ends[cell]))};
+}
+
+bool window_owns(struct range range)
+{
+    if (range.start < window_own().start || range.end > window_own().end)
+        return false;
+    for (struct range piece; range.start < range.end;) {
+        const uintptr_t *end = take_piece(&range, &piece);
+        if (piece.end > GENC_LOAD(*end))
+            return false;
+    }
+    return true;
 }

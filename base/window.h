@@ -1,6 +1,7 @@
 /* The two address windows that genc maps into: one for the heap and one for its own memory.
  * Nothing is reserved; pages are mapped as they are needed, so address-space limits, strict
- * overcommit and mlockall see only what is used. Neither window is a root. */
+ * overcommit and mlockall see only what is used. What genc maps there is not a root, but
+ * the program may map something of its own in the rest. */
 #pragma once
 
 #include "base/compiler.h"
@@ -28,6 +29,17 @@ struct range window_heap(void);
 struct range window_own(void);
 
 struct range window_part(enum window_part part);
+
+/* From the heap's start to the end of what genc has mapped there. */
+struct range window_heap_used(void);
+
+/* The same for each cell of the own window. Tables start at or near the start of a cell. */
+#define WINDOW_CELL_BYTES (4 * GIB)
+#define WINDOW_CELL_COUNT (WINDOW_BYTES / WINDOW_CELL_BYTES)
+struct range window_cell_used(size_t cell);
+
+/* Whether all of `range` lies in the used parts of cells. */
+bool window_owns(struct range range);
 
 /* Maps zeroed, writable pages exactly there, without replacing anything. */
 bool window_map(struct range range);

@@ -47,12 +47,10 @@ static size_t load(void)
 {
     if (!mappings_read_text(&maps_text))
         return 0;
-    struct range own = window_own();
     size_t count = 0;
     for (char *rest = maps_text.data, *line; (line = text_cut_line(&rest));) {
         struct mapping mapping = parse(line);
-        bool is_own = range_holds(own, mapping.range.start) && mapping.range.end <= own.end;
-        if (is_own || (intptr_t)mapping.range.start < 0)
+        if (window_owns(mapping.range) || (intptr_t)mapping.range.start < 0)
             continue;
         if (!own_reserve(&table, (count + 1) * sizeof mapping))
             return 0;

@@ -1,4 +1,4 @@
-/* The process's mappings outside genc's own window, in address order. The table is read at most
+/* The process's mappings other than genc's own tables, in address order. The table is read at most
  * once per stop, and only while no thread of the program runs. */
 #pragma once
 

@@ -40,7 +40,7 @@ struct reading {
 
 static bool heap_is_veiled(void)
 {
-    struct range heap = window_heap();
+    struct range heap = window_heap_used();
     size_t count = 0;
     const struct mapping *mapping = mappings_from(heap.start, &count);
     for (; count-- && mapping->range.start < heap.end; mapping++)

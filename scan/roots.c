@@ -1,4 +1,4 @@
-/* Every page that the process may have written is a root, less the gaps: genc's windows, what the
+/* Every page that the process may have written is a root, less the gaps: genc's memory, what the
  * program excluded, and what is proven dead. Threads and modules only add gaps and labels, so a
  * failure to understand them costs precision and nothing else. */
 #include "scan/roots.h"
@@ -232,7 +232,9 @@ static const char *visit_all(struct visit *visit)
 
     gaps.count = labels.count = 0;
     regions_sort(&excluded);
-    bool complete = add_gap((struct range){window_heap().start, window_own().end});
+    bool complete = add_gap(window_heap_used());
+    for (size_t cell = 0; cell < WINDOW_CELL_COUNT; cell++)
+        complete &= add_gap(window_cell_used(cell));
     for (size_t i = 0; i < excluded.count; i++)
         complete &= add_gap(regions_at(&excluded, i)->range);
     if (!complete)
@@ -259,7 +261,7 @@ static const char *visit_all(struct visit *visit)
 
 static bool heap_is_altered(void)
 {
-    struct range heap = window_heap();
+    struct range heap = window_heap_used();
     size_t count = 0;
     const struct mapping *mapping = mappings_from(heap.start, &count);
     for (; count-- && mapping->range.start < heap.end; mapping++)

@@ -89,7 +89,7 @@ static bool cover(struct range range)
         return false;
     if (untracked_bytes) {
         registered = true;
-        pagemap_scan(pagemap, window_heap(), untracked, enrol, &ready);
+        pagemap_scan(pagemap, window_heap_used(), untracked, enrol, &ready);
         if (!ready)
             ruled_out = "the heap could not be registered";
     }
@@ -193,7 +193,7 @@ void tracker_stop(void)
         return;
     registered = false;
     /* Closing would do, but for a child of a raw fork that still holds the descriptor. */
-    struct uffdio_range heap = kernel_range(window_heap());
+    struct uffdio_range heap = kernel_range(window_heap_used());
     long descriptor = descriptor_kept(KEPT_USERFAULT, NULL, NULL);
     if (descriptor >= 0 && sys_call(SYS_ioctl, descriptor, UFFDIO_UNREGISTER, &heap) < 0)
         descriptor_drop(KEPT_USERFAULT);

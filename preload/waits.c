@@ -98,27 +98,27 @@ GENC_INLINE void strip_stop_signal(long *argument, sigset_t *copy)
     }
 }
 
-GENC_INLINE long wrap(wrapped_function *next, long number, enum timing timing, int set_at,
-                      long arguments[CALL_ARGUMENTS])
+GENC_INLINE long wrap(wrapped_function *next, enum timing timing, int set_at, struct call call)
 {
+    long *arguments = call.arguments;
     sigset_t set;
     struct resume_hint hint;
     if (set_at != NO_SET)
         strip_stop_signal(&arguments[set_at], &set);
-    const struct resume_hint *outer = leave_hint(&hint, number, timing, next);
+    const struct resume_hint *outer = leave_hint(&hint, call.number, timing, next);
     long result =
         next(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
     resume_hint = outer;
     return result;
 }
 
-#define DEFINE_WRAPPER(name, call, timing, set_at)                                                 \
+#define DEFINE_WRAPPER(name, system_call, timing, set_at)                                          \
     GENC_EXPORT wrapped_function wrap_##name __asm__(#name);                                       \
     long wrap_##name(long a, long b, long c, long d, long e, long f)                               \
     {                                                                                              \
         static void *next;                                                                         \
-        return wrap(next_cached(#name, &next), SYS_##call, timing, set_at,                         \
-                    (long[]){a, b, c, d, e, f});                                                   \
+        return wrap(next_cached(#name, &next), timing, set_at,                                     \
+                    (struct call){SYS_##system_call, {a, b, c, d, e, f}, 0});                      \
     }
 
 WRAPPED_CALLS(DEFINE_WRAPPER)

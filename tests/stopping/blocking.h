@@ -203,7 +203,7 @@ static int quiet_pipe(void)
     X(msgrcv, false, msgrcv(queue, &(long){0}, 0, 0, 0))                                           \
     X(semop, false, semop(semaphores, &(struct sembuf){0, -1, 0}, 1))                              \
     X(read_pipe, true, read(quiet_pipe(), BYTE, 1))                                                \
-    X(getc_pipe, true, getc(fdopen(quiet_pipe(), "r")))                                            \
+    X(getc_pipe, true, getc_unlocked(fdopen(quiet_pipe(), "r")))                                   \
     X(endless_futex, true, syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, NULL))
 
 #define DEFINE_CALL(name, detail, call)                                                            \

@@ -100,6 +100,45 @@ START_TEST(a_restarting_handler_ends_only_some)
     check_every_call(_i, SA_RESTART);
 }
 
+static long (*const racing_calls[])(void) = {call_pause, call_poll, call_ppoll, call_futex,
+                                             call_sleep_until};
+
+/* From another process, which the stops do not hold up. It reads the ids of threads. */
+static void signal_on_demand(int demands)
+{
+    unsigned seed = 1;
+    for (pid_t tid = 0; read(demands, &tid, sizeof tid) > 0;) {
+        for (uint64_t end_ns = sys_now_ns() + (unsigned)rand_r(&seed) % (200 * NS_PER_US);
+             sys_now_ns() < end_ns;)
+            cpu_relax();
+        sys_call(SYS_tgkill, getppid(), tid, SIGUSR1);
+    }
+    _exit(0);
+}
+
+/* A lost signal shows as a hang. */
+START_TEST(a_signal_that_races_with_stops_is_never_lost)
+{
+    int demands[2];
+    ck_assert_int_eq(pipe(demands), 0);
+    if (fork() == 0) {
+        close(demands[1]);
+        signal_on_demand(demands[0]);
+    }
+    wait_ms = 1000000;
+    handle(count, 0);
+    stop_constantly();
+    for (size_t round = 0; round < 1000; round++) {
+        struct caller caller = {.name = "the wait", .expected = -EINTR};
+        caller.call = racing_calls[round % GENC_COUNT(racing_calls)];
+        pthread_mutex_lock(&stops_held);
+        caller_start(&caller);
+        pthread_mutex_unlock(&stops_held);
+        ck_assert_int_eq(write(demands[1], &caller.tid, sizeof caller.tid), sizeof caller.tid);
+        caller_check(&caller);
+    }
+}
+
 static long sleep_long(void)
 {
     unsigned left = sleep(1000);
@@ -222,6 +261,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_plain_handler_ends_every_wait, 0, ORDERS);
     tcase_add_loop_test(tests, a_restarting_handler_ends_only_some, 0, ORDERS);
     tcase_add_loop_test(tests, an_interrupted_sleep_says_what_is_left, 0, BEFORE_THE_STOP);
+    tcase_add_test(tests, a_signal_that_races_with_stops_is_never_lost);
     tcase_add_test(tests, a_signal_that_the_wait_blocks_does_not_end_it);
     tcase_add_loop_test(tests, a_handler_can_jump_out_of_a_resumed_wait, 0, BEFORE_THE_STOP);
     tcase_add_loop_test(tests, a_handler_can_unwind_through_a_resumed_wait, 0, BEFORE_THE_STOP);

@@ -84,3 +84,21 @@ void stop_until_done(const struct caller *caller)
         sys_nap(NS_PER_MS);
     }
 }
+
+pthread_mutex_t stops_held = PTHREAD_MUTEX_INITIALIZER;
+
+static void *stop_for_ever(void *unused)
+{
+    for (;; sys_nap(NS_PER_US)) {
+        pthread_mutex_lock(&stops_held);
+        stop_once(NULL, NULL);
+        pthread_mutex_unlock(&stops_held);
+    }
+    return unused;
+}
+
+void stop_constantly(void)
+{
+    pthread_t stopper = 0;
+    ck_assert_int_eq(pthread_create(&stopper, NULL, stop_for_ever, NULL), 0);
+}

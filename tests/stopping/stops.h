@@ -28,3 +28,7 @@ void caller_check(struct caller *caller);
 void stop_once(void (*during)(void *), void *argument);
 
 void stop_until_done(const struct caller *caller);
+
+/* Starts a thread that stops the world every few microseconds, unless `stops_held` is locked. */
+void stop_constantly(void);
+extern pthread_mutex_t stops_held;

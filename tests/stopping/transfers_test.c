@@ -231,17 +231,10 @@ static long count_long_reads(void)
     return wrong_count;
 }
 
-static void *stop_for_ever(void *unused)
-{
-    stop_until_done(&(struct caller){0});
-    return unused;
-}
-
 START_TEST(calls_that_do_not_sleep_keep_their_counts)
 {
-    pthread_t stopper = 0;
     open_channel(_i);
-    pthread_create(&stopper, NULL, stop_for_ever, NULL);
+    stop_constantly();
     ck_assert_int_eq(count_short_fills() + count_long_reads(), 0);
 }
 

@@ -5,9 +5,8 @@ endif()
 
 add_custom_target(bench_test_programs ALL)
 get_property(programs DIRECTORY ${PROJECT_SOURCE_DIR}/tools/bench PROPERTY BUILDSYSTEM_TARGETS)
-list(REMOVE_ITEM programs bench_libgc bench_plain bench_atomic bench_typed bench_weak
-     bench_finalizers bench_handles bench_calls)
-add_dependencies(bench_test_programs ${programs})
+list(REMOVE_ITEM programs bench_libgc)
+add_dependencies(bench_test_programs ${programs} genc genc_command)
 
 foreach(test arithmetic runner)
   add_test(NAME bench.${test} COMMAND python3 -m unittest tests/bench/${test}_test.py

@@ -1,6 +1,8 @@
 """tools/bench/run from end to end, at a tiny scale. No figure is held against a speed target."""
 
+import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -42,6 +44,23 @@ class Runner(unittest.TestCase):
         chart = self.scratch / "chart.svg"
         self.assertEqual(self.run_bench("--load", self.saved, "--chart", chart), printed)
         self.assertIn("Held-out workloads that never free", chart.read_text())
+
+    def test_the_api_suite_times_every_function(self):
+        self.run_bench("api")
+        header = Path("include/genc.h").read_text()
+        declared = re.findall(r"^GENC_API .*?(genc_\w+)\(", header, re.MULTILINE)
+        self.assertEqual(set(self.tables()["calls"]), set(declared))
+
+    def test_the_other_suites_run(self):
+        self.run_bench("startup", "leaks", "scaling", "--only", "true", "--only", "trees",
+                       "--only", "commands/*", "--only", "sites*", "--peers", "none")
+        self.assertEqual(list(self.tables()), ["startup", "leaks-workloads", "commands", "scaling"])
+
+    def test_each_site_has_a_stack_of_its_own(self):
+        report = self.scratch / "leaks.json"
+        program = [BUILD / "tools/bench/bench_sites", "leak", "1", "sites=600"]
+        subprocess.run([BUILD / "genc", "leaks", "-o", report, "--", *program], capture_output=True)
+        self.assertEqual(len(json.loads(report.read_text())["leaks"]), 300)
 
     def test_cycles_are_read_from_the_log(self):
         self.run_bench("pauses", "--only", "stall/*", "--variant", "often:GENC_COLLECT_EVERY=1M")

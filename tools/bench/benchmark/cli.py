@@ -45,6 +45,7 @@ Boehm runs as it comes and with a 48 MiB initial heap, and each row uses the bet
 are left out where nothing is freed, unless --peers names them. The worst stall is the
 longest gap between clock reads taken every few dozen operations; with more busy
 threads than cores it includes waiting for a core. Programs run in a clean environment.
+The leaks suite has its own contenders, and always uses the build's command and library.
 
 The targets are meant for whole tables at scale 1. The exit status ignores them: it is
 1 if a run failed or results differed.

@@ -124,6 +124,14 @@ static void time_handles_and_roots(void)
     TIME(genc_roots_include, ranges, genc_roots_include(outside + i * stride, stride / 2) == 0);
 }
 
+static void time_leak_checks(void)
+{
+    for (size_t i = 0; i < count; i++)
+        made[i] = TAKE(24);
+    TIME(genc_leaks_check, FEW, genc_leaks_check() >= 0);
+    TIME(genc_leaks_ignore, count, genc_leaks_ignore(made[i]) == 0);
+}
+
 uint64_t workload_run(void)
 {
     count = scaled(parameter("count", 10000)) + 1;
@@ -143,5 +151,6 @@ uint64_t workload_run(void)
     time_maps();
     time_finalizers();
     time_handles_and_roots();
+    time_leak_checks();
     return count;
 }

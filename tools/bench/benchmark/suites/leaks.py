@@ -12,7 +12,7 @@ from tools.bench.benchmark.launch import ENVIRONMENT, Sample
 from tools.bench.benchmark.results import OVER, Table
 from tools.bench.benchmark.suites.programs import METRICS, measure_cases
 
-PROGRAMS = ("python-malloc", "lua", "gawk", "jq", "sqlite", "xmllint", "bison")
+PROGRAMS = ("python-malloc", "lua", "gawk", "jq", "bison")
 WORKLOADS = ("trees", "strings")
 SITE_COUNTS = {"small": 10_000, "large": 100_000}
 FORMATS = ("text", "json", "html", "pprof")

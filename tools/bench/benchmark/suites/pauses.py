@@ -54,14 +54,14 @@ def steady(bench: Bench, mode: str, **parameters: int) -> Words:
 def stall(bench: Bench) -> None:
     table = Table("stall", "512 MiB live, with a steady leak of young and old blocks",
                   ["stall_ms", "time_s", "cpu_s", "rss_mib", *CYCLE_METRICS])
-    command = steady(bench, "leak", live_mib=512, churn_mib=3072, old_percent=40)
+    command = steady(bench, "leak", live_mib=512, churn_mib=2048, old_percent=50)
     contenders = bench.contenders("boehm", variants=["no-tracker"])
     bench.measure(table, {"steady leak": logged_trials(bench, contenders, command)})
 
 
 def quiet(bench: Bench) -> None:
     def run(live_mib: int) -> Sample:
-        command = steady(bench, "leak", live_mib=live_mib, churn_mib=4096)
+        command = steady(bench, "leak", live_mib=live_mib, churn_mib=2048)
         return Sample(run_logged(bench, bench.genc() + command).figures)
 
     table = Table("quiet", "Minor cycles beside a quiet old space", [*CYCLE_METRICS, "rss_mib"],
@@ -73,14 +73,14 @@ def written(bench: Bench) -> None:
     table = Table("written", "A large table written at random, never freeing",
                   ["time_s", "cpu_s", "rss_mib", "stall_ms"])
     contenders = bench.contenders(variants=["full-cycles"])
-    command = bench.workload_command("table", "leak", times=3)
+    command = bench.workload_command("table", "leak", times=2)
     bench.measure(table, {"large table": bench.workload_trials(contenders, command)})
 
 
 def threads(bench: Bench) -> None:
     table = Table("threads", "64 MiB live and a steady leak, by number of threads",
                   ["time_s", "stall_ms", *CYCLE_METRICS])
-    contenders = bench.contenders("boehm", variants=["no-tracker"])
+    contenders = bench.contenders("boehm")
     shapes = {"1 thread": (1, 0)}
     shapes |= {f"{count} idle": (1, count - 1) for count in THREAD_COUNTS}
     shapes |= {f"{count} busy": (count, 0) for count in THREAD_COUNTS}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Collection
 
@@ -71,6 +72,7 @@ def startup(bench: Bench) -> None:
 
 def leaky(bench: Bench) -> None:
     """three real leaks of Debian 12, at millions of lines"""
+    bench = dataclasses.replace(bench, repeats=1)  # The runs are long, and peaks barely vary.
     count = max(1, round(LEAKY_LINES * bench.scale))
     table = Table("leaky", f"Programs that leak on each of {count:,} lines", ["rss_mib", "time_s"])
     contenders = bench.contenders("glibc")

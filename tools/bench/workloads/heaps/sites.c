@@ -8,45 +8,54 @@
 
 #include <stdio.h>
 
-enum { FORK_COUNT = 8, DEPTH = 7, BLOCK_BYTES = 48 };
+enum { BLOCK_BYTES = 48 };
+
+typedef uint64_t fork_fn(size_t path);
 
 static void *kept;
 
-static uint64_t descend(size_t path, int depth);
-
-/* The constants keep the compiler from merging the functions or making tail calls. */
-#define DEFINE_FORK(n)                                                                             \
-    __attribute__((noinline)) static uint64_t fork_##n(size_t path, int depth)                     \
-    {                                                                                              \
-        return mix(descend(path, depth), n);                                                       \
-    }
-DEFINE_FORK(1)
-DEFINE_FORK(2)
-DEFINE_FORK(3)
-DEFINE_FORK(4)
-DEFINE_FORK(5)
-DEFINE_FORK(6)
-DEFINE_FORK(7)
-DEFINE_FORK(8)
-
-/* Each digit of `path` chooses one frame of the stack. */
-static uint64_t descend(size_t path, int depth)
+__attribute__((noinline)) static uint64_t allocate(size_t path)
 {
-    static uint64_t (*const forks[FORK_COUNT])(size_t, int) = {fork_1, fork_2, fork_3, fork_4,
-                                                               fork_5, fork_6, fork_7, fork_8};
-    if (depth > 0)
-        return forks[path % FORK_COUNT](path / FORK_COUNT, depth - 1);
     void **link = TAKE(BLOCK_BYTES);
     *link = kept;
     kept = link;
-    return retire(stamp(TAKE(BLOCK_BYTES), BLOCK_BYTES, 1));
+    return path + retire(stamp(TAKE(BLOCK_BYTES), BLOCK_BYTES, 1));
 }
+
+/* Each octal digit of `path` chooses one frame of the stack. No function appears twice, because
+ * genc folds recursion. The constants keep the compiler from merging the functions. */
+#define FORK(level, inner, n)                                                                      \
+    __attribute__((noinline)) static uint64_t level##_##n(size_t path)                             \
+    {                                                                                              \
+        return mix(inner(path), n);                                                                \
+    }
+#define LEVEL(level, inner)                                                                        \
+    FORK(level, inner, 1)                                                                          \
+    FORK(level, inner, 2)                                                                          \
+    FORK(level, inner, 3)                                                                          \
+    FORK(level, inner, 4)                                                                          \
+    FORK(level, inner, 5)                                                                          \
+    FORK(level, inner, 6)                                                                          \
+    FORK(level, inner, 7)                                                                          \
+    FORK(level, inner, 8)                                                                          \
+    static uint64_t level(size_t path)                                                             \
+    {                                                                                              \
+        static fork_fn *const forks[] = {level##_1, level##_2, level##_3, level##_4,               \
+                                         level##_5, level##_6, level##_7, level##_8};              \
+        return forks[path % COUNT_OF(forks)](path / COUNT_OF(forks));                              \
+    }
+LEVEL(store, allocate)
+LEVEL(render, store)
+LEVEL(query, render)
+LEVEL(route, query)
+LEVEL(parse, route)
+LEVEL(serve, parse)
 
 uint64_t workload_run(void)
 {
     uint64_t sum = 0;
     for (size_t path = scaled(parameter("sites", 1000) / 2); path > 0; path--) {
-        sum += descend(path, DEPTH);
+        sum += serve(path);
         tick();
     }
     if (parameter("wait", 0)) {

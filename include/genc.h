@@ -230,7 +230,7 @@ enum genc_counter {
     GENC_FULL_CYCLES,
     GENC_PAUSE_TOTAL_NS,
     GENC_PAUSE_MAX_NS,
-    GENC_FINALIZERS_PENDING /* queued and not yet started */
+    GENC_FINALIZERS_PENDING /* queued and not yet taken up */
 };
 
 /* 0 with EINVAL for a counter that this library does not have. */

@@ -2,14 +2,21 @@
  * of its slot hold the layout's id. A block whose id is not valid is scanned in full. */
 #pragma once
 
+#include "base/own.h"
 #include "gc/heap/heap.h"
 
 typedef uint32_t layout_id;
+
+/* The first word of a layout's bitmap describes this much, with a shorter element repeated. */
+enum { LAYOUT_SHORT_BYTES = 64 * 8 };
 
 struct layout {
     size_t word_count;        /* of an element, in eight-byte words; not 0 */
     const uint64_t *pointers; /* bit i is set if word i is a pointer; lives for good */
 };
+
+GENC_SHARED struct own_buffer layout_table;
+GENC_SHARED layout_id layout_count;
 
 /* Collector's lock held. 0 if memory is short. */
 layout_id layout_add(struct layout layout);
@@ -21,6 +28,13 @@ const struct layout *layout_of(struct block block);
 static inline layout_id *layout_trailer(uintptr_t start, size_t slot_bytes)
 {
     return (layout_id *)(start + slot_bytes) - 1;
+}
+
+/* NULL if the slot's last bytes are not a valid id. Collector's lock held. */
+static inline const struct layout *layout_named_in(uintptr_t start, size_t slot_bytes)
+{
+    layout_id index = GENC_LOAD(*layout_trailer(start, slot_bytes)) - 1;
+    return index < layout_count ? (const struct layout *)layout_table.data + index : NULL;
 }
 
 static inline bool layout_has_pointer_at(const struct layout *layout, size_t offset_bytes)

@@ -71,12 +71,17 @@ static void push_black_in_span(struct marker *marker, const struct unit *unit, s
             unsigned site = word_site(word);
             if (!word_is_block(word) || site == SITE_ATOMIC || !colour_is_black(word_state(word)))
                 continue;
-            if (!(work_for(0, unit->slot_bytes, site).bytes & WORK_CAREFUL)) {
+            size_t whole = work_for(0, unit->slot_bytes, site).bytes;
+            if (whole <= WORK_BYTES_MASK) {
                 plain |= alike;
                 continue;
             }
             FOR_EACH_BIT (bit, alike) {
                 struct block block = unit_block(unit, base + bit);
+                if (whole & WORK_TYPED) {
+                    marker_push(marker, (struct work){block.start, whole});
+                    continue;
+                }
                 /* The margin covers a pointer that lies across the edge of a page. */
                 struct range range = range_overlap(
                     (struct range){block.start, block.start + block.slot_bytes},

@@ -14,7 +14,8 @@ struct work {
 
 #define WORK_CAREFUL ((size_t)1 << 63) /* part of one block that is typed or may be protected */
 #define WORK_RESCAN ((size_t)1 << 62)  /* pages whose black blocks are to be scanned again */
-#define WORK_BYTES_MASK (WORK_RESCAN - 1)
+#define WORK_TYPED ((size_t)1 << 61)   /* a whole typed slot of up to LAYOUT_SHORT_BYTES */
+#define WORK_BYTES_MASK (WORK_TYPED - 1)
 
 struct work_stack {
     struct work *top, *limit;
@@ -58,8 +59,10 @@ bool work_reserve(struct work_stack *stack, size_t count);
 /* A program may protect the pages of a block that can hold a whole one. */
 static inline struct work work_for(uintptr_t start, size_t slot_bytes, unsigned site)
 {
-    bool careful = slot_bytes >= PAGE_BYTES || site == SITE_TYPED;
-    return (struct work){start, slot_bytes | (careful ? WORK_CAREFUL : 0)};
+    if (site == SITE_TYPED)
+        return (struct work){
+            start, slot_bytes | (slot_bytes <= LAYOUT_SHORT_BYTES ? WORK_TYPED : WORK_CAREFUL)};
+    return (struct work){start, slot_bytes | (slot_bytes >= PAGE_BYTES ? WORK_CAREFUL : 0)};
 }
 
 /* The general paths, which a scanner calls for what is rare. */

@@ -148,10 +148,26 @@ SCANNER_TARGET static void scanner_scan(struct marker *marker, const struct view
     marker->pointer_count += loop.pointer_count;
 }
 
+/* The last word holds the id. If the slot has been reused since it was pushed, what it holds now
+ * was written since, and is scanned for that reason. Returns false if the id is not valid. */
+SCANNER_TARGET GENC_INLINE bool scan_typed(struct loop *loop, uintptr_t start, size_t slot_bytes)
+{
+    const struct layout *layout = layout_named_in(start, slot_bytes);
+    if (GENC_UNLIKELY(!layout))
+        return false;
+    uint64_t fields = *layout->pointers & (((uint64_t)1 << (slot_bytes / POINTER_BYTES - 1)) - 1);
+    while (fields) {
+        size_t word = 63 - (size_t)__builtin_clzl(fields);
+        fields ^= (uint64_t)1 << word;
+        follow(loop, GENC_LOAD(((const uint64_t *)start)[word]), start + word * POINTER_BYTES);
+    }
+    return true;
+}
+
 SCANNER_TARGET GENC_INLINE void prefetch(struct work work)
 {
     const char *start = (const char *)work.start;
-    size_t bytes = GENC_MIN(work.bytes, PREFETCH_BYTES);
+    size_t bytes = GENC_MIN(work.bytes & WORK_BYTES_MASK, PREFETCH_BYTES);
     __builtin_prefetch(start);
     __builtin_prefetch(start + bytes - 1);
     for (size_t offset = MATCH_BYTES; offset < bytes; offset += MATCH_BYTES)
@@ -180,6 +196,13 @@ SCANNER_TARGET static void scanner_drain(struct marker *marker)
             break;
         }
         work = queue[head++ % PREFETCH_DEPTH];
+        if (work.bytes & WORK_TYPED) {
+            work.bytes &= WORK_BYTES_MASK;
+            if (scan_typed(&loop, work.start, work.bytes)) {
+                scanned_bytes += work.bytes;
+                continue;
+            }
+        }
         if (GENC_LIKELY(work.bytes <= WORK_BYTES_MASK)) {
             scan(&loop, (const void *)work.start, work.bytes, work.start, NULL, 0);
             scanned_bytes += work.bytes;

@@ -113,8 +113,8 @@ static bool try_move(struct plan *plan, struct block block)
 {
     unsigned class_index = unit_of(block.start)->class_index;
     struct slot slot;
-    if (plan->sparse_counts[class_index] < 2 || !plan->movable_counts[span_of(block.start)] ||
-        !take_slot(plan, class_index, &slot))
+    if (!plan->movable_counts || plan->sparse_counts[class_index] < 2 ||
+        !plan->movable_counts[span_of(block.start)] || !take_slot(plan, class_index, &slot))
         return false;
     struct block copy = {(uintptr_t)slot.block, block.slot_bytes, slot.word};
     if (!watch_retarget(block, copy)) {

@@ -35,7 +35,7 @@ void finalizer_visit(root_visitor *visit, void *context)
     FOR_EACH_WATCH (watch, WATCH_FINALIZER, true)
         added_roots_report(&watch->data, sizeof watch->data, visit, context);
     FOR_EACH_WATCH (watch, WATCH_READY, true)
-        if (watch->target)
+        if (watch->run)
             added_roots_report(watch, offsetof(struct watch, run), visit, context);
 }
 
@@ -48,7 +48,8 @@ int genc_finalize(void *block, void (*run)(void *block, void *data), void *data)
         return refs_fail(EAGAIN);
     collect_lock();
     /* A new watch is young, as its data may be. It joins the chain behind the one it replaces. */
-    bool replaces = watch_find(target, WATCH_FINALIZER) || watch_find(target, WATCH_READY);
+    bool replaces = word_load_state(target.word) & STATE_WATCHED &&
+                    (watch_find(target, WATCH_FINALIZER) || watch_find(target, WATCH_READY));
     struct watch *watch = run ? watch_add(WATCH_FINALIZER, target) : NULL;
     if (watch) {
         watch->run = run;

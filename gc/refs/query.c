@@ -12,8 +12,10 @@
 
 static bool find(const void *pointer, struct block *block)
 {
-    return (block_find((uintptr_t)pointer, block) && word_site(*block->word) != SITE_FREED) ||
-           refs_fail_null(EINVAL);
+    if (block_find((uintptr_t)pointer, block) && word_site(*block->word) != SITE_FREED)
+        return true;
+    errno = EINVAL;
+    return false;
 }
 
 void *genc_base(const void *pointer)

@@ -133,7 +133,7 @@ bool reach_finalizable(void)
     reach.finalizing = true;
     size_t count = 0;
     FOR_EACH_WATCH (watch, WATCH_READY, reach.full) {
-        if (!watch->target)
+        if (!watch->run)
             continue;
         mark_block(block_at(watch->target));
         mark_word(watch->data);

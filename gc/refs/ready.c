@@ -2,47 +2,103 @@
 
 #include "gc/refs/fate.h"
 
-/* The table has holes up to `next`, and wherever a finalizer was cancelled. */
+enum { BATCH_WATCHES = 128 };
+
+/* Watches before `next` are holes or lent. None moves while a batch is out. */
 static struct watch_table *const table = &watch_tables[WATCH_READY];
-static size_t next, waiting_count;
+static size_t next, waiting_count, batch_count;
 static uint64_t first_ticket;
+
+static struct watch *at(size_t index)
+{
+    return watch_at(WATCH_READY, index);
+}
+
+static size_t count_waiting(const struct watch *first, const struct watch *end)
+{
+    size_t count = 0;
+    for (; first < end; first++)
+        count += GENC_LOAD(first->run) != NULL;
+    return count;
+}
 
 void ready_add(struct watch *watch)
 {
-    watch_move(watch_at(WATCH_READY, table->count++), watch);
+    watch_move(at(table->count++), watch);
     waiting_count++;
 }
 
 void ready_cancel(struct watch *watch)
 {
+    waiting_count -= __atomic_exchange_n(&watch->run, NULL, __ATOMIC_ACQ_REL) && watch >= at(next);
     watch_unlink(watch);
-    waiting_count--;
 }
 
 /* Closes the gap at the front. */
 static void slide(void)
 {
     for (size_t index = next; index < table->count; index++)
-        watch_move(watch_at(WATCH_READY, index - next), watch_at(WATCH_READY, index));
+        watch_move(at(index - next), at(index));
     first_ticket += next;
     table->count -= next;
     table->old_count -= GENC_MIN(table->old_count, next);
     next = 0;
 }
 
-bool ready_take(uint64_t end_ticket, struct watch *out)
+/* A runner that was cut short leaves finalizers unstarted, and the queue goes back to them. */
+static void take_back(struct batch batch)
 {
-    while (next < table->count && ready_next_ticket() < end_ticket) {
-        struct watch *watch = watch_at(WATCH_READY, next++);
-        *out = *watch;
-        if (watch->target)
-            ready_cancel(watch);
-        if (next == table->count)
-            slide();
-        if (out->target)
-            return true;
+    for (struct watch *watch = batch.first; watch < batch.end; watch++) {
+        if (!GENC_LOAD(watch->run)) {
+            if (watch->target)
+                watch_unlink(watch);
+        } else if (watch < at(next)) {
+            next = (size_t)(watch - at(0));
+            waiting_count = count_waiting(watch, at(table->count));
+        }
     }
-    return false;
+}
+
+bool ready_exchange(struct batch *batch, uint64_t end_ticket)
+{
+    take_back(*batch);
+    batch_count -= batch->first != NULL;
+    *batch = (struct batch){0};
+    if (!batch_count && next > table->count / 2)
+        slide();
+    end_ticket = GENC_MIN(end_ticket, ready_end_ticket());
+    if (ready_next_ticket() >= end_ticket)
+        return false;
+    size_t count = GENC_MIN(end_ticket - ready_next_ticket(), BATCH_WATCHES);
+    *batch = (struct batch){at(next), at(next + count)};
+    next += count;
+    waiting_count -= count_waiting(batch->first, batch->end);
+    /* Where batches overlap after going back, another runner may have started some. */
+    waiting_count = next == table->count ? 0 : waiting_count;
+    batch_count++;
+    return true;
+}
+
+/* The block and data are in registers before the watch stops keeping them. */
+size_t ready_run(const struct batch *batch)
+{
+    size_t count = 0;
+    for (struct watch *watch = batch->first; watch < batch->end; watch++) {
+        void *block = (void *)GENC_LOAD(watch->target);
+        void *data = GENC_LOAD(watch->data);
+        void (*run)(void *, void *) = __atomic_exchange_n(&watch->run, NULL, __ATOMIC_ACQ_REL);
+        if (run) {
+            run(block, data);
+            count++;
+        }
+    }
+    return count;
+}
+
+void ready_after_fork(const struct batch *own)
+{
+    take_back((struct batch){at(0), at(next)});
+    batch_count = own->first != NULL;
 }
 
 uint64_t ready_next_ticket(void)
@@ -60,14 +116,17 @@ size_t ready_count(void)
     return waiting_count;
 }
 
-void ready_age(void)
+void ready_sift(bool full)
 {
-    if (next > table->count / 2)
-        slide();
+    FOR_EACH_WATCH (watch, WATCH_READY, full) {
+        if (!batch_count)
+            break;
+        if (watch->target && !watch->run)
+            watch_unlink(watch);
+    }
     for (; table->old_count < table->count; table->old_count++) {
-        const struct watch *watch = watch_at(WATCH_READY, table->old_count);
-        if (watch->target &&
-            fate_least(fate_of(watch->target), fate_of_word(watch->data)) != FATE_OLD)
+        const struct watch *watch = at(table->old_count);
+        if (watch->run && fate_least(fate_of(watch->target), fate_of_word(watch->data)) != FATE_OLD)
             break;
     }
 }

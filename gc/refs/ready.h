@@ -1,23 +1,38 @@
-/* Finalizers that are due, first in, first out. They stay watches until they are taken, so that
- * freeing a block still drops its finalizer. Collector's lock held.
+/* Finalizers that are due, first in, first out. They stay watches until they have started, so that
+ * freeing a block still drops its finalizer. Collector's lock held, except where it says otherwise.
  *
- * A ticket numbers a place in the queue, counting from the start of the process. */
+ * Runners borrow them in batches, to keep off the lock. A finalizer is started or cancelled by
+ * whoever first takes the function out of its watch. A ticket numbers a place in the queue,
+ * counting from the start of the process. */
 #pragma once
 
 #include "gc/refs/watch.h"
+
+/* All zero is empty. */
+struct batch {
+    struct watch *first, *end;
+};
 
 /* Moves a finalizer's watch to the queue, leaving a hole. */
 void ready_add(struct watch *watch);
 void ready_cancel(struct watch *watch);
 
-/* Takes the next finalizer if its ticket is below `end_ticket`. */
-bool ready_take(uint64_t end_ticket, struct watch *out);
+/* Takes back what `batch` holds, and fills it with the next few whose tickets are below
+ * `end_ticket`. False if there are none. */
+bool ready_exchange(struct batch *batch, uint64_t end_ticket);
+
+/* No lock held. Returns how many it ran. */
+size_t ready_run(const struct batch *batch);
+
+/* In a child, takes back the batches of the threads that are gone. */
+void ready_after_fork(const struct batch *own);
 
 uint64_t ready_next_ticket(void);
 uint64_t ready_end_ticket(void);
 
-/* How many finalizers wait. */
+/* How many have not been lent. */
 size_t ready_count(void);
 
-/* World stopped, marking complete. Notes which part of the queue later minor cycles may skip. */
-void ready_age(void);
+/* World stopped, marking complete. Lets go of the blocks whose finalizers have started, and notes
+ * which part of the queue later minor cycles may skip. */
+void ready_sift(bool full);

@@ -56,7 +56,7 @@ static bool finish_marking(const struct cycle_facts *facts)
         return false;
     finalizer_sift(facts->full);
     /* With no finalizer due the marks are final, and sifting does step 3 too. */
-    if (ready_count()) {
+    if (watch_tables[WATCH_READY].count) {
         reference_clear_weak(facts->full);
         map_remove_dead_keys(facts->full);
         if (!reach_finalizable())
@@ -76,7 +76,7 @@ static void before_sweep(const struct cycle_facts *facts)
     reference_sift(facts->full);
     map_sift(facts->full);
     handle_sift(facts->full, cycle.compacts);
-    ready_age();
+    ready_sift(facts->full);
     outside_sift(facts->full);
     queue_sift(facts->full);
 }

@@ -28,6 +28,7 @@ enum { NICE_LEVELS = 5, IDLE_SECONDS = 1 };
 enum role { ROLE_NONE, ROLE_THREAD, ROLE_GUEST };
 
 static GENC_THREAD_LOCAL enum role role;
+static GENC_THREAD_LOCAL struct batch batch;
 
 static struct {
     bool is_manual, has_thread, thread_sleeps;
@@ -77,16 +78,14 @@ void runner_wake(void)
 /* genc's thread stops short where a waiter wants it to. */
 static GENC_NOINLINE size_t run_until(uint64_t end_ticket)
 {
-    for (size_t count = 0;; count++) {
-        struct watch finalizer;
+    for (size_t count = 0;; count += ready_run(&batch)) {
         collect_lock();
         if (role == ROLE_THREAD)
             end_ticket = runner.is_manual ? 0 : runner.awaited_ticket;
-        bool taken = ready_take(end_ticket, &finalizer);
+        bool taken = ready_exchange(&batch, end_ticket);
         collect_unlock();
         if (!taken)
             return count;
-        finalizer.run((void *)finalizer.target, finalizer.data);
     }
 }
 
@@ -95,6 +94,7 @@ static void leave(void *unused)
 {
     (void)unused;
     collect_lock();
+    ready_exchange(&batch, 0);
     if (role == ROLE_THREAD) {
         GENC_STORE(runner.has_thread, false);
         runner.busy_ticket = NO_TICKET;
@@ -102,6 +102,7 @@ static void leave(void *unused)
         runner.guest_count--;
     }
     role = ROLE_NONE;
+    runner_wake();
     report_progress();
     collect_unlock();
 }
@@ -187,6 +188,7 @@ bool runner_resume(void)
 
 void runner_after_fork(void)
 {
+    ready_after_fork(&batch);
     runner.has_thread = role == ROLE_THREAD;
     runner.thread_sleeps = false;
     runner.guest_count = role == ROLE_GUEST;

@@ -49,6 +49,8 @@ static const genc_layout *intern(size_t size, const size_t *offsets, size_t coun
         memset((char *)area_start(AREA_LAYOUT_BITS) + bitmaps_bytes, 0, bitmap_bytes);
     for (size_t i = 0; i < count; i++)
         bitmap[offsets[i] / WORD_BYTES / 64] |= (uint64_t)1 << offsets[i] / WORD_BYTES % 64;
+    for (size_t filled = word_count; filled < LAYOUT_SHORT_BYTES / WORD_BYTES; filled *= 2)
+        *bitmap |= *bitmap << filled;
 
     const genc_layout **bucket = bucket_of(size, bitmap, bitmap_bytes);
     for (const genc_layout *known = *bucket; known; known = known->next)

@@ -32,19 +32,19 @@ static watch_id *head_of(struct block block)
 }
 
 /* Where the id of this watch is kept, going forwards. */
-static watch_id *link_to(const struct watch *watch)
+GENC_INLINE watch_id *link_to(const struct watch *watch)
 {
     return watch->previous ? &watch_by_id(watch->previous)->next : head_of(block_at(watch->target));
 }
 
-static void link_in(const struct watch *watch)
+GENC_INLINE void link_in(const struct watch *watch)
 {
     *link_to(watch) = id_of(watch);
     if (watch->next)
         watch_by_id(watch->next)->previous = id_of(watch);
 }
 
-struct watch *watch_first(struct block block)
+inline struct watch *watch_first(struct block block)
 {
     bool may_have_head = word_load_state(block.word) & STATE_WATCHED &&
                          head_end_bytes(block) <= area_mapped_bytes[AREA_HEADS];
@@ -95,22 +95,21 @@ struct watch *watch_add(enum watch_kind kind, struct block block)
         area_use_huge_pages(AREA_HEADS);
 
     struct watch *watch = watch_at(kind, table->count++);
-    *watch = (struct watch){.target = block.start};
-    for (const struct watch *other = watch_first(block); other; other = watch_by_id(other->next)) {
-        if (!is_one_per_block(other)) {
-            watch->next = id_of(other);
-            break;
-        }
-        watch->previous = id_of(other);
-    }
-    link_in(watch);
+    watch_id previous = 0;
+    watch_id *link = head_of(block);
+    for (; is_one_per_block(watch_by_id(*link)); link = &watch_by_id(*link)->next)
+        previous = *link;
+    *watch = (struct watch){.target = block.start, .next = *link, .previous = previous};
+    if (*link)
+        watch_by_id(*link)->previous = id_of(watch);
+    *link = id_of(watch);
     client_watch(block);
     if (word_site(*block.word) >= SITE_MALLOC && kind != WATCH_HANDLE)
         make_managed(block);
     return watch;
 }
 
-void watch_unlink(struct watch *watch)
+inline void watch_unlink(struct watch *watch)
 {
     *link_to(watch) = watch->next;
     if (watch->next)
@@ -118,7 +117,7 @@ void watch_unlink(struct watch *watch)
     *watch = (struct watch){0};
 }
 
-void watch_move(struct watch *to, struct watch *from)
+inline void watch_move(struct watch *to, struct watch *from)
 {
     if (to == from)
         return;

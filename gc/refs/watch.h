@@ -66,6 +66,7 @@ static inline enum watch_kind watch_kind_of(const struct watch *watch)
 }
 
 /* The watches of a kind that a cycle must look at. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `watch` is a name to declare */
 #define FOR_EACH_WATCH(watch, kind, full)                                                          \
     for (struct watch *watch = watch_at(kind, (full) ? 0 : watch_tables[kind].old_count),          \
                       *watch##_end = watch_at(kind, watch_tables[kind].count);                     \
@@ -73,6 +74,7 @@ static inline enum watch_kind watch_kind_of(const struct watch *watch)
 
 #define FOR_EACH_LINKED(watch, block)                                                              \
     for (struct watch *watch = watch_first(block); (watch); (watch) = watch_by_id((watch)->next))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct watch *watch_first(struct block block);
 

@@ -146,7 +146,8 @@ static uint64_t stop_deadline(bool to_the_end)
 {
     if (to_the_end || !cycle.plan.may_slice)
         return MARK_NO_DEADLINE;
-    uint64_t budget_ns = GENC_MAX(STOP_MARK_NS, cycle.result.fixed_ns);
+    uint64_t budget_ns =
+        GENC_MAX(cycle.sweep.full ? STOP_MARK_NS : 2 * STOP_MARK_NS, cycle.result.fixed_ns);
     if (options.cycles == CYCLES_SLICED && cycle.stop_count == 0)
         budget_ns = 0;
     return sys_now_ns() + (budget_ns << GENC_MIN(cycle.stop_count / 2, 32));
@@ -210,8 +211,8 @@ static void step_stop(bool to_the_end)
 static void mark_in_slice(uint64_t deadline_ns)
 {
     if (cycle.phase == PHASE_PRECLEAN) {
-        if (!tracker_ready() ||
-            dirty_preclean(&cycle.preclean_unit, &cycle.written_bytes, deadline_ns))
+        if (!tracker_ready() || dirty_preclean(cycle.plan.eden_is_small, &cycle.preclean_unit,
+                                               &cycle.written_bytes, deadline_ns))
             cycle.phase = PHASE_DRAIN;
         return;
     }

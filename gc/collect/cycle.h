@@ -14,7 +14,8 @@ struct cycle_plan {
     struct cycle_facts facts;
     bool track; /* protect quiet old pages afterwards, for later minor cycles */
     bool may_slice;
-    bool desperate; /* see quarantine_outlook */
+    bool eden_is_small; /* so slices leave it unprotected, and the last stop scans it again */
+    bool desperate;     /* see quarantine_outlook */
     unsigned tenure_age;
     size_t budget_bytes, expected_bytes;
 };

@@ -115,17 +115,20 @@ static void note_protected(struct range pages, void *written_bytes)
     }
 }
 
-static bool huge_page_is_free(size_t unit)
+static bool huge_page_needs_preclean(size_t first, bool old_only)
 {
-    return !memchr(heap.unit_is_free + unit, false, UNITS_PER_HUGE_PAGE);
+    for (size_t unit = first; unit < first + UNITS_PER_HUGE_PAGE; unit++)
+        if (old_only ? span_at(unit_address(unit))->has_old : !heap.unit_is_free[unit])
+            return true;
+    return false;
 }
 
-bool dirty_preclean(size_t *unit, size_t *written_bytes, uint64_t deadline_ns)
+bool dirty_preclean(bool old_only, size_t *unit, size_t *written_bytes, uint64_t deadline_ns)
 {
     while (*unit < heap_unit_count()) {
         size_t first = *unit;
         size_t limit = GENC_MIN(first + PRECLEAN_UNITS, heap_unit_count());
-        while (*unit < limit && !huge_page_is_free(*unit))
+        while (*unit < limit && huge_page_needs_preclean(*unit, old_only))
             *unit += UNITS_PER_HUGE_PAGE;
         if (*unit == first) {
             *unit += UNITS_PER_HUGE_PAGE;

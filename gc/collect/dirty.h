@@ -16,7 +16,7 @@ void dirty_push(enum dirty_scan scan, bool tracked);
 
 /* World running, pages lock held. Protects the heap from `*unit` on and pushes the black blocks of
  * the pages that had been written, adding those to `*written_bytes`. True at the heap's end. */
-bool dirty_preclean(size_t *unit, size_t *written_bytes, uint64_t deadline_ns);
+bool dirty_preclean(bool old_only, size_t *unit, size_t *written_bytes, uint64_t deadline_ns);
 
 /* In the stop that completed marking, after the sweep. Protects the old pages that dirty_push
  * found written, except those that keep being written. */

@@ -28,17 +28,21 @@ enum {
     PRODUCTIVE_SHARE = 16, /* a cycle is worth it if it finds 1/16 of the growth dead */
     PATIENT_SHARE = 100,
     PATIENT_STEPS = 3,
+    HASTY_CYCLES = 16,
     MINOR_REST_MAX = 64,
 };
 
 static struct {
-    bool leaking;      /* the last full cycle was productive */
+    bool leaking;      /* a cycle since the last full one, or that one, was productive */
+    bool is_quiet;     /* the last cycle ran, and nothing leaks */
     size_t step_bytes; /* growth until the next cycle; 0 before the first */
     size_t after_bytes, old_bytes, old_limit_bytes;
     size_t mean_promoted_bytes, dead_bytes;
     unsigned crowded_age;          /* blocks of this age filled half the survivor budget; or 0 */
     double death_rate;             /* the share of the last growth that was found dead */
     size_t live_bytes, full_bytes; /* now, and as the last full cycle found */
+    unsigned hasty_cycles;         /* to come, that promote every survivor at once */
+    size_t young_bytes, rescanned_bytes;
     bool slices_are_costly;
     uint64_t full_ns, minor_ns[2]; /* what the last cycles took */
     uint64_t ended_ns;
@@ -83,22 +87,27 @@ static double full_cycle_ns(size_t live_bytes)
            (measured ? (double)pace.full_ns / (double)pace.full_bytes : FIRST_NS_PER_BYTE);
 }
 
-/* A program that frees, and in which no leak was found, is most likely just growing. Its next cycle
- * is put off while it would be a noticeable share of the run, but only up to a point. */
-static size_t patient_step_bytes(void)
+/* While nothing leaks, a cycle waits until it would be a negligible share of the time, or until the
+ * heap has grown several times over. A program that frees is given longer: it is most likely just
+ * growing. Before it is due, the answer is only when to ask again. */
+static size_t quiet_step_bytes(void)
 {
     size_t used_bytes = heap_used_bytes();
     size_t grown_bytes = used_bytes - GENC_MIN(pace.after_bytes, used_bytes);
-    if (pace.leaking || grown_bytes < pace.step_bytes / 2 || !tlab_program_frees() ||
-        full_cycle_ns(used_bytes) * PATIENT_SHARE < (double)(sys_now_ns() - pace.ended_ns))
-        return pace.step_bytes;
-    return GENC_MIN(GENC_MAX(pace.step_bytes, grown_bytes) + pace.step_bytes / 4,
-                    PATIENT_STEPS * pace.step_bytes);
+    size_t least_bytes = GENC_MAX(MIN_HEAP_BYTES, pace.after_bytes / 4);
+    size_t most_bytes = pace.step_bytes * (tlab_program_frees() ? PATIENT_STEPS : 1);
+    bool negligible =
+        full_cycle_ns(used_bytes) * PATIENT_SHARE < (double)(sys_now_ns() - pace.ended_ns);
+    if (grown_bytes < least_bytes || negligible)
+        return least_bytes;
+    return GENC_MIN(grown_bytes + NURSERY_BYTES, most_bytes);
 }
 
 size_t pace_trigger_bytes(void)
 {
-    size_t step_bytes = options.nursery_bytes ? options.nursery_bytes : patient_step_bytes();
+    size_t step_bytes = pace.is_quiet ? quiet_step_bytes() : pace.step_bytes;
+    if (options.nursery_bytes)
+        step_bytes = options.nursery_bytes;
     size_t floor_bytes = pace.step_bytes ? options.min_heap_bytes : min_heap_bytes();
     size_t trigger_bytes = GENC_MAX(pace.after_bytes + step_bytes, floor_bytes);
 
@@ -154,14 +163,23 @@ void pace_plan(enum pace_kind kind, size_t used_bytes, struct cycle_plan *plan)
     if (pace.crowded_age)
         plan->tenure_age = GENC_MIN(plan->tenure_age, pace.crowded_age + 1);
     /* What was allocated while cycles backed off is far more than a nursery, and long-lived. */
-    if (!pace.leaking && pace.step_bytes > MIN_HEAP_BYTES && !minor && kind == PACE_ANY)
+    if (kind == PACE_ANY && !options.nursery_bytes && (pace.is_quiet || pace.hasty_cycles))
         plan->tenure_age = 1;
+    plan->eden_is_small = pace.leaking && eden_bytes <= 2 * NURSERY_MAX_BYTES;
 }
 
-static void learn_ages(const struct mark_totals *marked)
+static void learn_ages(const struct cycle_plan *plan, const struct mark_totals *marked)
 {
     size_t nursery_bytes = options.nursery_bytes ? options.nursery_bytes : NURSERY_BYTES;
     size_t survivor_budget_bytes = nursery_bytes / options.survivor_ratio;
+    /* Survivors that overflow their budget and then nearly all survive again are not worth ageing.
+     */
+    bool all_lasted = pace.young_bytes > survivor_budget_bytes && plan->tenure_age <= 2 &&
+                      marked->promoted_bytes >= pace.young_bytes - pace.young_bytes / 8;
+    pace.hasty_cycles = all_lasted && !pace.hasty_cycles
+                            ? HASTY_CYCLES
+                            : pace.hasty_cycles - (pace.hasty_cycles > 0);
+    pace.young_bytes = marked->young_bytes;
     pace.crowded_age = 0;
     for (unsigned age = STATE_AGE_MASK; age > 0; age--)
         if (marked->survivor_bytes[age] >= survivor_budget_bytes / 2)
@@ -174,7 +192,7 @@ static void learn_from_full(const struct cycle_result *result, bool productive)
     size_t live_bytes = result->marked.marked_bytes;
     bool old_space_leaks = old_dead_bytes > live_bytes / 8;
     pace.old_limit_bytes =
-        live_bytes + GENC_MAX(old_space_leaks ? live_bytes / 2 : live_bytes, NURSERY_BYTES);
+        live_bytes + GENC_MAX(old_space_leaks ? live_bytes / 3 : live_bytes * 2 / 3, NURSERY_BYTES);
     pace.leaking = productive;
     pace.full_ns = result->total_ns;
     pace.full_bytes = live_bytes;
@@ -186,7 +204,15 @@ static void learn_from_minor(const struct cycle_result *result, bool productive)
     pace.mean_promoted_bytes = (3 * pace.mean_promoted_bytes + result->marked.promoted_bytes) / 4;
     pace.leaking |= productive;
     pace.minor_ns[1] = pace.minor_ns[0];
+    /* A larger nursery spreads the cost of roots and old pages, but not that of survivors. */
+    const struct mark_totals *marked = &result->marked;
+    pace.rescanned_bytes =
+        marked->scanned_bytes - GENC_MIN(marked->marked_bytes, marked->scanned_bytes);
+    uint64_t tracing_ns = result->total_ns - GENC_MIN(result->fixed_ns, result->total_ns);
     pace.minor_ns[0] = result->total_ns;
+    if (pace.live_bytes >= SLICE_ALWAYS_BYTES)
+        pace.minor_ns[0] = result->fixed_ns + tracing_ns * (pace.rescanned_bytes >> 10) /
+                                                  ((marked->scanned_bytes >> 10) + 1);
     /* A minor cycle that scans most of the old space, and takes about as long as a full one, has
      * saved nothing. The first few are forgiven: the tracker has not protected those pages yet. */
     static unsigned costly_count;
@@ -214,6 +240,8 @@ static size_t next_step_bytes(const struct cycle_plan *plan, size_t cost_bytes, 
     uint64_t cycle_ns = GENC_MIN(pace.minor_ns[0], pace.minor_ns[1]);
     if (plan->facts.full && !minor_is_better(plan->facts.headroom_bytes))
         cycle_ns = pace.full_ns;
+    else if (cost_bytes >= SLICE_ALWAYS_BYTES)
+        cost_bytes = GENC_MIN(cost_bytes, 2 * pace.rescanned_bytes + cost_bytes - pace.live_bytes);
     size_t wanted_bytes = (size_t)(bytes_per_ns * (double)cycle_ns * PROGRAM_SHARE);
     size_t most_bytes =
         NURSERY_MAX_BYTES + cost_bytes * 3 / 8 - GENC_MIN(held_bytes, NURSERY_MAX_BYTES);
@@ -232,6 +260,7 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
     tlab_forget_habits();
     pace.ended_ns = now_ns;
     pace.after_bytes = used_bytes;
+    pace.is_quiet = false;
     if (result->skipped) {
         pace.step_bytes = GENC_MAX(NURSERY_BYTES, used_bytes / 2);
         return;
@@ -242,7 +271,8 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
         learn_from_full(result, productive);
     else
         learn_from_minor(result, productive);
-    learn_ages(&result->marked);
+    pace.is_quiet = !pace.leaking;
+    learn_ages(plan, &result->marked);
 
     struct quarantine_totals lost;
     quarantine_totals(&lost);

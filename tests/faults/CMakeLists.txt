@@ -1,0 +1,31 @@
+# A second build of the library, with assertions on, that can be made to fail. The release build
+# has no such hooks.
+genc_add_library(genc_faulty)
+foreach(target genc_faulty genc_faulty_gc genc_faulty_scan genc_faulty_base)
+  target_compile_options(${target} PRIVATE -UNDEBUG -include ${CMAKE_CURRENT_SOURCE_DIR}/intercept.h)
+endforeach()
+target_sources(genc_faulty PRIVATE calls.c roots.c)
+target_link_options(genc_faulty PRIVATE LINKER:--wrap=roots_visit)
+
+add_executable(fault_workload workload.c)
+target_include_directories(fault_workload PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(fault_workload PRIVATE genc_faulty Threads::Threads)
+add_test(NAME fault.calls COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/calls $<TARGET_FILE:fault_workload> 1
+                                  tracked sliced leaks)
+
+# Shows that the hazards can fail: `hazard` must lose a block when the collector misses that `kind`
+# of root, and pass with the same library when it does not.
+function(fault_add_root kind hazard)
+  set(run ${PROJECT_SOURCE_DIR}/tests/hazards/run -b ${PROJECT_BINARY_DIR}
+          -l $<TARGET_FILE:genc_faulty> -m verify)
+  add_test(NAME fault.root.${kind}.seen COMMAND ${run} ${hazard})
+  add_test(NAME fault.root.${kind}.hidden COMMAND ${run} -d ${hazard})
+  set_tests_properties(fault.root.${kind}.hidden PROPERTIES ENVIRONMENT FAULT_ROOT=${kind})
+endfunction()
+
+fault_add_root(registers root_register_general)
+fault_add_root(stack thread_tiny_stack)
+fault_add_root(tls root_tls_static)
+fault_add_root(module root_globals)
+fault_add_root(mapping root_mmap_anonymous)
+fault_add_root(kernel root_epoll_data)

@@ -3,6 +3,7 @@
 #include "scan/context.h"
 #include "scan/resume.h"
 #include "scan/resume_wait.h"
+#include "scan/sandbox.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -141,6 +142,22 @@ void world_on_request(world_request_hook *hook)
     install();
 }
 
+/* The handler cannot do without these, and runs under each thread's own seccomp filter. */
+static bool handler_is_permitted(void)
+{
+    static const struct call needed[] = {
+        {.number = SYS_rt_sigreturn},
+        {.number = SYS_gettid},
+        {.number = SYS_futex, {0, FUTEX_WAIT_PRIVATE}},
+        {.number = SYS_futex, {0, FUTEX_WAKE_PRIVATE}},
+        {.number = SYS_rt_sigprocmask, {SIG_SETMASK, 0, 0, sizeof(signal_mask)}},
+    };
+    for (size_t i = 0; i < GENC_COUNT(needed); i++)
+        if (!sandbox_grants(needed[i].number, needed[i].arguments))
+            return false;
+    return true;
+}
+
 bool park_open(pid_t pid)
 {
     if (relay_used)
@@ -150,7 +167,7 @@ bool park_open(pid_t pid)
     GENC_STORE(arrived, 0);
     GENC_STORE(awaited, 0);
     __atomic_store_n(&newest, &entrance, __ATOMIC_SEQ_CST);
-    return install();
+    return handler_is_permitted() && install();
 }
 
 long park_summon(pid_t pid, pid_t tid)

@@ -12,7 +12,7 @@ struct arrival {
     bool released;
 };
 
-/* The rest is for the one thread inside world_enter. False if the handler cannot be installed. */
+/* The rest is for the one thread inside world_enter. False if the handler cannot work. */
 bool park_open(pid_t pid);
 
 /* 0, or a negative errno. */

@@ -1,6 +1,7 @@
 #include "scan/resume_transfer.h"
 
 #include "scan/resume_wait.h"
+#include "scan/sandbox.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -199,11 +200,12 @@ static size_t rest_of_bytes(const struct transfer *transfer, struct call *rest)
     /* A call that has made progress raises no SIGPIPE on a socket. */
     long flags = (transfer->flags & ~MSG_FASTOPEN) | (sends ? MSG_NOSIGNAL : MSG_WAITALL);
     *rest = (struct call){
-        .number = S_ISSOCK(transfer->mode) ? (sends ? SYS_sendto : SYS_recvfrom)
-                                           : (sends ? SYS_write : SYS_read),
+        .number = sends ? SYS_sendto : SYS_recvfrom,
         .arguments = {transfer->end.fd, (long)piece.iov_base, (long)count, flags},
     };
-    return count;
+    if (!S_ISSOCK(transfer->mode) || !sandbox_grants(rest->number, rest->arguments))
+        rest->number = sends ? SYS_write : SYS_read;
+    return sandbox_grants(rest->number, rest->arguments) ? count : 0;
 }
 
 static bool has_more_messages(const struct transfer *transfer)
@@ -287,8 +289,8 @@ static bool poll_first(struct transfer *transfer, uint64_t start_ns, long *resul
                  .arguments = {(long)&transfer->end, 1, transfer->timeout_ns ? (long)&timeout : 0}},
         .mask = &transfer->resumption->program_mask,
     };
-    if (sys_call(SYS_ppoll, NULL, 0, &(struct timespec){0}) == -EPERM)
-        return true; /* The program's filter forbids it. */
+    if (!sandbox_grants(SYS_ppoll, attempt.call.arguments))
+        return true;
     wait_repeat(&attempt, start_ns);
     if (attempt.handled || attempt.call.result == -EINTR) {
         *result = -EINTR;

@@ -29,14 +29,22 @@ static GENC_THREAD_LOCAL size_t thread_token;
 static bool looked;
 static bool unreadable;
 
-static bool filter_allows(const struct sandbox_filter *filter, long number, const long arguments[6])
+static uint32_t filter_action(const struct sandbox_filter *filter, long number,
+                              const long arguments[6])
 {
     if (!filter->count)
-        return number == SYS_read || number == SYS_write || number == SYS_exit;
+        return number == SYS_read || number == SYS_write || number == SYS_exit
+                   ? SECCOMP_RET_ALLOW
+                   : SECCOMP_RET_KILL_THREAD;
     struct seccomp_data call = {
-        .nr = (int)number, .arch = CPU_AUDIT_ARCH, .instruction_pointer = (uintptr_t)filter_allows};
+        .nr = (int)number, .arch = CPU_AUDIT_ARCH, .instruction_pointer = (uintptr_t)filter_action};
     memcpy(call.args, arguments, sizeof call.args);
-    uint32_t action = bpf_run(filter->code, filter->count, &call) & SECCOMP_RET_ACTION_FULL;
+    return bpf_run(filter->code, filter->count, &call) & SECCOMP_RET_ACTION_FULL;
+}
+
+static bool filter_allows(const struct sandbox_filter *filter, long number, const long arguments[6])
+{
+    uint32_t action = filter_action(filter, number, arguments);
     /* A call that only fails is safe, and its own errno says the most. */
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG || action == SECCOMP_RET_ERRNO;
 }
@@ -51,6 +59,17 @@ static const struct sandbox_filter *in_force(const struct sandbox_filter *filter
 static const struct sandbox_filter *first_in_force(void)
 {
     return in_force(__atomic_load_n(&newest, __ATOMIC_ACQUIRE));
+}
+
+bool sandbox_grants(long number, const long arguments[6])
+{
+    for (const struct sandbox_filter *filter = first_in_force(); filter;
+         filter = in_force(filter->older)) {
+        uint32_t action = filter_action(filter, number, arguments);
+        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
+            return false;
+    }
+    return true;
 }
 
 /* A thread's filter passes to the threads that it starts. Which those are is not known, but there

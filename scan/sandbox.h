@@ -14,6 +14,9 @@
  * no, except for cloning a thread in a process that already has several. */
 bool sandbox_allows(long number, long first_argument);
 
+/* Whether every filter that was copied, whichever thread it binds, lets this call succeed. */
+bool sandbox_grants(long number, const long arguments[6]);
+
 /* Brackets the program's request for a filter; a NULL `program` stands for strict mode.
  * Any thread. */
 struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool all_threads);

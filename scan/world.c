@@ -116,7 +116,7 @@ static const char *park_others(void)
     const char *reason = NULL;
     /* The park opens before the count is read, and world_exec_begin does the reverse. */
     if (!park_open(home->process.pid))
-        reason = "the stop signal cannot be handled";
+        reason = "seccomp forbids handling the stop signal";
     else if (__atomic_load_n(&home->process.exec_count, __ATOMIC_SEQ_CST))
         reason = "a thread is in exec";
     else

@@ -1,5 +1,7 @@
 #include "gc/collect/client.h"
 
+bool client_hears_reclaimed;
+
 static struct client *clients;
 
 #define FOR_EACH_CLIENT(client, member)                                                            \
@@ -10,6 +12,7 @@ void client_attach(struct client *client)
 {
     client->next = clients;
     clients = client;
+    client_hears_reclaimed |= client->released && !client->ignores_reclaimed;
 }
 
 void client_visit_roots(root_visitor *visit, void *context, bool young_only)

@@ -42,6 +42,7 @@ struct client {
 
     /* A watched block is going. Its contents are still there. Must not allocate or free. */
     void (*released)(struct block block, enum release_cause cause);
+    bool ignores_reclaimed; /* so the sweep need not visit watched blocks one by one */
 
     /* In the child of a fork, which has one thread. */
     void (*after_fork)(void);
@@ -62,6 +63,9 @@ static inline void client_watch(struct block block)
 void client_visit_roots(root_visitor *visit, void *context, bool young_only);
 const char *client_visit_all_roots(root_visitor *visit, void *context, bool young_only,
                                    struct roots_report *report);
+
+/* Whether any client wants to hear of RELEASE_RECLAIMED. */
+GENC_SHARED bool client_hears_reclaimed;
 
 /* Each calls every client. */
 void client_begin_cycle(const struct cycle_facts *facts);

@@ -303,11 +303,6 @@ void collect_add_outside(ptrdiff_t bytes)
         collect_poll(0);
 }
 
-size_t collect_outside_bytes(void)
-{
-    return GENC_LOAD(collector.outside_bytes);
-}
-
 void collect_reconsider(void)
 {
     collect_lock();

@@ -38,7 +38,6 @@ bool collect_resume(void);
 
 /* Memory that blocks own outside the heap, which counts as the heap's growth does. */
 void collect_add_outside(ptrdiff_t bytes);
-size_t collect_outside_bytes(void);
 
 /* Call after changing an option. */
 void collect_reconsider(void);

@@ -154,7 +154,8 @@ static size_t apply(struct census *census, enum fate fate, bool stopped)
         fate == FATE_LOSE ? STATE_LOST | plan.quarantine.new_cohort : colour_old_state();
     if (fate != FATE_RECLAIM)
         change.to = word_make(word_site(change.from), state | watched);
-    bool needs_care = watched || options.verify || ledger.stacks == STACKS_ALL ||
+    bool needs_care = (watched && client_hears_reclaimed) || options.verify ||
+                      ledger.stacks == STACKS_ALL ||
                       (plan.heap_is_altered && census->unit->slot_bytes >= PAGE_BYTES);
     if (stopped && !(fate == FATE_RECLAIM && needs_care))
         return census_replace(census, change.to);

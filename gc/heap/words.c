@@ -19,7 +19,7 @@ static struct pool {
     struct range uncut;
 } pools[ORDERS];
 
-static uintptr_t area_start;
+uintptr_t words_start;
 static size_t used_bytes, mapped_bytes;
 
 static unsigned order_of(size_t count)
@@ -29,18 +29,18 @@ static unsigned order_of(size_t count)
 
 static bool area_cut(size_t bytes, struct range *out)
 {
-    area_start = window_part(WINDOW_WORDS).start;
+    words_start = window_part(WINDOW_WORDS).start;
     if (used_bytes + bytes > mapped_bytes) {
         bool huge = mapped_bytes >= SMALL_PAGES_BYTES;
         size_t step_bytes = huge ? HUGE_PAGE_BYTES : SMALL_PAGES_BYTES / 8;
-        struct range added = {area_start + mapped_bytes, area_start + mapped_bytes + step_bytes};
+        struct range added = {words_start + mapped_bytes, words_start + mapped_bytes + step_bytes};
         if (mapped_bytes == WINDOW_PART_BYTES || !window_map(added))
             return false;
         if (huge && paging_prefers_huge())
             sys_call(SYS_madvise, added.start, step_bytes, MADV_HUGEPAGE);
         mapped_bytes += step_bytes;
     }
-    *out = (struct range){area_start + used_bytes, area_start + used_bytes + bytes};
+    *out = (struct range){words_start + used_bytes, words_start + used_bytes + bytes};
     used_bytes += bytes;
     return true;
 }
@@ -93,11 +93,6 @@ void words_purge(void)
         }
         purge_range(run);
     }
-}
-
-size_t words_number(const slot_word *word)
-{
-    return (size_t)(word - (const slot_word *)area_start);
 }
 
 size_t words_number_limit(void)

@@ -16,6 +16,12 @@ void words_give(slot_word *words, size_t count);
 /* Gives the pages of unused arrays back to the kernel. */
 void words_purge(void);
 
+GENC_SHARED uintptr_t words_start;
+
 /* A dense number for each slot, below words_number_limit, for tables kept beside the heap. */
-size_t words_number(const slot_word *word);
+static inline size_t words_number(const slot_word *word)
+{
+    return (size_t)(word - (const slot_word *)words_start);
+}
+
 size_t words_number_limit(void);

@@ -9,11 +9,15 @@
 
 #include <errno.h>
 
+/* Most reasons for skipping a cycle pass at once, such as a thread that was just starting. */
+enum { ATTEMPTS = 3 };
+
 static GENC_NOINLINE void request(enum pace_kind kind)
 {
     int program_errno = errno;
     alloc_init();
-    collect_now(kind, "request");
+    for (int attempt = 0; attempt < ATTEMPTS && collect_now(kind, "request"); attempt++)
+        continue;
     runner_resume();
     errno = program_errno;
 }

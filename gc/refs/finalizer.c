@@ -8,6 +8,20 @@
 #include "gc/refs/refs.h"
 #include "gc/refs/runner.h"
 
+enum { CHARGE_STEP_WATCHES = 256 };
+
+/* A finalizer's two watches count as outside memory. So they bring cycles on, and a cycle that
+ * reclaims nothing yet, but queues finalizers, is known to have been worth while. */
+static void charge_for_watches(void)
+{
+    static size_t charged_bytes;
+    size_t bytes = align_down(watch_tables[WATCH_FINALIZER].count, CHARGE_STEP_WATCHES) * 2 *
+                   sizeof(struct watch);
+    if (bytes != charged_bytes)
+        collect_add_outside((ptrdiff_t)(bytes - charged_bytes));
+    charged_bytes = bytes;
+}
+
 static enum fate judge(struct watch *watch)
 {
     if (fate_is_marked(watch->target))
@@ -19,6 +33,7 @@ static enum fate judge(struct watch *watch)
 void finalizer_sift(bool full)
 {
     watch_sift(WATCH_FINALIZER, full, judge);
+    charge_for_watches();
 }
 
 void finalizer_cancel(struct block block)
@@ -57,6 +72,7 @@ int genc_finalize(void *block, void (*run)(void *block, void *data), void *data)
     }
     if (replaces && (watch || !run))
         finalizer_cancel(target);
+    charge_for_watches();
     collect_unlock();
     return watch || !run ? 0 : refs_fail(ENOMEM);
 }

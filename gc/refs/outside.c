@@ -8,11 +8,24 @@
 /* All the address space there is. With the total below this, pacing cannot overflow. */
 #define MAX_TOTAL_BYTES ((size_t)1 << 56)
 
+static size_t total_bytes;
+
+static void account(ptrdiff_t bytes)
+{
+    total_bytes += (size_t)bytes;
+    collect_add_outside(bytes);
+}
+
+size_t outside_total_bytes(void)
+{
+    return total_bytes;
+}
+
 static enum fate judge(struct watch *watch)
 {
     enum fate fate = fate_of(watch->target);
     if (fate == FATE_GONE)
-        collect_add_outside(-(ptrdiff_t)watch->outside_bytes);
+        account(-(ptrdiff_t)watch->outside_bytes);
     return fate;
 }
 
@@ -23,14 +36,14 @@ void outside_sift(bool full)
 
 void outside_end(struct watch *watch)
 {
-    collect_add_outside(-(ptrdiff_t)watch->outside_bytes);
+    account(-(ptrdiff_t)watch->outside_bytes);
     watch_remove(watch);
 }
 
 /* Returns an errno value. */
 static int set_size(struct block block, size_t bytes)
 {
-    if (bytes > MAX_TOTAL_BYTES - collect_outside_bytes())
+    if (bytes > MAX_TOTAL_BYTES - total_bytes)
         return EINVAL;
     struct watch *watch = watch_find(block, WATCH_OUTSIDE);
     if (!bytes) {
@@ -40,7 +53,7 @@ static int set_size(struct block block, size_t bytes)
     }
     if (!watch && !(watch = watch_add(WATCH_OUTSIDE, block)))
         return ENOMEM;
-    collect_add_outside((ptrdiff_t)(bytes - watch->outside_bytes));
+    account((ptrdiff_t)(bytes - watch->outside_bytes));
     watch->outside_bytes = bytes;
     return 0;
 }

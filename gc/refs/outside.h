@@ -3,6 +3,8 @@
 
 #include "gc/refs/watch.h"
 
+size_t outside_total_bytes(void);
+
 void outside_sift(bool full);
 
 /* The owner is being freed. */

@@ -4,6 +4,7 @@
 #include "gc/collect/collect.h"
 #include "gc/observe/counters.h"
 #include "gc/refs/compact.h"
+#include "gc/refs/outside.h"
 #include "gc/refs/ready.h"
 #include "gc/refs/refs.h"
 #include "genc.h"
@@ -62,7 +63,7 @@ static uint64_t read_counter(enum genc_counter counter)
     case GENC_RECLAIMED_BYTES:
         return counters.reclaimed_bytes;
     case GENC_OUTSIDE_BYTES:
-        return collect_outside_bytes();
+        return outside_total_bytes();
     case GENC_MOVED_BYTES:
         return compact_moved_bytes();
     case GENC_MINOR_CYCLES:

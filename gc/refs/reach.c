@@ -126,18 +126,17 @@ bool reach_live(bool full, bool compacts)
     return settle();
 }
 
+/* The queue is scanned as it stands. Draining as it goes keeps the stack small and in the cache. */
 bool reach_finalizable(void)
 {
-    /* Draining as it goes keeps the stack small and the blocks in the cache. */
-    enum { BATCH = 4096 };
+    enum { BATCH_WATCHES = 1024 };
+    const struct watch_table *table = &watch_tables[WATCH_READY];
     reach.finalizing = true;
-    size_t count = 0;
-    FOR_EACH_WATCH (watch, WATCH_READY, reach.full) {
-        if (!watch->run)
-            continue;
-        mark_block(block_at(watch->target));
-        mark_word(watch->data);
-        if (++count % BATCH == 0 && mark_drain(MARK_NO_DEADLINE) != MARK_DONE)
+    for (size_t index = reach.full ? 0 : table->old_count; index < table->count;
+         index += BATCH_WATCHES) {
+        size_t bytes = GENC_MIN(table->count - index, BATCH_WATCHES) * sizeof(struct watch);
+        mark_view(&(struct view){0, (const void *)watch_at(WATCH_READY, index), bytes});
+        if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE)
             return false;
     }
     return settle();

@@ -64,7 +64,7 @@ bool ready_exchange(struct batch *batch, uint64_t end_ticket)
     take_back(*batch);
     batch_count -= batch->first != NULL;
     *batch = (struct batch){0};
-    if (!batch_count && next > table->count / 2)
+    if (!batch_count && next > table->count / 4 * 3)
         slide();
     end_ticket = GENC_MIN(end_ticket, ready_end_ticket());
     if (ready_next_ticket() >= end_ticket)
@@ -116,14 +116,16 @@ size_t ready_count(void)
     return waiting_count;
 }
 
-void ready_sift(bool full)
+void ready_drop_started(bool full)
 {
-    FOR_EACH_WATCH (watch, WATCH_READY, full) {
-        if (!batch_count)
-            break;
-        if (watch->target && !watch->run)
-            watch_unlink(watch);
-    }
+    for (size_t index = full ? 0 : table->old_count; batch_count && index < next; index++)
+        if (at(index)->target && !at(index)->run)
+            watch_unlink(at(index));
+}
+
+void ready_age(void)
+{
+    table->peak_count = GENC_MAX(table->peak_count, table->count);
     for (; table->old_count < table->count; table->old_count++) {
         const struct watch *watch = at(table->old_count);
         if (watch->run && fate_least(fate_of(watch->target), fate_of_word(watch->data)) != FATE_OLD)

@@ -33,6 +33,9 @@ uint64_t ready_end_ticket(void);
 /* How many have not been lent. */
 size_t ready_count(void);
 
-/* World stopped, marking complete. Lets go of the blocks whose finalizers have started, and notes
- * which part of the queue later minor cycles may skip. */
-void ready_sift(bool full);
+/* World stopped. Lets go of the blocks whose finalizers have started, so that every watch in the
+ * queue is either waiting or all zero. */
+void ready_drop_started(bool full);
+
+/* World stopped, marking complete. Notes which part of the queue later minor cycles may skip. */
+void ready_age(void);

@@ -54,6 +54,7 @@ static bool finish_marking(const struct cycle_facts *facts)
 {
     if (!cycle.roots_were_read || !reach_live(facts->full, cycle.compacts))
         return false;
+    ready_drop_started(facts->full);
     finalizer_sift(facts->full);
     /* With no finalizer due the marks are final, and sifting does step 3 too. */
     if (watch_tables[WATCH_READY].count) {
@@ -76,7 +77,7 @@ static void before_sweep(const struct cycle_facts *facts)
     reference_sift(facts->full);
     map_sift(facts->full);
     handle_sift(facts->full, cycle.compacts);
-    ready_sift(facts->full);
+    ready_age();
     outside_sift(facts->full);
     queue_sift(facts->full);
 }
@@ -86,7 +87,7 @@ static void after_cycle(const struct cycle_facts *facts)
     cycle.is_open = false;
     object_weaken(false, false);
     if (facts->full)
-        watch_trim();
+        watch_trim(facts->whole);
     if (cycle.has_moved)
         pages_purge();
     cycle.has_moved = false;
@@ -132,6 +133,7 @@ bool refs_start_slow(void)
         .after_cycle = after_cycle,
         .may_free = may_free,
         .released = released,
+        .ignores_reclaimed = true,
         .after_fork = after_fork,
     };
     alloc_init();

@@ -13,8 +13,8 @@ enum { DENSE_WATCHES = 1 << 15, SPARSE_SHARE = 4 };
 
 struct watch_table watch_tables[WATCH_KINDS];
 
-/* The most watches that a cycle has met since the heads were last rebuilt. */
-static size_t peak_count;
+/* The most watches that there have been since the heads were last rebuilt. */
+static size_t heads_peak_count;
 
 static watch_id id_of(const struct watch *watch)
 {
@@ -151,14 +151,6 @@ bool watch_retarget(struct block from, struct block to)
     return true;
 }
 
-static size_t total_count(void)
-{
-    size_t count = 0;
-    for (unsigned kind = WATCH_SOFT; kind < WATCH_KINDS; kind++)
-        count += watch_tables[kind].count;
-    return count;
-}
-
 /* Old watches end at `old_end`, young ones at `end`, and holes fill the rest up to `watch`. The
  * place past the table's end is the spare for a swap. */
 void watch_sift(enum watch_kind kind, bool full, enum fate (*judge)(struct watch *watch))
@@ -167,7 +159,7 @@ void watch_sift(enum watch_kind kind, bool full, enum fate (*judge)(struct watch
     struct watch *old_end = watch_at(kind, full ? 0 : table->old_count);
     struct watch *end = old_end;
     struct watch *spare = watch_at(kind, table->count);
-    peak_count = GENC_MAX(peak_count, total_count());
+    table->peak_count = GENC_MAX(table->peak_count, table->count);
     FOR_EACH_WATCH (watch, kind, full) {
         enum fate fate = judge(watch);
         if (fate == FATE_GONE) {
@@ -188,17 +180,31 @@ void watch_sift(enum watch_kind kind, bool full, enum fate (*judge)(struct watch
     table->count = (size_t)(end - watch_at(kind, 0));
 }
 
-void watch_trim(void)
+static void rebuild_heads(void)
 {
-    for (unsigned kind = WATCH_SOFT; kind < WATCH_KINDS; kind++)
-        area_shrink(kind, room_bytes(kind));
-    if (peak_count < DENSE_WATCHES || total_count() > peak_count / SPARSE_SHARE)
-        return;
-    peak_count = 0;
     if (!area_erase(AREA_HEADS))
         return;
     for (unsigned kind = WATCH_SOFT; kind < WATCH_KINDS; kind++)
         FOR_EACH_WATCH (watch, kind, true)
             if (watch->target)
                 link_in(watch);
+}
+
+void watch_trim(bool tightly)
+{
+    size_t peak_count = 0;
+    size_t kept_count = 0;
+    for (unsigned kind = WATCH_SOFT; kind < WATCH_KINDS; kind++) {
+        struct watch_table *table = &watch_tables[kind];
+        size_t count = tightly ? table->count : GENC_MAX(table->peak_count, table->count);
+        area_shrink(kind, GENC_MAX(room_bytes(kind), count * sizeof(struct watch)));
+        peak_count += table->peak_count;
+        kept_count += count;
+        table->peak_count = 0;
+    }
+    heads_peak_count = GENC_MAX(heads_peak_count, peak_count);
+    if (heads_peak_count >= DENSE_WATCHES && kept_count <= heads_peak_count / SPARSE_SHARE) {
+        heads_peak_count = 0;
+        rebuild_heads();
+    }
 }

@@ -46,6 +46,7 @@ struct watch {
 
 struct watch_table {
     size_t count, old_count;
+    size_t peak_count; /* the most that a cycle has met since the last trim */
 };
 
 GENC_SHARED struct watch_table watch_tables[WATCH_KINDS];
@@ -104,5 +105,6 @@ enum fate { FATE_GONE, FATE_YOUNG, FATE_OLD };
  * the old ones apart. Where it answers FATE_GONE, `judge` may have left a hole itself. */
 void watch_sift(enum watch_kind kind, bool full, enum fate (*judge)(struct watch *watch));
 
-/* Gives back the memory of tables that have shrunk. */
-void watch_trim(void);
+/* Gives back the memory of tables that have shrunk. Unless `tightly`, they keep what they have used
+ * since the last time, since they will probably fill again. */
+void watch_trim(bool tightly);

@@ -92,6 +92,11 @@ static void report_pages(struct range pages, void *context)
     struct visit *visit = context;
     for (struct range rest = range_overlap(pages, visit->piece); range_bytes(rest);) {
         const struct mapping *mapping = mappings_find(rest.start);
+        /* Only genc maps memory during a stop: a mark stack that has grown, say. */
+        if (!mapping && range_holds(window_own(), rest.start)) {
+            rest.start = GENC_MIN(align_up(rest.start + 1, PAGE_BYTES), rest.end);
+            continue;
+        }
         if (!mapping) {
             visit->failure = "the mappings changed during the stop";
             return;

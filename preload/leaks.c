@@ -7,6 +7,7 @@
 #include "gc/observe/triggers.h"
 #include "genc.h"
 #include "preload/next.h"
+#include "preload/threads.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -40,7 +41,10 @@ GENC_EXPORT void _Exit(int status)
 
 GENC_EXPORT int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
-    int result = NEXT(sigaction)(sig, act, oact);
+    struct sigaction copy;
+    int result = NEXT(sigaction)(sig, threads_before_action(act, &copy), oact);
+    if (result == 0 && act)
+        threads_after_action(sig);
     if (result == 0 && fatal_guards(sig))
         fatal_adjust(sig, oact);
     return result;
@@ -49,6 +53,8 @@ GENC_EXPORT int sigaction(int sig, const struct sigaction *act, struct sigaction
 static sighandler_t as_expected(int number, sighandler_t handler)
 {
     struct sigaction old = {.sa_handler = handler};
+    if (handler != SIG_ERR)
+        threads_after_action(number);
     if (fatal_guards(number))
         fatal_adjust(number, &old);
     return old.sa_handler;

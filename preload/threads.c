@@ -1,6 +1,9 @@
 /* Calls that change how a thread can be stopped. Threads themselves need no registering. */
+#include "preload/threads.h"
+
 #include "preload/next.h"
 #include "scan/descriptor.h"
+#include "scan/resume.h"
 #include "scan/world.h"
 
 #include <pthread.h>
@@ -12,9 +15,11 @@
 /* Returns whether this is the first thread, for which glibc replaces genc's signal handler. */
 static bool before_thread(void)
 {
-    if (__libc_single_threaded)
-        descriptor_prepare();
-    return __libc_single_threaded;
+    if (!__libc_single_threaded)
+        return false;
+    descriptor_prepare();
+    resume_prepare();
+    return true;
 }
 
 static int after_thread(bool was_first, int result)
@@ -56,6 +61,22 @@ GENC_EXPORT int clone(int (*body)(void *), void *stack, int flags, void *argumen
     if (child < 0 && sharing)
         GENC_STORE(*sharing, 0);
     return child;
+}
+
+const struct sigaction *threads_before_action(const struct sigaction *action,
+                                              struct sigaction *copy)
+{
+    if (!action || !(action->sa_mask.__val[0] & SIGNALS_ONE(WORLD_SIGNAL)))
+        return action;
+    *copy = *action;
+    copy->sa_mask.__val[0] &= ~SIGNALS_ONE(WORLD_SIGNAL);
+    return copy;
+}
+
+void threads_after_action(int number)
+{
+    if (!__libc_single_threaded)
+        resume_watch(number);
 }
 
 GENC_EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)

@@ -30,14 +30,23 @@ static bool exists(const struct member *member)
     return sys_call(SYS_tgkill, muster.pid, member->tid, 0) != -ESRCH;
 }
 
+static void make_passive(struct member *member, const struct task_status *status)
+{
+    member->state = MEMBER_PASSIVE;
+    member->identity = status->identity;
+}
+
 static const char *reconsider(struct member *member)
 {
+    if (member->state == MEMBER_PASSIVE && member->identity &&
+        member->identity == task_identity(member->name))
+        return NULL;
     struct task_status status = {0};
     bool in_doubt = member->state == MEMBER_SUMMONED || member->state == MEMBER_PASSIVE;
     if (!in_doubt || !task_inspect(member->name, &status))
         member->state = MEMBER_RUNNING;
     else if (status.state == TASK_PASSIVE)
-        member->state = MEMBER_PASSIVE;
+        make_passive(member, &status);
     else if (status.stop_pending && (status.blocks_stop || status.state == TASK_HELD))
         return status.blocks_stop ? deaf_reason : late_reason;
     else if (member->spared_until_ns && sys_now_ns() < member->spared_until_ns)
@@ -131,7 +140,7 @@ static const char *investigate(uint64_t quiet_ns)
         else if (quiet_ns < INSPECT_AFTER_NS || !task_inspect(member->name, &status))
             break;
         else if (status.state == TASK_PASSIVE)
-            member->state = MEMBER_PASSIVE;
+            make_passive(member, &status);
         else
             return judge(member, &status, quiet_ns);
     }

@@ -112,17 +112,18 @@ long call_finish(const void *handover)
     return result;
 }
 
-static void watch(int number)
+void resume_watch(int number)
 {
     struct signal_action found = {0};
-    if (!signals_action(number, NULL, &found) || !signals_is_caught(&found))
+    if (UNWATCHED & SIGNALS_ONE(number) || !signals_action(number, NULL, &found) ||
+        !signals_is_caught(&found))
         return;
     struct signal_action watched = found;
     watched.restorer = found.flags & SA_RESTART ? call_return_restarting : call_return_interrupting;
     struct signal_action replaced = found;
     if (watched.restorer != found.restorer)
         signals_action(number, &watched, &replaced);
-    /* After a failed stop, a running thread may have changed the action in between. */
+    /* Another thread, or SA_RESETHAND, may have changed the action in between. */
     if (memcmp(&replaced, &found, sizeof found) != 0)
         signals_action(number, &replaced, NULL);
 }
@@ -133,6 +134,5 @@ void resume_prepare(void)
     if (!libc_code.end && _dl_find_object((void *)gnu_get_libc_version(), &libc) == 0)
         libc_code = (struct range){(uintptr_t)libc.dlfo_map_start, (uintptr_t)libc.dlfo_map_end};
     for (int number = 1; number < NSIG; number++)
-        if (!(UNWATCHED & SIGNALS_ONE(number)))
-            watch(number);
+        resume_watch(number);
 }

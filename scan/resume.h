@@ -30,6 +30,8 @@ struct resumption {
  * `cut_ns` is when the handler began. */
 void resume_after_signal(ucontext_t *context, uint64_t cut_ns, struct resumption *resumption);
 
-/* Before any thread resumes, and best while none runs. Watches the program's handlers (see
- * scan/call.h). */
+/* Watches the program's handler for this signal (see scan/call.h), if it has one. */
+void resume_watch(int number);
+
+/* Before any thread resumes. Watches every handler, however it was installed. */
 void resume_prepare(void);

@@ -18,6 +18,7 @@ struct member {
     pid_t tid;
     int name; /* in /proc */
     enum member_state state;
+    ino_t identity;           /* of a passive one */
     uint64_t spared_until_ns; /* it took a stop signal as its own, so it gets no other till then */
 };
 

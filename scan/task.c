@@ -6,19 +6,28 @@
 #include "scan/signals.h"
 #include "scan/world.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* PF_IO_WORKER and PF_USER_WORKER, in the ninth field of a task's stat file. */
 enum { WORKER_FLAGS = 0x10 | 0x4000, FIELDS_FROM_NAME_TO_FLAGS = 7 };
 
+enum { PATH_BYTES = 64 };
+
 static struct own_buffer text, names;
+
+static const char *path_of(int name, const char *file, char path[PATH_BYTES])
+{
+    text_format(path, PATH_BYTES, "/proc/self/task/%d/%s", name, file);
+    return path;
+}
 
 static bool read_file(int name, const char *file)
 {
-    char path[64];
-    text_format(path, sizeof path, "/proc/self/task/%d/%s", name, file);
-    return descriptor_read(path, &text) > 0;
+    char path[PATH_BYTES];
+    return descriptor_read(path_of(name, file, path), &text) > 0;
 }
 
 /* What follows `label` in the status file that was read last, or "". */
@@ -44,6 +53,7 @@ static bool is_kernel_worker(int name)
 
 bool task_inspect(int name, struct task_status *status)
 {
+    status->identity = task_identity(name);
     if (!read_file(name, "status"))
         return false;
     char state = *field("\nState:\t");
@@ -54,6 +64,14 @@ bool task_inspect(int name, struct task_status *status)
     else
         status->state = state == 'R' ? TASK_RUNNABLE : state == 'S' ? TASK_SLEEPING : TASK_HELD;
     return true;
+}
+
+ino_t task_identity(int name)
+{
+    char path[PATH_BYTES];
+    struct stat status = {0};
+    sys_call(SYS_newfstatat, AT_FDCWD, path_of(name, "", path), &status, 0);
+    return status.st_ino;
 }
 
 /* NSpid lists the ids from /proc's namespace inwards. Returns 0 if it has only one. */

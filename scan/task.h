@@ -15,10 +15,14 @@ enum task_state {
 struct task_status {
     enum task_state state;
     bool blocks_stop, stop_pending;
+    ino_t identity;
 };
 
 /* False when the thread has ended or cannot be read. */
 bool task_inspect(int name, struct task_status *status);
+
+/* Much cheaper. The same nonzero value twice means the same thread, not one that reused its id. */
+ino_t task_identity(int name);
 
 typedef bool task_visitor(pid_t tid, int name);
 

@@ -31,7 +31,25 @@ static int by_ppoll(void)
     return ppoll(&pending, 1, NULL, &all) == 1 ? by_sigwaitinfo() : -1;
 }
 
-static int (*ways[])(void) = {by_sigwaitinfo, by_syscall, by_signalfd, by_ppoll};
+static volatile sig_atomic_t taken_in_handler;
+
+static void wait_in_handler(int number)
+{
+    (void)number;
+    taken_in_handler = by_sigwaitinfo();
+}
+
+static int by_handler(void)
+{
+    sigset_t rest = all;
+    sigdelset(&rest, SIGUSR2);
+    EXPECT(sigaction(SIGUSR2, &(struct sigaction){.sa_handler = wait_in_handler, .sa_mask = all},
+                     NULL) == 0);
+    EXPECT(raise(SIGUSR2) == 0 && sigsuspend(&rest) == -1);
+    return taken_in_handler;
+}
+
+static int (*ways[])(void) = {by_sigwaitinfo, by_syscall, by_signalfd, by_ppoll, by_handler};
 
 static void *wait_for_signal(void *way)
 {

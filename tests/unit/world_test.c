@@ -6,6 +6,7 @@
 #include "scan/signals.h"
 #include "tests/unit/unit.h"
 
+#include <linux/io_uring.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -22,15 +23,12 @@ struct outcome {
     const char *reason;
     size_t thread_count;
     bool still; /* nobody ticked during the stop */
-    uint64_t duration_ns;
 };
 
 static void stop_and_look(void *argument)
 {
     struct outcome *outcome = argument;
-    uint64_t start_ns = sys_now_ns();
     outcome->reason = world_stop();
-    outcome->duration_ns = sys_now_ns() - start_ns;
     if (outcome->reason)
         return;
     unsigned long before = GENC_LOAD(ticks);
@@ -155,6 +153,43 @@ START_TEST(a_zombie_leader_is_passed_over)
         pthread_exit(NULL);
     }
     assert_child_succeeds(child);
+}
+
+START_TEST(a_kernel_worker_is_passed_over)
+{
+    start(tick);
+    struct io_uring_params with_worker = {.flags = IORING_SETUP_SQPOLL};
+    bool has_worker = sys_call(SYS_io_uring_setup, 1, &with_worker) >= 0;
+    ck_assert_int_eq(descriptor_count_threads(), 2 + has_worker);
+    for (int round = 0; round < 3; round++)
+        ck_assert(stops(2));
+}
+
+static int hold_parent(void *pipe_end)
+{
+    sem_post(&ready);
+    return read(*(int *)pipe_end, &(char){0}, 1) != 1;
+}
+
+static int hold_ends[2];
+
+static void *wait_in_vfork(void *unused)
+{
+    static _Alignas(16) char stack[65536];
+    int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
+    waitpid(clone(hold_parent, stack + sizeof stack, flags, &hold_ends[0]), NULL, 0);
+    return idle(unused);
+}
+
+START_TEST(a_thread_held_in_the_kernel_fails_stops_until_it_returns)
+{
+    ck_assert_int_eq(pipe(hold_ends), 0);
+    start(wait_in_vfork);
+    sem_wait(&ready);
+    ck_assert_str_eq(stop_once().reason, "a thread did not stop");
+    ck_assert_int_eq(write(hold_ends[1], "", 1), 1);
+    sem_wait(&ready);
+    ck_assert(stops(2));
 }
 
 static void *idle_deaf(void *unused)
@@ -321,6 +356,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, every_thread_stops_each_time);
     tcase_add_test(tests, threads_that_come_and_go_are_not_missed);
     tcase_add_test(tests, a_zombie_leader_is_passed_over);
+    tcase_add_test(tests, a_kernel_worker_is_passed_over);
+    tcase_add_test(tests, a_thread_held_in_the_kernel_fails_stops_until_it_returns);
     tcase_add_test(tests, a_deaf_thread_fails_stops_until_it_listens);
     tcase_add_test(tests, a_deaf_thread_is_signalled_only_once);
     tcase_add_test(tests, a_full_signal_queue_fails_the_stop);

@@ -14,13 +14,20 @@
 static void *(*volatile const process_realloc)(void *, size_t) = realloc;
 static void (*volatile const process_free)(void *) = free;
 
-static GENC_NOINLINE void *allocate(size_t bytes, struct caller caller, size_t alignment_bytes,
-                                    bool zeroed)
+static GENC_NOINLINE void *allocate_slowly(size_t bytes, struct caller caller,
+                                           size_t alignment_bytes, bool zeroed)
 {
     alloc_init();
     if (ledger.stacks != STACKS_NONE)
         return record_alloc(bytes, caller, alignment_bytes, zeroed);
     return alloc_block(&(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller)});
+}
+
+GENC_INLINE void *allocate(size_t bytes, struct caller caller, size_t alignment_bytes, bool zeroed)
+{
+    if (bytes < record_quick_limit_bytes && !alignment_bytes)
+        return record_alloc_quickly(bytes, caller);
+    return allocate_slowly(bytes, caller, alignment_bytes, zeroed);
 }
 
 GENC_INLINE void *try_cache(size_t bytes, struct caller caller)

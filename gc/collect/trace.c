@@ -92,11 +92,8 @@ static void scan_root(const struct root *root, void *trace)
 
 void trace_roots(struct trace *trace, struct roots_report *report)
 {
-    if (trace->failure)
-        return;
-    client_visit_roots(scan_root, trace, false);
     const char *failure =
-        (trace->is_precise ? roots_visit_precisely : roots_visit)(scan_root, trace, report);
+        trace->failure ? NULL : client_visit_all_roots(scan_root, trace, false, report);
     if (failure)
         trace->failure = failure;
 }

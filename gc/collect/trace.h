@@ -1,4 +1,4 @@
-/* A plain tracer with marks of its own, for checking the marker and for leak reports. It shares
+/* A plain tracer with marks of its own, for checking the marker. It shares
  * only the definition of a pointer with the marker, and changes nothing in the heap. World
  * stopped. It goes breadth first, so the first path to a block is a shortest one. */
 #pragma once
@@ -21,7 +21,6 @@ typedef bool trace_filter(const struct trace_edge *edge, void *context);
 struct trace {
     trace_filter *filter;
     void *context;
-    bool is_precise;     /* see roots_visit_precisely */
     const char *failure; /* why the trace is incomplete, or NULL */
     uint64_t *marks;
     size_t marks_bytes;

@@ -1,19 +1,5 @@
 #include "gc/observe/capture.h"
 
-/* Innermost first, so that each word is one that a walk would read too. Returns the word that
- * changed, or NULL. */
-GENC_INLINE const struct capture_word *first_change(const struct capture_word *start,
-                                                    const struct capture_word *end)
-{
-#pragma GCC unroll 4
-    while (end != start) {
-        end--;
-        if (GENC_UNLIKELY(*end->address != end->value))
-            return end;
-    }
-    return NULL;
-}
-
 GENC_INLINE struct capture_word *depend_on(struct capture_word *end, uintptr_t address)
 {
     *end = (struct capture_word){(const uintptr_t *)address, *(const uintptr_t *)address};
@@ -67,11 +53,10 @@ GENC_INLINE bool joins(struct capture *capture, struct capture_kept **candidate,
     if (kept->frame.sp != frame.sp || kept->frame.pc != frame.pc ||
         (kept->needs_bp && kept->frame.bp != frame.bp))
         return false;
-    bool is_deep = kept > capture->kept + depth;
-    if (GENC_UNLIKELY(capture->is_partial) && !is_deep)
+    if (GENC_UNLIKELY(capture->is_partial) && kept <= capture->kept + depth)
         return false;
     const struct capture_word *changed =
-        first_change(is_deep ? (kept - depth)->words_end : capture->words, kept->words_end);
+        capture_first_change(capture_proof(capture, kept, depth), kept->words_end);
     if (GENC_LIKELY(!changed))
         return true;
     while (kept->words_end > changed)

@@ -41,3 +41,24 @@ struct capture {
 /* The stack from `frame` outwards. Its innermost `depth` frames, at most STACK_DEPTH_MAX, are
  * right; it may go on with those of an earlier stack. Needs under 1 KiB of stack. */
 uint32_t capture_stack(struct capture *capture, const struct frame *frame, uint32_t depth);
+
+/* Innermost first, so that each word is one that a walk would read too. Returns the word that
+ * changed, or NULL. */
+GENC_INLINE const struct capture_word *capture_first_change(const struct capture_word *start,
+                                                            const struct capture_word *end)
+{
+#pragma GCC unroll 4
+    while (end != start) {
+        end--;
+        if (GENC_UNLIKELY(*end->address != end->value))
+            return end;
+    }
+    return NULL;
+}
+
+/* Where the words start that prove the innermost `depth` frames of a kept stack. */
+GENC_INLINE const struct capture_word *
+capture_proof(const struct capture *capture, const struct capture_kept *kept, uint32_t depth)
+{
+    return kept > capture->kept + depth ? (kept - depth)->words_end : capture->words;
+}

@@ -9,7 +9,7 @@ enum {
     ROOTS_PER_SITE = 8,
     /* Past this, a site gets no further holders. */
     HOLDERS_MAX = 1 << 19,
-    WRITTEN_PER_SITE = 4,
+    WRITTEN_PER_SITE = ROOTS_PER_SITE, /* so that a reader can add up a whole array */
 };
 
 struct holder {
@@ -24,19 +24,12 @@ struct holder_root {
     uint32_t written;
 };
 
-void holders_open(struct holders *holders)
-{
-    *holders = (struct holders){.by_slot_bytes = words_number_limit() * sizeof(uint32_t)};
-    holders->by_slot = own_map(holders->by_slot_bytes);
-}
-
-void holders_close(struct holders *holders)
+void holders_release(struct holders *holders)
 {
     list_release(&holders->all);
     list_release(&holders->roots);
     map_release(&holders->by_root_and_node);
     map_release(&holders->root_counts);
-    own_unmap(holders->by_slot, holders->by_slot_bytes);
 }
 
 static struct holder *holder_at(const struct holders *holders, uint32_t number)
@@ -57,7 +50,8 @@ static uint32_t kind_of(const struct root *root)
     return ignore_is_root(root) ? SNAPSHOT_ROOT_IGNORED : kinds[root->kind];
 }
 
-static uint32_t root_for(struct holders *holders, const struct trace_edge *edge, uint32_t node)
+static GENC_NOINLINE uint32_t root_for(struct holders *holders, const struct flood_edge *edge,
+                                       uint32_t node)
 {
     const struct root *root = edge->root;
     uint32_t kind = kind_of(root);
@@ -101,22 +95,18 @@ static uint32_t holder_for(struct holders *holders, uint32_t root, uint32_t pare
     return count + 1;
 }
 
-void holders_add(struct holders *holders, const struct trace_edge *edge,
-                 struct ledger_record record)
+uint32_t holders_add(struct holders *holders, const struct flood_edge *edge, uint32_t from)
 {
-    if (!holders->by_slot)
-        return;
-    uint32_t number = edge->root ? 0 : holders->by_slot[words_number(edge->from.word)];
+    uint32_t node = edge->record.node;
+    uint32_t number = from;
     if (edge->root)
-        number =
-            holder_for(holders, root_for(holders, edge, record.node), SNAPSHOT_NONE, record.node);
-    else if (number && holder_at(holders, number - 1)->record.site != record.node)
-        number = holder_for(holders, holder_at(holders, number - 1)->record.root, number - 1,
-                            record.node);
-    holders->by_slot[words_number(edge->to.word)] = number;
+        number = holder_for(holders, root_for(holders, edge, node), SNAPSHOT_NONE, node);
+    else if (from && holder_at(holders, from - 1)->record.site != node)
+        number = holder_for(holders, holder_at(holders, from - 1)->record.root, from - 1, node);
     if (number)
         amount_add(&holder_at(holders, number - 1)->record.held,
-                   (struct snapshot_amount){record.bytes, 1});
+                   (struct snapshot_amount){edge->record.bytes, 1});
+    return number;
 }
 
 /* A parent always comes before its children. */

@@ -2,23 +2,20 @@
  * and its root. The first block to join gives the holder its parent. World stopped. */
 #pragma once
 
-#include "gc/collect/trace.h"
-#include "gc/observe/ledger.h"
+#include "gc/observe/flood.h"
 #include "gc/observe/snapshot.h"
 
+/* All zero is empty. */
 struct holders {
     struct list all, roots;
     struct map by_root_and_node, root_counts;
-    uint32_t *by_slot; /* a holder's number plus 1 */
-    size_t by_slot_bytes;
 };
 
-void holders_open(struct holders *holders);
-void holders_close(struct holders *holders);
+void holders_release(struct holders *holders);
 
-/* `record` is that of the block which the edge reaches first. */
-void holders_add(struct holders *holders, const struct trace_edge *edge,
-                 struct ledger_record record);
+/* Adds the block that `edge` is the first to reach, and returns its holder's number plus 1, or 0.
+ * `from` is what this returned for the block that holds the pointer. */
+uint32_t holders_add(struct holders *holders, const struct flood_edge *edge, uint32_t from);
 
 /* Writes each site's largest holders, with their ancestors and roots. */
 void holders_write(struct holders *holders, struct snapshot *snapshot);

@@ -71,6 +71,13 @@ static inline struct ledger_record ledger_read(struct block block)
                                   GENC_MIN(block.slot_bytes, LEDGER_MAX_BYTES)};
 }
 
+/* Likewise, for a block that may be from the API. */
+static inline struct ledger_record ledger_read_any(struct block block)
+{
+    struct ledger_record unknown = {.bytes = GENC_MIN(block.slot_bytes, LEDGER_MAX_BYTES)};
+    return word_site(*block.word) >= SITE_MALLOC ? ledger_read(block) : unknown;
+}
+
 /* NULL if the node has no totals yet. Takes no lock. */
 static inline struct ledger_totals *ledger_totals(uint32_t node)
 {

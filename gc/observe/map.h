@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define MAP_MULTIPLIER 0x9e3779b97f4a7c15U /* spreads a key over the high bits */
+
 struct map_entry {
     uint64_t key, value;
 };
@@ -27,7 +29,7 @@ struct map {
 /* The key's entry, or the empty one where it would go. */
 GENC_INLINE struct map_entry *map_probe(struct map_table *table, uint64_t key, bool *found)
 {
-    for (size_t index = key * 0x9e3779b97f4a7c15U >> 36;; index++) {
+    for (size_t index = key * MAP_MULTIPLIER >> 36;; index++) {
         struct map_entry *entry = &table->entries[index & table->mask];
         uint64_t present = __atomic_load_n(&entry->key, __ATOMIC_ACQUIRE);
         *found = present == key;

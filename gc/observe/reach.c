@@ -6,55 +6,58 @@
 #include "gc/observe/scaffold.h"
 #include "scan/world.h"
 
+/* Each pass has a level, and sees the marks of those before it only if they are higher. */
+enum { MARK_SEEN = 1, MARK_COUNTED, MARK_LIVE /* plus a holder, as holders_add returns it */ };
+
 struct reach {
     struct tally *tally;
-    struct trace trace;
-    enum { FINDING_LIVE, FINDING_LEADERS, FINDING_INDIRECT } phase;
+    struct flood flood;
     struct scaffold scaffold;
     struct holders holders;
-    struct list leaders; /* addresses */
+    struct list leaders; /* addresses of blocks that between them lead to all lost ones */
     uint32_t leader_node;
     struct map losses; /* by both nodes: a number in the snapshot, plus 1 */
 };
 
-static bool is_pointer(const struct reach *reach, const struct trace_edge *edge, size_t to_bytes)
-{
-    if (edge->source % sizeof edge->value ||
-        edge->value - edge->to.start >= GENC_MAX(to_bytes, 1) ||
-        word_site(*edge->to.word) == SITE_FREED)
-        return false;
-    if (edge->root)
-        return !scaffold_is_dead(&reach->scaffold, edge->source);
-    return edge->source + sizeof edge->value <= edge->from.start + tally_record(edge->from).bytes;
-}
-
-static void note_loss(struct reach *reach, struct ledger_record record)
-{
-    struct snapshot *snapshot = reach->tally->snapshot;
-    struct list *losses = &snapshot->sections[SNAPSHOT_LOSSES];
-    uint64_t key = map_pair(record.node, reach->leader_node);
-    uint64_t number = map_get(&reach->losses, key);
-    struct snapshot_loss loss = {.amount = {record.bytes, 1}};
-    if (number && !losses->has_failed) {
-        amount_add(&LIST_ITEMS(losses, struct snapshot_loss)[number - 1].amount, loss.amount);
-        return;
-    }
-    loss.site = snapshot_site_number(snapshot, record.node);
-    loss.direct_site = snapshot_site_number(snapshot, reach->leader_node);
-    map_put(&reach->losses, key, SNAPSHOT_ADD(snapshot, SNAPSHOT_LOSSES, loss) + 1);
-}
-
-static bool follow(const struct trace_edge *edge, void *context)
+static uint32_t visit_live(const struct flood_edge *edge, void *context)
 {
     struct reach *reach = context;
-    struct ledger_record record = tally_record(edge->to);
-    if (!is_pointer(reach, edge, record.bytes))
-        return false;
-    if (reach->phase == FINDING_LIVE)
-        holders_add(&reach->holders, edge, record);
-    if (reach->phase == FINDING_INDIRECT && tally_block(reach->tally, edge->to, TALLY_INDIRECT))
-        note_loss(reach, record);
-    return true;
+    if (edge->root && scaffold_is_dead(&reach->scaffold, edge->source))
+        return 0;
+    return MARK_LIVE + holders_add(&reach->holders, edge, edge->from_mark - MARK_LIVE);
+}
+
+static uint32_t visit_lost(const struct flood_edge *edge, void *context)
+{
+    (void)edge;
+    (void)context;
+    return MARK_SEEN;
+}
+
+static uint32_t visit_indirect(const struct flood_edge *edge, void *context)
+{
+    struct reach *reach = context;
+    if (!tally_block(reach->tally, edge->to, TALLY_INDIRECT))
+        return MARK_COUNTED;
+    struct snapshot *snapshot = reach->tally->snapshot;
+    struct list *losses = &snapshot->sections[SNAPSHOT_LOSSES];
+    uint64_t key = map_pair(edge->record.node, reach->leader_node);
+    uint64_t number = map_get(&reach->losses, key);
+    struct snapshot_loss loss = {.amount = {edge->record.bytes, 1}};
+    if (number && !losses->has_failed) {
+        amount_add(&LIST_ITEMS(losses, struct snapshot_loss)[number - 1].amount, loss.amount);
+    } else {
+        loss.site = snapshot_site_number(snapshot, edge->record.node);
+        loss.direct_site = snapshot_site_number(snapshot, reach->leader_node);
+        map_put(&reach->losses, key, SNAPSHOT_ADD(snapshot, SNAPSHOT_LOSSES, loss) + 1);
+    }
+    return MARK_COUNTED;
+}
+
+static void begin_pass(struct reach *reach, uint32_t level, flood_visitor *visit)
+{
+    reach->flood.level = level;
+    reach->flood.visit = visit;
 }
 
 /* A finalizer that has yet to run may free what its block points to. */
@@ -63,79 +66,48 @@ static void keep_if_watched(struct block block, void *context)
     struct reach *reach = context;
     unsigned site = word_site(*block.word);
     if (site > SITE_FREED && site < SITE_MALLOC && word_state(*block.word) & STATE_WATCHED &&
-        !trace_is_marked(&reach->trace, block))
-        trace_block(&reach->trace, block);
+        !flood_mark_of(&reach->flood, block))
+        flood_from_block(&reach->flood, block, MARK_LIVE);
 }
 
-static void count_if_marked(struct block block, void *context)
+static void count_or_lead(struct block block, void *context)
 {
     struct reach *reach = context;
-    if (trace_is_marked(&reach->trace, block))
+    uint32_t mark = flood_mark_of(&reach->flood, block);
+    if (mark >= MARK_LIVE) {
         tally_block(reach->tally, block, TALLY_LIVE);
-}
-
-static void lead_if_unmarked(struct block block, void *context)
-{
-    struct reach *reach = context;
-    if (word_site(*block.word) < SITE_MALLOC || trace_is_marked(&reach->trace, block))
-        return;
-    LIST_ADD(&reach->leaders, block.start);
-    trace_block(&reach->trace, block);
-    trace_drain(&reach->trace);
-}
-
-/* Lists blocks that between them lead to all lost ones, and leaves the marks as they were. */
-static const char *find_leaders(struct reach *reach)
-{
-    struct trace *trace = &reach->trace;
-    struct list live_marks = {0};
-    if (list_append(&live_marks, trace->marks, trace->marks_bytes)) {
-        reach->phase = FINDING_LEADERS;
-        span_each_block(lead_if_unmarked, reach);
-        if (reach->leaders.bytes)
-            memcpy(trace->marks, live_marks.buffer.data, trace->marks_bytes);
+    } else if (!mark && word_site(*block.word) >= SITE_MALLOC) {
+        if (!LIST_ADD(&reach->leaders, block.start))
+            reach->flood.failure = "no memory for the list of lost blocks";
+        flood_from_block(&reach->flood, block, MARK_SEEN);
     }
-    bool has_failed = live_marks.has_failed || reach->leaders.has_failed;
-    list_release(&live_marks);
-    return has_failed ? "no memory for the list of lost blocks" : trace->failure;
 }
 
 /* No leader is reachable from an earlier one. So, going backwards, one that is still unmarked is
  * reachable from no other lost block, except those of its own cycle. */
 static void count_lost(struct reach *reach)
 {
-    reach->phase = FINDING_INDIRECT;
     for (size_t i = reach->leaders.bytes / sizeof(uintptr_t); i-- > 0;) {
         struct block block;
         if (!block_find(LIST_ITEMS(&reach->leaders, uintptr_t)[i], &block) ||
-            trace_is_marked(&reach->trace, block))
+            flood_mark_of(&reach->flood, block) != MARK_SEEN)
             continue;
         tally_block(reach->tally, block, TALLY_DIRECT);
-        reach->leader_node = tally_record(block).node;
-        trace_block(&reach->trace, block);
-        trace_drain(&reach->trace);
+        reach->leader_node = ledger_read(block).node;
+        flood_from_block(&reach->flood, block, MARK_COUNTED);
     }
 }
 
-static const char *trace_all(struct reach *reach)
+/* Counts nothing if it fails. */
+static const char *find_live(struct reach *reach)
 {
     size_t thread_count;
-    struct roots_report report;
     scaffold_measure(&reach->scaffold, frame_of_context(world_threads(&thread_count)->context));
-    reach->trace.is_precise = true;
-    trace_roots(&reach->trace, &report);
-    trace_drain(&reach->trace);
-    if (cycle_has_managed_blocks && !reach->trace.failure) {
+    begin_pass(reach, MARK_LIVE, visit_live);
+    flood_from_roots(&reach->flood);
+    if (cycle_has_managed_blocks && !reach->flood.failure)
         span_each_block(keep_if_watched, reach);
-        trace_drain(&reach->trace);
-    }
-    const char *failure = reach->trace.failure ? reach->trace.failure : find_leaders(reach);
-    if (failure)
-        return failure;
-    span_each_block(count_if_marked, reach);
-    count_lost(reach);
-    holders_write(&reach->holders, reach->tally->snapshot);
-    return NULL;
+    return reach->flood.failure;
 }
 
 static void count_as_live(struct block block, void *tally)
@@ -146,27 +118,34 @@ static void count_as_live(struct block block, void *tally)
 const char *reach_trace(struct tally *tally)
 {
     const char *failure = world_stop();
-    if (!failure) {
-        struct reach reach = {.tally = tally};
-        trace_open(&reach.trace, follow, &reach);
-        holders_open(&reach.holders);
-        failure = trace_all(&reach);
-        world_resume();
-        holders_close(&reach.holders);
-        trace_close(&reach.trace);
-        list_release(&reach.leaders);
-        map_release(&reach.losses);
-    }
-    if (failure)
+    if (failure) {
         span_each_block(count_as_live, tally);
-    return failure;
+        return failure;
+    }
+    struct reach reach = {.tally = tally};
+    flood_open(&reach.flood, &reach);
+    if (find_live(&reach)) {
+        span_each_block(count_as_live, tally);
+    } else {
+        begin_pass(&reach, MARK_SEEN, visit_lost);
+        span_each_block(count_or_lead, &reach);
+        begin_pass(&reach, MARK_COUNTED, visit_indirect);
+        count_lost(&reach);
+        holders_write(&reach.holders, tally->snapshot);
+    }
+    world_resume();
+    holders_release(&reach.holders);
+    flood_close(&reach.flood);
+    list_release(&reach.leaders);
+    map_release(&reach.losses);
+    return reach.flood.failure;
 }
 
 static void count_by_state(struct block block, void *tally)
 {
     unsigned state = word_load_state(block.word);
-    tally_block(tally, block,
-                state_is_lost(state) || state_is_held(state) ? TALLY_DIRECT : TALLY_LIVE);
+    bool is_lost = state_is_lost(state) || state_is_held(state);
+    tally_block(tally, block, is_lost ? TALLY_DIRECT : TALLY_LIVE);
 }
 
 void reach_skim(struct tally *tally)

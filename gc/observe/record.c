@@ -12,6 +12,8 @@
 
 enum { ALLOCATIONS_PER_CLOCK_READ = 1024, SCRUBBED_STACK_BYTES = 768 };
 
+size_t record_quick_limit_bytes;
+
 static struct range loader;
 
 void record_init(void)
@@ -31,6 +33,7 @@ void record_init(void)
     loader = modules_extent((uintptr_t)_r_debug.r_brk);
     stale_always_zero_large();
     site_disable_fast_path();
+    record_quick_limit_bytes = options.collect_every_bytes ? 0 : CLASS_TABLE_LIMIT_BYTES;
 }
 
 /* A copy of the block's address in a dead frame could end up inside a live one, and hide a leak. */
@@ -42,82 +45,103 @@ static GENC_NOINLINE void *scrub_stack(void *block)
     return block;
 }
 
-static GENC_NOINLINE void note_rarely(const struct frame *frame)
+static GENC_NOINLINE void note_rarely(uintptr_t pc)
 {
     /* The loader allocates before it maps a module, perhaps where an unloaded one was. */
-    if (range_holds(loader, frame->pc))
+    if (range_holds(loader, pc))
         calltree_refresh();
     timeline_poll();
 }
 
-GENC_INLINE uint32_t note(const struct frame *frame, size_t bytes)
+/* What an allocation is known by, to reports and to the quarantine. */
+struct label {
+    uint32_t node;
+    unsigned site;
+};
+
+GENC_INLINE struct label note_with(struct recorder *recorder, struct frame frame,
+                                   struct caller caller, size_t bytes)
 {
-    struct recorder *own = recorder_at_hand;
-    recorder_at_hand = NULL;
-    GENC_ORDER();
-    struct recorder *recorder = GENC_LIKELY(own) ? own : recorder_borrow();
-    if (GENC_UNLIKELY(!recorder))
-        return STACK_EMPTY;
     if (GENC_UNLIKELY(recorder->clock++ % ALLOCATIONS_PER_CLOCK_READ == 0 ||
-                      range_holds(loader, frame->pc)))
-        note_rarely(frame);
-    uint32_t node = capture_stack(&recorder->capture, frame, (uint32_t)options.stack_depth);
+                      range_holds(loader, frame.pc)))
+        note_rarely(frame.pc);
+    struct recent_stack *stack = recent_find(&recorder->recent, frame);
+    if (GENC_UNLIKELY(!stack->site))
+        stack->site = site_of(caller);
+    recorder_count(recorder, stack->node, bytes);
+    return (struct label){stack->node, stack->site};
+}
+
+static GENC_NOINLINE struct label note(struct frame frame, struct caller caller, size_t bytes)
+{
+    struct recorder *recorder = recorder_borrow();
+    if (!recorder)
+        return (struct label){STACK_EMPTY, site_of(caller)};
     /* A request that is bound to fail would swamp the total. */
-    recorder_count(recorder, node, bytes <= LEDGER_MAX_BYTES ? bytes : 0);
-    GENC_ORDER();
-    if (GENC_LIKELY(own && !recorder_at_hand))
-        recorder_at_hand = recorder;
-    else
-        recorder_return(recorder);
-    return node;
+    struct label label = note_with(recorder, frame, caller, bytes <= LEDGER_MAX_BYTES ? bytes : 0);
+    recorder_return(recorder);
+    return label;
 }
 
 /* What a slot held before would keep lost blocks reachable. */
-GENC_INLINE void erase(char *block, size_t bytes)
+GENC_INLINE void *erase(char *block, size_t bytes)
 {
-    if (bytes >= 4 * (size_t)GRANULE_BYTES) {
-        memset(block, 0, align_up(bytes + 1, GRANULE_BYTES));
-        return;
-    }
+    if (bytes >= 4 * (size_t)GRANULE_BYTES)
+        return memset(block, 0, align_up(bytes + 1, GRANULE_BYTES));
     size_t last = align_down(bytes, GRANULE_BYTES);
     memset(block, 0, GRANULE_BYTES);
     memset(block + align_down(last / 2, GRANULE_BYTES), 0, GRANULE_BYTES);
     memset(block + last - (last ? GRANULE_BYTES : 0), 0, GRANULE_BYTES);
     memset(block + last, 0, GRANULE_BYTES);
+    return block;
 }
 
-static GENC_NOINLINE void *alloc_slowly(const struct alloc_request *request, uint32_t node)
+static GENC_NOINLINE void *alloc_slowly(struct alloc_request request, struct label label)
 {
-    void *pointer = alloc_block(request);
+    request.site = label.site;
+    void *pointer = alloc_block(&request);
     struct block block;
     if (!block_find((uintptr_t)pointer, &block))
         return pointer;
-    if (!request->zeroed && unit_of(block.start)->class_index != CLASS_LARGE)
-        erase(pointer, request->bytes);
-    ledger_write(block.word, node, request->bytes);
+    if (!request.zeroed && unit_of(block.start)->class_index != CLASS_LARGE)
+        erase(pointer, request.bytes);
+    ledger_write(block.word, label.node, request.bytes);
     return pointer;
 }
 
 void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, bool zeroed)
 {
     struct frame frame = FRAME_OF_CALLER();
-    unsigned site = site_of(caller);
-    if (GENC_UNLIKELY(ledger.stacks == STACKS_SAMPLED))
-        return sampler_alloc(&(struct alloc_request){bytes, alignment_bytes, zeroed, site}, &frame);
-    uint32_t node = note(&frame, bytes);
-    if (GENC_LIKELY(bytes < CLASS_TABLE_LIMIT_BYTES &&
-                    !(alignment_bytes | options.collect_every_bytes))) {
-        struct bin *bin = &tlab_here.bins[class_by_granule[bytes / GRANULE_BYTES]];
-        const slot_word *word = bin->top[-1].word;
-        char *block = bin_pop(bin, site);
-        if (GENC_LIKELY(block)) {
-            ledger_write(word, node, bytes);
-            erase(block, bytes);
-            return block;
-        }
-    }
-    return scrub_stack(
-        alloc_slowly(&(struct alloc_request){bytes, alignment_bytes, zeroed, site}, node));
+    struct alloc_request request = {bytes, alignment_bytes, zeroed, 0};
+    if (ledger.stacks == STACKS_ALL)
+        return scrub_stack(alloc_slowly(request, note(frame, caller, bytes)));
+    request.site = site_of(caller);
+    return sampler_alloc(&request, &frame);
+}
+
+static GENC_NOINLINE void *refill(size_t bytes, struct label label)
+{
+    return scrub_stack(alloc_slowly((struct alloc_request){.bytes = bytes}, label));
+}
+
+void *record_alloc_quickly(size_t bytes, struct caller caller)
+{
+    struct recorder *recorder = recorder_at_hand;
+    if (GENC_UNLIKELY(!recorder))
+        return record_alloc(bytes, caller, 0, true);
+    recorder_at_hand = NULL;
+    GENC_ORDER();
+    struct label label = note_with(recorder, FRAME_OF_CALLER(), caller, bytes);
+    GENC_ORDER();
+    recorder_at_hand = recorder;
+
+    struct bin *bin = &tlab_here.bins[class_by_granule[bytes / GRANULE_BYTES]];
+    const slot_word *word = bin->top[-1].word;
+    char *block = bin_pop(bin, label.site);
+    if (GENC_UNLIKELY(!block))
+        return refill(bytes, label);
+    ledger_write(word, label.node, bytes);
+    return erase(block, bytes);
 }
 
 static GENC_NOINLINE void *resize(void *pointer, size_t bytes, uint32_t node)
@@ -144,7 +168,8 @@ void *record_resize(void *pointer, size_t bytes)
     struct frame frame = FRAME_OF_CALLER();
     if (GENC_UNLIKELY(ledger.stacks != STACKS_ALL))
         return sampler_resize(pointer, bytes, &frame);
-    return scrub_stack(resize(pointer, bytes, note(&frame, bytes)));
+    void *resized = resize(pointer, bytes, note(frame, SITE_CALLER(), bytes).node);
+    return resized == pointer ? resized : scrub_stack(resized);
 }
 
 size_t record_usable_bytes(const void *pointer)

@@ -10,6 +10,11 @@ void record_init(void);
 /* Meant to be tail-called by the malloc family; otherwise the walk is just a little longer. */
 void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, bool zeroed);
 
+/* The same, and zeroed, for a request below the limit; which is 0 unless all stacks are recorded.
+ */
+GENC_SHARED size_t record_quick_limit_bytes;
+void *record_alloc_quickly(size_t bytes, struct caller caller);
+
 /* As alloc_resize. */
 void *record_resize(void *pointer, size_t bytes);
 

@@ -7,7 +7,8 @@
 #include <pthread.h>
 
 GENC_THREAD_LOCAL struct recorder *recorder_at_hand;
-static GENC_THREAD_LOCAL enum { THREAD_NEW, THREAD_HAS_OWN, THREAD_EXITING } thread_state;
+static GENC_THREAD_LOCAL struct recorder *thread_own;
+static GENC_THREAD_LOCAL bool has_had_own;
 
 /* Under the call tree's lock. */
 static struct recorder *all, *spares;
@@ -27,13 +28,18 @@ static void on_thread_exit(void *unused)
     (void)unused;
     struct recorder *recorder = recorder_at_hand;
     recorder_at_hand = NULL;
-    thread_state = THREAD_EXITING;
+    thread_own = NULL;
     if (recorder)
         make_spare(recorder);
 }
 
 struct recorder *recorder_borrow(void)
 {
+    struct recorder *own = recorder_at_hand;
+    recorder_at_hand = NULL;
+    GENC_ORDER();
+    if (own)
+        return own;
     if (heap_lock_depth)
         return NULL;
     heap_lock(&calltree.lock);
@@ -54,13 +60,15 @@ struct recorder *recorder_borrow(void)
 
 void recorder_return(struct recorder *recorder)
 {
-    if (recorder_at_hand || thread_state == THREAD_EXITING || !has_exit_key) {
+    /* A handler's recorder goes back, since the interrupted call is about to put its own here. */
+    if ((has_had_own && recorder != thread_own) || !has_exit_key) {
         make_spare(recorder);
         return;
     }
     recorder_at_hand = recorder;
-    if (thread_state == THREAD_NEW) {
-        thread_state = THREAD_HAS_OWN;
+    if (!has_had_own) {
+        has_had_own = true;
+        thread_own = recorder;
         pthread_setspecific(exit_key, &exit_key); /* may allocate, so it comes last */
     }
 }
@@ -79,14 +87,10 @@ void recorder_flush(struct recorder_count *count, uint32_t node)
 
 uint32_t recorder_capture(const struct frame *frame)
 {
-    struct recorder *recorder = recorder_at_hand;
-    recorder_at_hand = NULL;
-    GENC_ORDER();
-    if (!recorder)
-        recorder = recorder_borrow();
+    struct recorder *recorder = recorder_borrow();
     if (!recorder)
         return STACK_EMPTY;
-    uint32_t node = capture_stack(&recorder->capture, frame, (uint32_t)options.stack_depth);
+    uint32_t node = recent_capture(&recorder->recent, *frame, NULL)->node;
     recorder_return(recorder);
     return node;
 }
@@ -100,7 +104,7 @@ const struct recorder *recorder_first(void)
 void recorder_after_fork(void)
 {
     spares = NULL;
-    all = recorder_at_hand;
+    all = thread_own;
     if (all) {
         all->next = NULL;
         memset(all->counts, 0, sizeof all->counts);

@@ -2,7 +2,7 @@
  * that interrupts malloc, or a thread that is past its destructors, borrows another. */
 #pragma once
 
-#include "gc/observe/capture.h"
+#include "gc/observe/recent.h"
 
 /* Allocations not yet added to the ledger, whose totals threads would otherwise contend for. */
 struct recorder_count {
@@ -15,7 +15,7 @@ struct recorder {
     struct recorder *next, *next_spare;
     uint32_t clock; /* counts allocations */
     struct recorder_count counts[1024];
-    struct capture capture;
+    struct recent recent;
 };
 
 GENC_SHARED GENC_THREAD_LOCAL struct recorder *recorder_at_hand;

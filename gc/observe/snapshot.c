@@ -90,14 +90,6 @@ bool snapshot_has_site(const struct snapshot *snapshot, uint32_t node)
     return recall(snapshot, SNAPSHOT_SITES, node) != SNAPSHOT_NONE;
 }
 
-struct snapshot_site *snapshot_site(struct snapshot *snapshot, uint32_t node)
-{
-    uint32_t number = snapshot_site_number(snapshot, node);
-    struct list *sites = &snapshot->sections[SNAPSHOT_SITES];
-    return sites->has_failed ? &snapshot->overflow
-                             : LIST_ITEMS(sites, struct snapshot_site) + number;
-}
-
 /* zlib would allocate if it were loaded here. */
 static uint32_t crc32_of(const uint8_t *bytes, size_t count)
 {

@@ -26,7 +26,17 @@ struct snapshot_stack snapshot_stack(struct snapshot *snapshot, uint32_t node);
 bool snapshot_has_site(const struct snapshot *snapshot, uint32_t node);
 
 /* Valid until another site is added. */
-struct snapshot_site *snapshot_site(struct snapshot *snapshot, uint32_t node);
+static inline struct snapshot_site *snapshot_site_at(struct snapshot *snapshot, uint32_t number)
+{
+    struct list *sites = &snapshot->sections[SNAPSHOT_SITES];
+    return sites->has_failed ? &snapshot->overflow
+                             : LIST_ITEMS(sites, struct snapshot_site) + number;
+}
+
+static inline struct snapshot_site *snapshot_site(struct snapshot *snapshot, uint32_t node)
+{
+    return snapshot_site_at(snapshot, snapshot_site_number(snapshot, node));
+}
 
 /* Moves everything into `file`, as the bytes of a snapshot file. */
 bool snapshot_finish(struct snapshot *snapshot, struct list *file);

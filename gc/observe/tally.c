@@ -6,14 +6,16 @@
 
 static struct snapshot_amount *amount_for(struct snapshot_site *site, enum tally_fate fate)
 {
-    struct snapshot_amount *amounts[] = {&site->live, &site->direct, &site->indirect,
-                                         &site->reclaimed};
-    return amounts[fate];
+    _Static_assert(offsetof(struct snapshot_site, reclaimed) -
+                           offsetof(struct snapshot_site, live) ==
+                       TALLY_RECLAIMED * sizeof site->live,
+                   "fates are in the order of a site's amounts");
+    return (void *)((char *)site + offsetof(struct snapshot_site, live) + fate * sizeof site->live);
 }
 
 bool tally_block(struct tally *tally, struct block block, enum tally_fate fate)
 {
-    struct ledger_record record = tally_record(block);
+    struct ledger_record record = ledger_read(block);
     if (word_site(*block.word) < SITE_MALLOC || record.generation != ledger.generation)
         return false;
     struct snapshot_amount amount = {record.bytes, 1};
@@ -26,7 +28,11 @@ bool tally_block(struct tally *tally, struct block block, enum tally_fate fate)
             return false;
         tally->sampled_bytes[class_index][fate] += block.slot_bytes;
     }
-    amount_add(amount_for(snapshot_site(tally->snapshot, record.node), fate), amount);
+    if (record.node != tally->last_node || record.node == STACK_EMPTY) {
+        tally->last_node = record.node;
+        tally->last_site = snapshot_site_number(tally->snapshot, record.node);
+    }
+    amount_add(amount_for(snapshot_site_at(tally->snapshot, tally->last_site), fate), amount);
     return true;
 }
 

@@ -12,16 +12,10 @@ enum tally_fate { TALLY_LIVE, TALLY_DIRECT, TALLY_INDIRECT, TALLY_RECLAIMED, TAL
 struct tally {
     struct snapshot *snapshot;
     struct snapshot_amount lost;
+    uint32_t last_node, last_site; /* neighbours mostly share their site */
     /* Slot bytes, of all blocks and of the sampled ones. */
     uint64_t all_bytes[CLASS_COUNT][TALLY_FATES], sampled_bytes[CLASS_COUNT][TALLY_FATES];
 };
-
-/* The block's record; one from the API fills its slot. */
-static inline struct ledger_record tally_record(struct block block)
-{
-    struct ledger_record unknown = {.bytes = GENC_MIN(block.slot_bytes, LEDGER_MAX_BYTES)};
-    return word_site(*block.word) >= SITE_MALLOC ? ledger_read(block) : unknown;
-}
 
 /* Returns whether the block counts. */
 bool tally_block(struct tally *tally, struct block block, enum tally_fate fate);

@@ -1,0 +1,68 @@
+/* A thread's recent stacks, each with the words that prove it. Most allocations repeat one, and
+ * then cost one look-up and those comparisons.
+ *
+ * Stacks are found by their innermost frame. Where several share it, the word at which one fails
+ * to match picks the place of the next to try. */
+#pragma once
+
+#include "gc/observe/capture.h"
+
+enum {
+    RECENT_SHIFT = 11,
+    RECENT_WORDS = 1 << 15,
+    RECENT_TRIES = 5,
+    RECENT_DETOURS_MAX = 200, /* after which a stack that no longer occurs gives up its place */
+};
+
+struct recent_stack {
+    _Alignas(64) struct frame frame;
+    uintptr_t bp_mask; /* 0 if the stack does not depend on bp */
+    const struct capture_word *words, *words_end;
+    uint32_t node;
+    uint32_t site;    /* the caller's to fill; 0 in a new entry */
+    uint32_t detours; /* how often it was tried in vain since it last matched */
+};
+
+/* All zero is empty. */
+struct recent {
+    uint32_t epoch;
+    uint32_t bypasses_left; /* while recursion makes too many stacks to remember */
+    uint32_t lookups, misses;
+    uint32_t bypass_length;
+    uint32_t word_count;
+    struct recent_stack unlisted;
+    struct recent_stack stacks[1 << RECENT_SHIFT];
+    struct capture_word words[RECENT_WORDS];
+    struct capture capture;
+};
+
+/* Captures the stack, and remembers it at `place` unless that is NULL. */
+struct recent_stack *recent_capture(struct recent *recent, struct frame frame,
+                                    struct recent_stack *place);
+
+/* The stack from `frame` outwards, to the depth of GENC_STACK_DEPTH. Valid until the next call. */
+GENC_INLINE struct recent_stack *recent_find(struct recent *recent, struct frame frame)
+{
+    if (GENC_UNLIKELY(recent->bypasses_left | (recent->epoch ^ GENC_LOAD(calltree.epoch))))
+        return recent_capture(recent, frame, NULL);
+    recent->lookups++;
+    uint64_t hash = (frame.sp << 24) + frame.pc;
+    for (unsigned tries = 1;; tries++) {
+        hash *= MAP_MULTIPLIER;
+        struct recent_stack *stack = &recent->stacks[hash >> (64 - RECENT_SHIFT)];
+        if (GENC_LIKELY(stack->frame.pc == frame.pc && stack->frame.sp == frame.sp &&
+                        !((stack->frame.bp ^ frame.bp) & stack->bp_mask))) {
+            const struct capture_word *changed =
+                capture_first_change(stack->words, stack->words_end);
+            if (GENC_LIKELY(!changed)) {
+                stack->detours = 0;
+                return stack;
+            }
+            hash += *changed->address;
+        } else {
+            hash += frame.bp & stack->bp_mask;
+        }
+        if (!stack->words || ++stack->detours > RECENT_DETOURS_MAX || tries == RECENT_TRIES)
+            return recent_capture(recent, frame, stack);
+    }
+}

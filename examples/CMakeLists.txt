@@ -1,5 +1,6 @@
-# Not linked with genc: it is there to be preloaded.
+# Not linked with genc: they are there to be preloaded.
 add_executable(leaky leaky.c)
+add_executable(sessiond sessiond.c)
 
 # Builds an example that uses the API. Its test passes if the output matches `expected`.
 function(genc_add_example name expected)

@@ -55,7 +55,7 @@ static const struct option_definition {
                          NULL},
     [OPTION_COUNT] = {"count", 'c', "N", "Stop after N samples, a second apart by default", NULL},
     [OPTION_TIMEOUT] = {"timeout", 0, "SECONDS",
-                        "Give a live process this long to take up the request (default 10)", NULL},
+                        "Give a live process this long to answer (default 60)", NULL},
     [OPTION_AT_EXIT] = {"at-exit", 0, "stderr|PATH", NULL, NULL},
 };
 
@@ -272,7 +272,7 @@ void cli_parse(const struct command *command, int count, char **arguments,
 {
     *settings = command->defaults;
     settings->linger_ns = 2 * NS_PER_SECOND;
-    settings->timeout_ns = 10 * NS_PER_SECOND;
+    settings->timeout_ns = 60 * NS_PER_SECOND;
 
     struct parser parser = {.command = command, .settings = settings};
     char *end = parser.format_choices;

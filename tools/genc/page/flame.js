@@ -41,6 +41,7 @@ function flameColour(node) {
 
 function flameBox(node, left, width, total) {
   const box = element("button", "", width > 0.02 ? node.name : "");
+  if (width > 0.15) box.append(element("small", "", formatSize(node.bytes)));
   const percent = ((100 * node.bytes) / total).toFixed(1);
   box.title = `${node.name}\n${formatSize(node.bytes)} (${percent}%), ${formatSize(node.lost)} lost`;
   Object.assign(box.style, {

@@ -1,6 +1,6 @@
 // Memory over time. A point is [seconds, heap, used, lost].
 
-const SERIES = [["heap", "Heap"], ["used", "Allocated"], ["lost", "Lost, in all"]];
+const SERIES = [["heap", "Heap"], ["used", "Allocated"], ["lost", "Found lost"]];
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -45,12 +45,19 @@ function drawTimeline(samples) {
     const at = { x: x(seconds), y: height - 3, "text-anchor": "middle" };
     chart.append(shape("text", at, formatSeconds(seconds)));
   }
+  // Lost bytes are known only where a cycle or a check measured them, so those points get dots.
+  const measured = points.filter((point, i) =>
+    i === 0 || i === points.length - 1 || point[3] !== points[i - 1][3]);
   SERIES.forEach(([kind], i) => {
-    const line = points.map((point) => `${x(point[0])},${y(point[i + 1])}`).join(" ");
-    chart.append(
-      tinted(shape("polygon", { points: `${line} ${x(lastSecond)},${y(0)}` }), kind),
-      tinted(shape("polyline", { points: line }), kind));
+    const line = (kind === "lost" ? measured : points)
+      .map((point) => `${x(point[0])},${y(point[i + 1])}`).join(" ");
+    chart.append(tinted(shape("g", { class: kind },
+      shape("polygon", { points: `${line} ${x(lastSecond)},${y(0)}` }),
+      shape("polyline", { points: line })), kind));
   });
+  for (const point of measured.slice(1)) {
+    chart.lastChild.append(shape("circle", { cx: x(point[0]), cy: y(point[3]), r: 3 }));
+  }
 
   // The legend reads out the point under the pointer, or else the last.
   const describe = (point) => byId("legend").replaceChildren(...SERIES.map(([kind, label], i) =>

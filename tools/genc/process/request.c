@@ -19,7 +19,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { FIRST_WAIT_MS = 20, LONGEST_WAIT_MS = 640, PROGRESS_MS = 100 };
+enum { FIRST_WAIT_MS = 20, LONGEST_WAIT_MS = 640, OBSTACLE_MS = 3000 };
 
 enum condition {
     CONDITION_ENDED,
@@ -103,12 +103,6 @@ static void send_request(struct target target, enum request_kind kind, uint64_t 
         fail("cannot signal process %d: %s", target.pid, strerror(errno));
 }
 
-static bool await_input(int descriptor, int wait_ms, const char *activity)
-{
-    progress_show(activity, 0, 0);
-    return poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, wait_ms) > 0;
-}
-
 /* Anyone can connect to an abstract socket, so only the target's connection counts. */
 static int accept_from(int listener, pid_t pid)
 {
@@ -123,17 +117,31 @@ static int accept_from(int listener, pid_t pid)
     return -1;
 }
 
-static const char *explain_silence(struct target target, enum condition condition)
+static bool shares_network(struct target target)
 {
     struct stat ours, theirs;
+    return stat("/proc/self/ns/net", &ours) != 0 ||
+           fstatat(target.folder, "ns/net", &theirs, 0) != 0 || ours.st_ino == theirs.st_ino;
+}
+
+/* A check of a large heap takes long, but other obstacles pass quickly or not at all. */
+static void give_up_if_late(struct target target, enum condition condition, int64_t waited_ns,
+                            int64_t timeout_ns)
+{
+    const char *obstacle = NULL;
     if (condition == CONDITION_STOPPED)
-        return "it is stopped";
-    if (condition != CONDITION_READY)
-        return "genc is not listening in it";
-    if (stat("/proc/self/ns/net", &ours) == 0 &&
-        fstatat(target.folder, "ns/net", &theirs, 0) == 0 && ours.st_ino != theirs.st_ino)
-        return "it is in another network namespace; run this command there, with nsenter --net";
-    return "it is busy, or cannot open a socket";
+        obstacle = "it is stopped";
+    else if (condition != CONDITION_READY)
+        obstacle = "genc is not listening in it";
+    else if (!shares_network(target))
+        obstacle = "it is in another network namespace; run this command there, with nsenter --net";
+
+    if (obstacle && (waited_ns > OBSTACLE_MS * NS_PER_MS || waited_ns > timeout_ns))
+        fail("process %d does not answer: %s", target.pid, obstacle);
+    if (waited_ns > timeout_ns)
+        fail("process %d did not answer within %g s: it needs a longer --timeout, or cannot open "
+             "a socket",
+             target.pid, clock_seconds(timeout_ns));
 }
 
 /* The connection from the process, or -1 if it has ended. */
@@ -143,19 +151,20 @@ static int connect_to(struct target target, enum request_kind kind, int64_t time
     if (getrandom(&token, sizeof token, 0) != sizeof token)
         fail("cannot get random bytes: %s", strerror(errno));
     int listener = listen_for(token), connection = -1;
-    int64_t deadline_ns = clock_now_ns(CLOCK_MONOTONIC) + timeout_ns;
+    int64_t start_ns = clock_now_ns(CLOCK_MONOTONIC);
     for (int wait_ms = FIRST_WAIT_MS; connection < 0;
          wait_ms *= wait_ms < LONGEST_WAIT_MS ? 2 : 1) {
         /* Checked each time, since the signal kills a process that has gone on to exec another. */
         enum condition condition = process_condition(target);
         if (condition == CONDITION_ENDED)
             break;
-        if (wait_ms > FIRST_WAIT_MS && clock_now_ns(CLOCK_MONOTONIC) > deadline_ns)
-            fail("process %d did not answer within %g s: %s", target.pid, clock_seconds(timeout_ns),
-                 explain_silence(target, condition));
+        if (wait_ms > FIRST_WAIT_MS)
+            give_up_if_late(target, condition, clock_now_ns(CLOCK_MONOTONIC) - start_ns,
+                            timeout_ns);
         if (condition == CONDITION_READY)
             send_request(target, kind, token);
-        if (await_input(listener, wait_ms, "waiting for the process"))
+        progress_show("waiting for the process", 0, 0);
+        if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, wait_ms) > 0)
             connection = accept_from(listener, target.pid);
     }
     close(listener);
@@ -168,8 +177,6 @@ bool request_ask(struct target target, enum request_kind kind, int64_t timeout_n
     int connection = connect_to(target, kind, timeout_ns);
     if (connection < 0)
         return false;
-    while (!await_input(connection, PROGRESS_MS, "the process is checking its heap"))
-        continue;
     const char *wrong = snapshot_read(answer, connection);
     close(connection);
     progress_clear();

@@ -26,11 +26,13 @@ void names_want_site(const struct site *site)
 
 static void name_location(struct symbols *symbols, struct location *location)
 {
-    if (location->is_data)
-        ARRAY_PUSH(location->frames,
-                   (struct frame){.function = symbols_name_data(symbols, location->address)});
-    else
+    location->variable_start = location->address;
+    if (location->is_data) {
+        char *name = symbols_name_data(symbols, location->address, &location->variable_start);
+        ARRAY_PUSH(location->frames, (struct frame){.function = name});
+    } else {
         symbols_name_code(symbols, location->address, &location->frames);
+    }
 }
 
 void names_resolve(struct profile *profile)

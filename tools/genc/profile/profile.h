@@ -22,6 +22,7 @@ struct location {
     bool is_data;
     bool is_wanted;
     frames frames; /* once named. A variable has one frame, with its name as the function */
+    uint64_t variable_start; /* once named */
 };
 
 enum amount_kind { AMOUNT_DIRECT, AMOUNT_INDIRECT, AMOUNT_RECLAIMED, AMOUNT_LIVE, AMOUNT_KINDS };

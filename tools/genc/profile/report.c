@@ -39,7 +39,7 @@ static void list_leaks(struct report *report, size_t limit)
         for (enum amount_kind kind = 0; kind < AMOUNT_KINDS; kind++) {
             amount_add(&report->totals[kind], (*site)->amounts[kind]);
             if (kind != AMOUNT_LIVE && (*site)->amounts[kind].blocks)
-                ARRAY_PUSH(report->leaks, (struct leak){*site, kind});
+                ARRAY_PUSH(report->leaks, (struct leak){.site = *site, .kind = kind});
         }
     }
     ARRAY_SORT(report->leaks, largest_leak_first);
@@ -49,6 +49,22 @@ static void list_leaks(struct report *report, size_t limit)
     }
     ARRAY_EACH (leak, report->leaks)
         names_want_site(leak->site);
+}
+
+static void blame_direct_sites(struct report *report)
+{
+    const struct profile *profile = report->profile;
+    const struct loss **largest = XCNEWVEC(const struct loss *, profile->sites.count);
+    ARRAY_EACH (loss, profile->losses) {
+        const struct loss **rival = &largest[loss->site->index];
+        bool is_suppressed = !loss->direct_site->amounts[AMOUNT_DIRECT].blocks;
+        if (!is_suppressed && (!*rival || (*rival)->amount.bytes < loss->amount.bytes))
+            *rival = loss;
+    }
+    ARRAY_EACH (leak, report->leaks)
+        if (leak->kind == AMOUNT_INDIRECT && largest[leak->site->index])
+            leak->direct_site = largest[leak->site->index]->direct_site;
+    free(largest);
 }
 
 struct report report_build(struct profile *profile, suppressions *rules, size_t limit)
@@ -62,6 +78,7 @@ struct report report_build(struct profile *profile, suppressions *rules, size_t 
         report.is_complete &= !process->failure;
     }
     list_leaks(&report, limit);
+    blame_direct_sites(&report);
     merge_bad_frees(profile);
     names_resolve(profile);
     return report;

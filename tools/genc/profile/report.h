@@ -7,6 +7,7 @@
 struct leak {
     const struct site *site;
     enum amount_kind kind;
+    const struct site *direct_site; /* the one that leads to most of an indirect leak, or NULL */
 };
 
 struct report {

@@ -17,8 +17,8 @@ static int most_reachable_first(const void *left, const void *right)
 static int most_held_first(const void *left, const void *right)
 {
     const struct path *a = left, *b = right;
-    return ORDER(b->steps.items[b->steps.count - 1]->held.bytes,
-                 a->steps.items[a->steps.count - 1]->held.bytes);
+    return ORDER(b->steps.items[b->steps.count - 1].held.bytes,
+                 a->steps.items[a->steps.count - 1].held.bytes);
 }
 
 static bool has_id(const struct site *site, const char *selector)
@@ -51,9 +51,10 @@ static struct path trace(const struct profile *profile, size_t last)
     names_want_location(path.root->location);
     for (size_t i = last; i != NO_HOLDER; i = holders[i].parent)
         path.steps.count++;
-    path.steps.items = XNEWVEC(const struct holder *, path.steps.count);
+    path.steps.items = XNEWVEC(struct step, path.steps.count);
     for (size_t i = last, step = path.steps.count; i != NO_HOLDER; i = holders[i].parent) {
-        path.steps.items[--step] = &holders[i];
+        path.steps.items[--step] =
+            (struct step){holders[i].site, holders[i].held, holders[i].retained};
         names_want_site(holders[i].site);
     }
     return path;
@@ -72,9 +73,48 @@ static void find_paths(struct retention *retention)
         if (kept)
             ARRAY_PUSH(kept->paths, trace(profile, i));
     }
-    ARRAY_EACH (kept, retention->sites)
-        ARRAY_SORT(kept->paths, most_held_first);
     free(kept_by_site);
+}
+
+/* Equal for the words of one variable, and for those of one stack frame. */
+static int compare_roots(const struct root *a, const struct root *b)
+{
+    int order = ORDER(a->pid, b->pid) ?: ORDER(a->kind, b->kind) ?: ORDER(a->tid, b->tid);
+    const struct location *x = a->location, *y = b->location;
+    if (order || !x || !y)
+        return order ?: ORDER(!x, !y) ?: ORDER(a->address, b->address);
+    return ORDER((uintptr_t)x->module, (uintptr_t)y->module)
+               ?: ORDER(x->variable_start, y->variable_start);
+}
+
+static int compare_routes(const void *left, const void *right)
+{
+    const struct path *a = left, *b = right;
+    int order = compare_roots(a->root, b->root) ?: ORDER(a->steps.count, b->steps.count);
+    for (size_t i = 0; !order && i < a->steps.count; i++)
+        order = ORDER(a->steps.items[i].site->index, b->steps.items[i].site->index);
+    return order;
+}
+
+static void merge_paths(struct kept_site *kept)
+{
+    ARRAY_SORT(kept->paths, compare_routes);
+    size_t count = 0;
+    ARRAY_EACH (path, kept->paths) {
+        struct path *last = count ? &kept->paths.items[count - 1] : NULL;
+        if (!last || compare_routes(last, path) != 0) {
+            kept->paths.items[count++] = *path;
+            continue;
+        }
+        last->has_many_roots = true;
+        for (size_t i = 0; i < path->steps.count; i++) {
+            amount_add(&last->steps.items[i].held, path->steps.items[i].held);
+            amount_add(&last->steps.items[i].retained, path->steps.items[i].retained);
+        }
+        free(path->steps.items);
+    }
+    kept->paths.count = count;
+    ARRAY_SORT(kept->paths, most_held_first);
 }
 
 struct retention retention_build(struct profile *profile, const char *selector, size_t limit)
@@ -95,6 +135,8 @@ struct retention retention_build(struct profile *profile, const char *selector, 
     }
     find_paths(&retention);
     names_resolve(profile);
+    ARRAY_EACH (kept, retention.sites)
+        merge_paths(kept);
     return retention;
 }
 

@@ -3,10 +3,17 @@
 
 #include "tools/genc/profile/profile.h"
 
-/* A root, and the holders from it down to the site. */
+struct step {
+    const struct site *site;
+    struct snapshot_amount held;
+    struct snapshot_amount retained;
+};
+
+/* A root, and the steps from it down to the site. */
 struct path {
     const struct root *root;
-    ARRAY(const struct holder *) steps;
+    bool has_many_roots; /* words of one variable or frame, as in a hash table */
+    ARRAY(struct step) steps;
 };
 
 struct kept_site {

@@ -76,6 +76,8 @@ void json_write_report(FILE *out, const struct report *report)
     ARRAY_EACH (leak, report->leaks) {
         json_t *members = site_value(leak->site, "", leak->site->amounts[leak->kind]);
         json_object_set_new(members, "kind", json_string(values_amount_names[leak->kind]));
+        if (leak->direct_site)
+            json_object_set_new(members, "direct_site", values_site_id(leak->direct_site));
         begin_object(&document, leak == report->leaks.items, members);
         end_with_stack(&document, "stack", leak->site);
     }
@@ -140,7 +142,7 @@ static void write_path(struct document *document, bool is_first, const struct pa
     begin_object(document, is_first, json_pack("{so}", "root", root_value(path->root)));
     begin_array(document, "steps");
     for (size_t i = 0; i < path->steps.count; i++) {
-        const struct holder *step = path->steps.items[i];
+        const struct step *step = &path->steps.items[i];
         json_t *members = site_value(step->site, "held", step->held);
         begin_object(document, i == 0, values_add_amount(members, "retained", step->retained));
         end_with_stack(document, "stack", step->site);

@@ -50,8 +50,7 @@ static void write_frame(struct page *page, const struct location *location,
         fprintf(page->out, " (%s)", names_offset(location));
     if (frame->inlined)
         fputs(" (inlined)", page->out);
-    if (!frame->file && !frame->startup && location->module &&
-        !(location->is_data && frame->function))
+    if (!frame->file && !frame->startup && location->module)
         page->lacks_lines[location->module->index] = true;
     fputc('\n', page->out);
 }
@@ -156,8 +155,11 @@ void text_write_report(FILE *out, const struct report *report)
     struct page page = page_begin(out, report->profile);
     write_processes(out, report->profile);
     ARRAY_EACH (leak, report->leaks) {
-        fprintf(out, "%s leak of %s, site %08" PRIx32 ", allocated from:\n", kinds[leak->kind],
+        fprintf(out, "%s leak of %s, site %08" PRIx32, kinds[leak->kind],
                 amount_words(leak->site->amounts[leak->kind]).text, leak->site->id);
+        if (leak->direct_site && leak->direct_site != leak->site)
+            fprintf(out, ", behind site %08" PRIx32, leak->direct_site->id);
+        fputs(":\n", out);
         write_stack(&page, leak->site);
     }
     write_omitted(out, report->omitted_leaks, "smaller leak");
@@ -200,7 +202,7 @@ void text_write_growth(FILE *out, const struct growth *growth)
     write_changes(out, growth->totals);
 }
 
-static void write_root(struct page *page, const struct root *root)
+static void write_root(struct page *page, const struct path *path)
 {
     static const char *const kinds[SNAPSHOT_ROOT_KINDS] = {
         [SNAPSHOT_ROOT_REGISTERS] = "the registers",
@@ -210,6 +212,7 @@ static void write_root(struct page *page, const struct root *root)
         [SNAPSHOT_ROOT_MAPPING] = "mapped memory",
         [SNAPSHOT_ROOT_KERNEL] = "a value that the kernel holds",
         [SNAPSHOT_ROOT_IGNORED] = "a block that the program asked genc to ignore"};
+    const struct root *root = path->root;
     FILE *out = page->out;
     fprintf(out, "  Kept by %s", kinds[root->kind]);
     if (root->tid)
@@ -225,15 +228,23 @@ static void write_root(struct page *page, const struct root *root)
         fputc('\n', out);
         return;
     }
-    fputs(location->is_data ? " " : ", in the frame of ", out);
-    write_frame(page, location, &location->frames.items[location->frames.count - 1]);
+    const struct frame *frame = &location->frames.items[location->frames.count - 1];
+    if (!location->is_data || !frame->function) {
+        fputs(location->is_data ? " " : ", in the frame of ", out);
+        write_frame(page, location, frame);
+        return;
+    }
+    fprintf(out, " %s", frame->function);
+    if (!path->has_many_roots && location->address != location->variable_start)
+        fprintf(out, "+%" PRIu64, location->address - location->variable_start);
+    fprintf(out, " in %s\n", basename(location->module->path));
 }
 
 static void write_path(struct page *page, const struct path *path)
 {
-    write_root(page, path->root);
+    write_root(page, path);
     for (size_t i = 0; i < path->steps.count; i++) {
-        const struct holder *step = path->steps.items[i];
+        const struct step *step = &path->steps.items[i];
         bool is_last = i + 1 == path->steps.count;
         fprintf(page->out, "    -> %s of ", amount_words(step->held).text);
         if (is_last)
@@ -250,7 +261,7 @@ void text_write_retention(FILE *out, const struct retention *retention)
 {
     struct page page = page_begin(out, retention->profile);
     ARRAY_EACH (kept, retention->sites) {
-        fprintf(out, "Site %08" PRIx32 " has %s still reachable, allocated from:\n", kept->site->id,
+        fprintf(out, "Site %08" PRIx32 " has %s still reachable:\n", kept->site->id,
                 amount_words(kept->site->amounts[AMOUNT_LIVE]).text);
         write_frames(&page, kept->site, 4, SIZE_MAX);
         for (size_t i = 0; i < kept->paths.count && i < LISTED_PATHS; i++)

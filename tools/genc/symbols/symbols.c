@@ -5,7 +5,6 @@
 #include "tools/genc/symbols/source.h"
 #include "tools/genc/symbols/symtab.h"
 
-#include <inttypes.h>
 #include <libiberty/demangle.h>
 
 struct symbols {
@@ -138,15 +137,9 @@ void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found)
     free(positions.items);
 }
 
-char *symbols_name_data(struct symbols *symbols, uint64_t address)
+char *symbols_name_data(struct symbols *symbols, uint64_t address, uint64_t *start)
 {
-    uint64_t start;
-    char *name = readable(symtab_find(&symbols->table, address, &start));
-    if (!name || address == start)
-        return name;
-    char *inside = formatted("%s+%" PRIu64, name, address - start);
-    free(name);
-    return inside;
+    return readable(symtab_find(&symbols->table, address, start));
 }
 
 void symbols_free_frames(frames *all)

@@ -26,7 +26,7 @@ bool symbols_found_files(const struct symbols *symbols);
 
 /* Appends at least one frame, innermost first. */
 void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found);
-/* "table" or "table+16", or NULL. */
-char *symbols_name_data(struct symbols *symbols, uint64_t address);
+/* The variable that holds the address, or NULL. Sets `start` if there is one. */
+char *symbols_name_data(struct symbols *symbols, uint64_t address, uint64_t *start);
 
 void symbols_free_frames(frames *all);

@@ -1,4 +1,4 @@
-"""The HTML report, in headless Chromium. A script appended to the page uses it as a person would."""
+"""The HTML report, in headless Chromium. An appended script uses the page as a person would."""
 
 import html
 import json

@@ -2,8 +2,10 @@
 
 import json
 import os
+import pty
 import signal
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -25,8 +27,8 @@ EXPECTED = {
     "lose_through_libc": {"direct": (55, 1)},
     "lose_in_thread": {"direct": (66, 1)},
 }
-LOST_BYTES, LOST_BLOCKS = (sum(amount[i] for kinds in EXPECTED.values() for amount in kinds.values())
-                           for i in (0, 1))
+LOST = [amount for kinds in EXPECTED.values() for amount in kinds.values()]
+LOST_BYTES, LOST_BLOCKS = map(sum, zip(*LOST))
 
 
 def bare(destination):
@@ -39,6 +41,8 @@ class Findings(Case):
         for function, expected in EXPECTED.items():
             self.assertEqual(amounts(leaks_from(report, function)), expected, function)
         self.assertEqual((report["lost_bytes"], report["lost_blocks"]), (LOST_BYTES, LOST_BLOCKS))
+        container = {leak["kind"]: leak for leak in leaks_from(report, "lose_container")}
+        self.assertEqual(container["indirect"]["direct_site"], container["direct"]["site"])
         sizes = [leak["bytes"] for leak in report["leaks"]]
         self.assertEqual(sizes, sorted(sizes, reverse=True))
         self.assertEqual(sum(sizes), LOST_BYTES)
@@ -68,11 +72,11 @@ class Findings(Case):
         self.genc("leaks", "--error-exitcode", "42", LEAKS, status=42)
         self.genc("leaks", "--error-exitcode=0", LEAKS, status=0)
 
-    def test_suppressing_a_block_suppresses_what_it_holds(self):
+    def test_suppressions_match_files_and_functions(self):
         Path("some").write_text("leak:leaks.c$\n")
         report = self.leaks(LEAKS, flags=["--suppressions", "some"], status=0)
         self.assertEqual((report["lost_bytes"], report["suppressed_bytes"]), (0, LOST_BYTES))
-        Path("some").write_text("leak:^lose_cycle$\nleak:lose_*_thread\n")
+        Path("some").write_text("leak:^lose_cycle$\nleak:lose_*_thread\nleak:_start\n")
         report = self.leaks(LEAKS, flags=["--suppressions", "some"])
         self.assertEqual(report["lost_bytes"], LOST_BYTES - 144 - 66)
 
@@ -158,6 +162,19 @@ class Endings(Case):
         self.assertIn("before it could be checked", done.stderr)
         report = self.leaks("env", "-i", ENDINGS, status=125)
         self.assertFalse(report["complete"])
+
+    def test_a_terminals_interrupt_reaches_the_program_once(self):
+        counter = ("import signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT]);"
+                   "print('ready', flush=True); first = signal.sigwaitinfo([signal.SIGINT]);"
+                   "sys.exit(first.si_pid != 0 or bool(signal.sigtimedwait([signal.SIGINT], 0.3)))")
+        pid, screen = pty.fork()
+        if pid == 0:
+            os.execv(GENC, [GENC, "leaks", "--error-exitcode=0", "-o", "/dev/null",
+                            sys.executable, "-c", counter])
+        self.addCleanup(os.close, screen)
+        self.assertIn(b"ready", os.read(screen, 100))
+        os.write(screen, b"\x03")
+        self.assertEqual(os.waitpid(pid, 0)[1], 0)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,13 @@ class Snapshots(Live):
         self.assertEqual((report["lost_bytes"], report["lost_blocks"]), (60000, 200))
         self.assertEqual(functions(report["leaks"][0])[:3], ["lose_buffer", "serve", "main"])
 
+    def test_the_pid_of_genc_leaks_stands_for_its_program(self):
+        server = self.start(GENC, "leaks", "--error-exitcode=0", "-o", "/dev/null", SERVER,
+                            stderr=subprocess.DEVNULL)
+        self.work(server)
+        self.assertEqual(self.json("report", server.pid)["lost_blocks"], 100)
+        self.finish(server)
+
     def test_diff_ranks_lost_and_reachable_growth(self):
         server = self.serve()
         self.work(server)
@@ -65,7 +72,8 @@ class Snapshots(Live):
         self.assertEqual([functions(step)[0] for step in path["steps"]],
                          ["cache_insert", "make_value"])
         self.assertEqual(path["steps"][0]["retained_bytes"], 200 * 1016)
-        self.assertIn("Kept by the global cache+8", self.genc("why", server.pid, site["site"]).stdout)
+        by_id = self.genc("why", server.pid, site["site"]).stdout
+        self.assertIn("Kept by the global cache+8 in server", by_id)
         self.assertRegex(self.genc("why", server.pid, "make_scratch").stdout,
                          rf"the stack of thread {server.pid}.*, in the frame of serve .*server\.c")
         self.assertIn("no site", self.genc("why", server.pid, "lose_buffer", status=1).stderr)
@@ -94,7 +102,8 @@ class Snapshots(Live):
     def test_a_process_without_genc_is_not_signalled(self):
         server = self.start(SERVER)
         for subcommand in ("snapshot", "stat"):
-            self.assertIn("not running under genc", self.genc(subcommand, server.pid, status=1).stderr)
+            done = self.genc(subcommand, server.pid, status=1)
+            self.assertIn("not running under genc", done.stderr)
         self.finish(server)
         self.assertIn("no running process", self.genc("snapshot", server.pid, status=1).stderr)
 

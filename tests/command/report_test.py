@@ -41,7 +41,8 @@ class Merging(Case):
         for size in (10, 30, 20):
             snapshot.site([snapshot.frame(size)], direct=(size, 1))
         with open(snapshot.save("a"), "rb") as file:
-            report = self.json("report", "-n", "2", "--error-exitcode", "3", "-", stdin=file, status=3)
+            report = self.json("report", "-n", "2", "--error-exitcode", "3", "-",
+                               stdin=file, status=3)
         self.assertEqual([leak["bytes"] for leak in report["leaks"]], [30, 20])
         self.assertEqual((report["lost_bytes"], report["omitted_leaks"]), (60, 1))
 
@@ -63,7 +64,8 @@ class Merging(Case):
         fixture = HERE / "fixtures/version-1.snap"
         report = self.json("report", fixture)
         self.assertEqual((report["lost_bytes"], report["lost_blocks"]), (3153131, 30))
-        self.assertEqual((report["indirect_bytes"], report["bad_frees"][0]["kind"]), (828, "double"))
+        self.assertEqual(report["indirect_bytes"], 828)
+        self.assertEqual(report["bad_frees"][0]["kind"], "double")
         roots = {site["paths"][0]["root"]["kind"] for site in self.json("why", fixture)["sites"]}
         self.assertLessEqual({"global", "tls"}, roots)
 
@@ -152,7 +154,8 @@ class Suppressions(Case):
         return self.json("report", "--suppressions", "rules", "a")["lost_blocks"] == 0
 
     def test_patterns_are_leaksanitizers(self):
-        for pattern in ("foo", "^[lib", "so.1]$", "lib*foo*1", "*", "^*foo*$", "^[lib/libfoo.so.1]$"):
+        for pattern in ("foo", "^[lib", "so.1]$", "lib*foo*1", "*", "^*foo*$",
+                        "^[lib/libfoo.so.1]$"):
             self.assertTrue(self.suppresses(b"leak:" + pattern.encode()), pattern)
         for pattern in ("bar", "^foo", "foo$", "foo*lib", "f.o", "FOO", "^[lib$"):
             self.assertFalse(self.suppresses(b"leak:" + pattern.encode()), pattern)

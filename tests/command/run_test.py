@@ -106,7 +106,8 @@ class Transparency(Case):
 
     def test_a_missing_library_is_named(self):
         shutil.copy(GENC, "genc")
-        self.assertIn("cannot find libgenc.so", self.call("./genc", "run", "true", status=125).stderr)
+        done = self.call("./genc", "run", "true", status=125)
+        self.assertIn("cannot find libgenc.so", done.stderr)
 
 
 class Obstacles(Case):
@@ -116,7 +117,8 @@ class Obstacles(Case):
         Path("script").chmod(0o755)
         path = {"PATH": f"/nowhere:{self.folder}"}
         for command in (["./static", "0"], ["static", "0"], ["./script"]):
-            self.assertIn("static is statically linked", self.genc("run", *command, env=path).stderr)
+            done = self.genc("run", *command, env=path)
+            self.assertIn("static is statically linked", done.stderr)
         self.assertIn("was not checked", self.genc("leaks", "./static", status=125).stderr)
 
     def test_a_program_with_its_own_malloc(self):

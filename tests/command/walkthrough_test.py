@@ -1,4 +1,4 @@
-"""Follows docs/walkthrough.md: runs its commands in one shell, and looks for the output it shows."""
+"""Follows docs/walkthrough.md: runs its commands in one shell, and expects its output."""
 
 import os
 import re
@@ -27,12 +27,13 @@ class Walkthrough(Case):
     def test_the_page_leads_to_the_guilty_lines(self):
         page = (SOURCE / "docs/walkthrough.md").read_text()
         blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.S | re.M)
-        script = "".join(f"{text}printf -- '{SEPARATOR}'\n" for kind, text in blocks if kind == "sh")
+        commands = [text for kind, text in blocks if kind == "sh"]
+        script = f"printf -- '{SEPARATOR}'\n".join(commands)
+        path = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
         os.symlink(SOURCE / "examples", "examples")
         with open("output", "w+") as output:
-            shell = subprocess.Popen(
-                **self.arguments(["bash", "-ec", script], {"PATH": f"{BUILD}:{os.environ['PATH']}"}),
-                stdout=output, stderr=output, start_new_session=True)
+            shell = subprocess.Popen(**self.arguments(["bash", "-ec", script], path),
+                                     stdout=output, stderr=output, start_new_session=True)
             try:
                 shell.wait(PATIENCE_SECONDS)
             finally:

@@ -33,7 +33,9 @@ pid_t inputs_require_pid(const char *operand)
 static struct snapshot read_from(int descriptor, const char *name)
 {
     struct snapshot snapshot = {0};
-    const char *wrong = descriptor < 0 ? strerror(errno) : snapshot_read(&snapshot, descriptor);
+    if (descriptor < 0)
+        fail("cannot read %s: %s", name, strerror(errno));
+    const char *wrong = snapshot_read(&snapshot, descriptor);
     if (wrong)
         fail("%s: %s", name, wrong);
     close(descriptor);

@@ -126,10 +126,8 @@ void watch_program(struct settings *settings)
     bool was_checked = explain_gaps(profile, outcome, program);
     struct report report = report_build(profile, &settings->rules, settings->limit);
     report.is_complete &= was_checked;
-    if (profile->processes.count) {
-        publish_report(settings, &report);
-        summarise(settings, &report);
-    }
+    publish_report(settings, &report);
+    summarise(settings, &report);
 
     /* A crash matters more than a leak, and a check that did not run must not pass for a clean one.
      */

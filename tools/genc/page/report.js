@@ -104,9 +104,11 @@ function showSummary() {
     : summary.complete ? "No leaks found" : "The check is incomplete";
   document.title = `genc: ${byId("verdict").textContent}`;
   const [first] = processes;
-  byId("origin").append(element("code", "", first.command.slice(0, 300)),
-    ` · process ${first.pid}, after ${formatSeconds(first.elapsed_seconds)}`,
-    processes.length > 1 ? `, and ${processes.length - 1} more` : "");
+  if (first) {
+    byId("origin").append(element("code", "", first.command.slice(0, 300)),
+      ` · process ${first.pid}, after ${formatSeconds(first.elapsed_seconds)}`,
+      processes.length > 1 ? `, and ${processes.length - 1} more` : "");
+  }
 
   const warn = (text) => byId("warnings").append(element("p", "", text));
   if (summary.estimated) warn("Stacks were sampled, so the amounts are estimates.");
@@ -145,7 +147,7 @@ function showTimeline() {
   const losses = timelines.map((points) => points.at(-1)?.[3] ?? 0);
   chooser.selectedIndex = losses.reduce((best, lost, i) => (lost > losses[best] ? i : best), 0);
   chooser.hidden = timelines.length < 2;
-  chooser.onchange = window.onresize = () => drawTimeline(timelines[chooser.selectedIndex]);
+  chooser.onchange = window.onresize = () => drawTimeline(timelines[chooser.selectedIndex] ?? []);
   chooser.onchange();
 }
 

@@ -19,7 +19,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { FIRST_WAIT_MS = 20, LONGEST_WAIT_MS = 640, OBSTACLE_MS = 3000 };
+enum { FIRST_WAIT_MS = 20, LONGEST_WAIT_MS = 640, STARTING_MS = 500, OBSTACLE_MS = 3000 };
 
 enum condition {
     CONDITION_ENDED,
@@ -67,15 +67,38 @@ static enum condition process_condition(struct target target)
     return condition;
 }
 
+/* If the process is this same command watching a program, that program's pid; or else 0. */
+static pid_t watched_by(struct target target)
+{
+    struct stat ours, theirs;
+    if (stat("/proc/self/exe", &ours) != 0 || fstatat(target.folder, "exe", &theirs, 0) != 0 ||
+        ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino)
+        return 0;
+    char *children = procfs_read(target.folder, "task/%d/children", target.pid);
+    pid_t first = children ? (pid_t)strtol(children, NULL, 10) : 0;
+    free(children);
+    return first;
+}
+
+/* A process that was started a moment ago may not have loaded the library yet. */
 struct target request_open(pid_t pid)
 {
     struct target target = {pid, procfs_open(pid)};
-    enum condition condition = target.folder < 0 ? CONDITION_ENDED : process_condition(target);
-    if (condition == CONDITION_ENDED)
-        fail("there is no running process %d", pid);
-    if (condition == CONDITION_FOREIGN)
-        fail("process %d is not running under genc; start it with genc run --stacks all", pid);
-    return target;
+    for (int waited_ms = 0;; waited_ms += FIRST_WAIT_MS) {
+        pid_t program = watched_by(target);
+        if (program) {
+            close(target.folder);
+            target = (struct target){program, procfs_open(program)};
+        }
+        enum condition condition = process_condition(target);
+        if (condition != CONDITION_ENDED && condition != CONDITION_FOREIGN)
+            return target;
+        if (target.folder < 0 || (condition == CONDITION_ENDED && waited_ms >= STARTING_MS))
+            fail("there is no running process %d", pid);
+        if (waited_ms >= STARTING_MS)
+            fail("process %d is not running under genc; start it with genc run --stacks all", pid);
+        poll(NULL, 0, FIRST_WAIT_MS);
+    }
 }
 
 static int listen_for(uint64_t token)

@@ -11,7 +11,8 @@ struct target {
     int folder; /* its entry in /proc, which a later process with the same pid does not inherit */
 };
 
-/* Fails unless the process runs genc and this user may look into it. */
+/* Fails unless the process runs genc and this user may look into it. The pid of a genc leaks
+ * stands for the program that it runs. */
 struct target request_open(pid_t pid);
 
 /* Returns false if the process has ended, and fails on any other trouble. */

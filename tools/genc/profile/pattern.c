@@ -25,6 +25,8 @@ bool pattern_matches(const char *pattern, const char *name)
 
 bool pattern_matches_location(const char *pattern, const struct location *location)
 {
+    if (location->frames.items->startup)
+        return false;
     ARRAY_EACH (frame, location->frames)
         if (pattern_matches(pattern, frame->function) || pattern_matches(pattern, frame->file) ||
             pattern_matches(pattern, frame->linkage_name))

@@ -6,5 +6,6 @@
 
 bool pattern_matches(const char *pattern, const char *name);
 
-/* Tries the module's path and each frame's function and file. The location must be named. */
+/* Tries the module's path and each frame's function and file. The location must be named. The
+ * frames below main() never match, or leak:libc.so would hide every leak. */
 bool pattern_matches_location(const char *pattern, const struct location *location);

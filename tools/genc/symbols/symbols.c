@@ -64,12 +64,17 @@ static bool is_mangled(const char *name)
 /* Without its version (strdup@@GLIBC_2.2.5) or the compiler's suffix (parse.constprop.0). */
 static char *readable(const char *symbol)
 {
+    static const char *const suffixes[] = {"@@",          "@GLIBC",     ".cold",
+                                           ".constprop.", ".isra.",     ".llvm.",
+                                           ".localalias", ".lto_priv.", ".part."};
     if (!symbol)
         return NULL;
-    char *bare = xstrndup(symbol, strcspn(symbol, "@"));
-    char *suffix = is_mangled(bare) ? strstr(bare, ".cold") : strchr(bare, '.');
-    if (suffix && suffix > bare)
-        *suffix = '\0';
+    char *bare = xstrdup(symbol);
+    for (size_t i = 0; *bare && i < ARRAY_SIZE(suffixes); i++) {
+        char *suffix = strstr(bare + 1, suffixes[i]);
+        if (suffix)
+            *suffix = '\0';
+    }
     char *demangled = cplus_demangle(bare, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
     if (!demangled)
         return made_printable(bare);

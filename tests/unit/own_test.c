@@ -1,0 +1,62 @@
+#include "base/sys.h"
+#include "base/window.h"
+#include "tests/unit/blocks.h"
+
+#include <string.h>
+
+START_TEST(mappings_are_zeroed_and_apart)
+{
+    struct {
+        unsigned char *memory;
+        size_t bytes;
+    } held[64] = {0};
+    for (int round = 0; round < 2000; round++) {
+        size_t i = random_below(GENC_COUNT(held));
+        if (held[i].memory)
+            REQUIRE(held[i].memory[0] == i + 1 && held[i].memory[held[i].bytes - 1] == i + 1);
+        own_unmap(held[i].memory, held[i].bytes);
+        size_t bytes = held[i].bytes = 1 + random_below((size_t)1 << random_below(21));
+        unsigned char *memory = held[i].memory = own_map(bytes);
+        REQUIRE(memory && range_holds(window_own(), (uintptr_t)memory));
+        REQUIRE(memory[0] == 0 && memory[bytes - 1] == 0);
+        memory[0] = memory[bytes - 1] = (unsigned char)(i + 1);
+    }
+}
+END_TEST
+
+START_TEST(addresses_are_used_again)
+{
+    void *first = own_map(MIB);
+    own_unmap(first, MIB);
+    ck_assert_ptr_eq(own_map(MIB - 1), first);
+}
+END_TEST
+
+static bool refuse_mmap(long number, const long arguments[6])
+{
+    (void)arguments;
+    return number == SYS_mmap;
+}
+
+START_TEST(a_buffer_keeps_its_contents_whether_or_not_it_grows)
+{
+    struct own_buffer buffer = {0};
+    ck_assert(own_reserve(&buffer, 5));
+    memcpy(buffer.data, "kept", 5);
+    ck_assert(own_reserve(&buffer, MIB + 1));
+    ck_assert_uint_gt(buffer.capacity_bytes, MIB);
+    ck_assert(!own_reserve(&buffer, SIZE_MAX) && !own_reserve(&buffer, WINDOW_BYTES));
+    sys_veto = refuse_mmap;
+    ck_assert(!own_reserve(&buffer, 16 * MIB));
+    ck_assert_str_eq(buffer.data, "kept");
+    own_release(&buffer);
+    ck_assert(!buffer.data && !buffer.capacity_bytes);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_test(tests, mappings_are_zeroed_and_apart);
+    tcase_add_test(tests, addresses_are_used_again);
+    tcase_add_test(tests, a_buffer_keeps_its_contents_whether_or_not_it_grows);
+}

@@ -391,14 +391,19 @@ static inline int scratch_file(off_t size)
 }
 
 /* Opens the library built from this program's MODULE section. */
-static inline void *module_open(void)
+static inline void *module_open_with(int flags)
 {
     char path[4096];
     snprintf(path, sizeof path, "%s.so", program_invocation_name);
-    void *module = dlopen(path, RTLD_NOW);
+    void *module = dlopen(path, flags);
     if (!module)
         fail(BEHAVIOUR, "%s", dlerror());
     return module;
+}
+
+static inline void *module_open(void)
+{
+    return module_open_with(RTLD_NOW);
 }
 
 static inline void *module_symbol(void *module, const char *name)

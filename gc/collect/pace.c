@@ -122,12 +122,16 @@ size_t pace_trigger_bytes(void)
                     pace.after_bytes + GENC_MAX(room_bytes / 3, limit.limit_bytes / 64));
 }
 
+static bool minors_are_forced(void)
+{
+    return options.cycles == CYCLES_MINOR || options.nursery_bytes;
+}
+
 static bool minor_is_better(size_t headroom_bytes)
 {
     if (options.cycles == CYCLES_FULL || options.cycles == CYCLES_SLICED)
         return false;
-    bool forced = options.cycles == CYCLES_MINOR || options.nursery_bytes;
-    if (!forced && (!pace.leaking || pace.minor_rest_left))
+    if (!minors_are_forced() && (!pace.leaking || pace.minor_rest_left))
         return false;
     /* The promotion guarantee: the old space must have room for a typical promotion. */
     size_t limit_bytes = GENC_MAX(pace.old_limit_bytes, NURSERY_BYTES);
@@ -221,7 +225,7 @@ static void learn_from_minor(const struct cycle_result *result, bool productive)
     costly_count = costly ? costly_count + 1 : 0;
     if (!costly)
         pace.minor_rest /= 2;
-    if (costly_count >= 3) {
+    if (costly_count >= 3 && !minors_are_forced()) {
         costly_count = 1;
         pace.minor_rest = GENC_MIN(4 * pace.minor_rest + 8, MINOR_REST_MAX);
         pace.minor_rest_left = pace.minor_rest;

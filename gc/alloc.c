@@ -4,7 +4,9 @@
 #include "base/window.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/layout.h"
+#include "gc/collect/orphans.h"
 #include "gc/collect/quarantine.h"
+#include "gc/heap/altered.h"
 #include "gc/heap/large.h"
 #include "gc/heap/rescue.h"
 #include "gc/heap/span.h"
@@ -122,6 +124,9 @@ static GENC_NOINLINE void free_into_full_bin(unsigned class_index, struct slot s
 {
     if (GENC_UNLIKELY(heap_lock_depth))
         return; /* the slot stays cached for good */
+    size_t slot_bytes = size_classes[class_index].slot_bytes;
+    if (GENC_UNLIKELY(slot_bytes >= ALTERED_MIN_BYTES))
+        altered_release((struct block){(uintptr_t)slot.block, slot_bytes, slot.word}, 0);
     tlab_free(class_index, slot);
     /* A program that only frees must still bring an open cycle to its end. */
     if (GENC_LOAD(heap.is_marking))
@@ -148,16 +153,11 @@ void alloc_free_cached(void *pointer, slot_word *word)
     free_cached(pointer, word);
 }
 
-static bool is_quarantined(slot_word word)
-{
-    return state_is_lost(word_state(word)) || state_is_held(word_state(word));
-}
-
 /* A block that the program owns, and in which nobody else takes an interest. */
 static bool is_ordinary(slot_word word)
 {
     return word_site(word) >= SITE_MANAGED && !(word_state(word) & STATE_WATCHED) &&
-           !is_quarantined(word);
+           !word_is_quarantined(word);
 }
 
 void alloc_free_aged(void *pointer, slot_word *word)
@@ -199,8 +199,11 @@ void alloc_free_slow(void *pointer)
         return;
     }
     slot_word word = GENC_LOAD(*block.word);
-    if (GENC_UNLIKELY(is_quarantined(word)))
+    if (GENC_UNLIKELY(word_is_quarantined(word))) {
         quarantine_note_life(block, word, true);
+        if (!heap_lock_depth)
+            orphans_note_owner(block);
+    }
     if (options.free == FREE_DEFER) {
         word_set_site(block.word, SITE_FREED);
     } else if (unit_of(block.start)->class_index != CLASS_LARGE) {
@@ -276,7 +279,7 @@ static GENC_NOINLINE void *resize_generally(void *pointer, size_t bytes)
     if (GENC_UNLIKELY(!find_owned(pointer, &block, false)))
         return resize_misused(pointer, bytes);
     slot_word word = GENC_LOAD(*block.word);
-    if (GENC_UNLIKELY(is_quarantined(word)))
+    if (GENC_UNLIKELY(word_is_quarantined(word)))
         quarantine_note_life(block, word, false);
     if (resize_in_place(block, bytes))
         return pointer;
@@ -294,7 +297,7 @@ static GENC_NOINLINE void *resize_generally(void *pointer, size_t bytes)
         *layout_trailer((uintptr_t)moved, unit_of((uintptr_t)moved)->slot_bytes) =
             *layout_trailer(block.start, block.slot_bytes);
     if (bytes > old_bytes && old_bytes >= CLASS_MAX_SLOT_BYTES && !heap_lock_depth &&
-        options.free == FREE_NOW)
+        options.free == FREE_NOW && !word_is_quarantined(word))
         large_move(moved, pointer, old_bytes);
     else
         memcpy(moved, pointer, GENC_MIN(bytes, old_bytes));

@@ -1,6 +1,7 @@
 #include "preload/watch.h"
 
 #include "base/sys.h"
+#include "gc/heap/altered.h"
 #include "scan/kernel.h"
 #include "scan/pages.h"
 #include "scan/roots.h"
@@ -54,6 +55,8 @@ static bool advice_lasts(int advice)
 static long watch(long number, const long arguments[6])
 {
     int request = (int)arguments[0];
+    bool is_unseen = /* in the list of mappings */
+        number == SYS_pkey_mprotect || (number == SYS_madvise && advice_lasts((int)arguments[2]));
     if (number == SYS_seccomp &&
         (request == SECCOMP_SET_MODE_STRICT || request == SECCOMP_SET_MODE_FILTER))
         return install(number, arguments, request == SECCOMP_SET_MODE_STRICT,
@@ -68,7 +71,9 @@ static long watch(long number, const long arguments[6])
     }
     if (number == SYS_mprotect || number == SYS_pkey_mprotect)
         pages_note_protection((int)arguments[2]);
-    if (number == SYS_pkey_mprotect || (number == SYS_madvise && advice_lasts((int)arguments[2])))
+    if (number == SYS_mprotect || is_unseen)
+        altered_note((uintptr_t)arguments[0]);
+    if (is_unseen)
         roots_note_altered(
             (struct range){(uintptr_t)arguments[0], (uintptr_t)arguments[0] + arguments[1]});
     return make(number, arguments);

@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "gc/collect/client.h"
 #include "gc/collect/colour.h"
+#include "gc/heap/altered.h"
 #include "gc/heap/arena.h"
 #include "gc/heap/census.h"
 #include "gc/heap/large.h"
@@ -15,7 +16,6 @@
 #include "scan/mappings.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
 enum { POISON = 0xdb, SPANS_PER_CLOCK_READ = 8 };
 #define POISON_MAX_BYTES (16 * MIB)
@@ -107,12 +107,8 @@ static void account(struct survey *survey, slot_word word, enum fate fate, size_
 /* The program may have protected or remapped pages of a block that it then lost. */
 static void restore_pages(struct block block)
 {
-    uintptr_t start = align_up(block.start, PAGE_BYTES);
-    uintptr_t end = align_down(block.start + block.slot_bytes, PAGE_BYTES);
     mappings_forget(); /* It would protect these pages again later. */
-    if (start < end)
-        sys_call(SYS_mmap, start, end - start, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    altered_restore((struct range){block.start, block.start + block.slot_bytes});
 }
 
 static void prepare_reuse(struct block block, slot_word word)

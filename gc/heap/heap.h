@@ -30,6 +30,8 @@ struct span {
     uint16_t cursor; /* the slot at which the search for free ones resumes */
     uint8_t arena;
     bool listed;
+    /* Under no lock: see altered.h. */
+    bool is_altered;
     /* Under the collector's lock: what the span may hold. */
     bool has_old, has_many_old, has_held, has_malloc;
     uint32_t cohorts; /* a bit for each cohort of lost blocks */

@@ -2,6 +2,7 @@
 
 #include "base/sys.h"
 #include "base/window.h"
+#include "gc/heap/altered.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
@@ -58,8 +59,10 @@ bool large_free(uintptr_t start)
     pages_lock();
     const struct unit *unit = unit_of(start);
     bool valid = unit->start == start && unit->class_index == CLASS_LARGE;
-    if (valid)
+    if (valid) {
+        altered_release(unit_block(unit, 0), 0);
         large_delete(unit_index(start));
+    }
     pages_unlock();
     pages_trim();
     return valid;
@@ -77,6 +80,7 @@ bool large_resize(uintptr_t start, size_t bytes)
     bool fits =
         count <= old_count || pages_take_at(span + old_count, count - old_count, bytes, &dirty);
     if (fits) {
+        altered_release(unit_block(&heap.units[span], 0), count << UNIT_SHIFT);
         if (dirty.start && stale_needs_zeroing(CLASS_LARGE, word_site(*heap.units[span].words)))
             zero(dirty);
         span_set_large_length(span, count);

@@ -100,6 +100,11 @@ static inline bool state_is_held(unsigned state)
     return (state & ~(STATE_WATCHED | STATE_OLD_COLOUR)) == STATE_HELD;
 }
 
+static inline bool word_is_quarantined(slot_word word)
+{
+    return state_is_lost(word_state(word)) || state_is_held(word_state(word));
+}
+
 /* Held blocks are part of the old space. */
 static inline bool state_is_old(unsigned state)
 {

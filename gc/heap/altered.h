@@ -1,0 +1,20 @@
+/* Heap pages that the program has protected. glibc unmaps a large block when it is freed, so a
+ * program may leave a guard page in one. Any thread. */
+#pragma once
+
+#include "gc/heap/heap.h"
+
+/* glibc's first threshold for giving a block a mapping of its own. */
+#define ALTERED_MIN_BYTES (128 * KIB)
+
+/* The program is changing the pages from `address` on, which may be anywhere. */
+void altered_note(uintptr_t address);
+
+/* Whether the program has ever changed pages of this block's span. */
+bool altered_is_possible(struct block block);
+
+/* Replaces the whole pages in `range` with fresh ones. */
+void altered_restore(struct range range);
+
+/* The program gives up the block from `offset_bytes` on. */
+void altered_release(struct block block, size_t offset_bytes);

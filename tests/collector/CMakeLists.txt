@@ -1,0 +1,20 @@
+# The collector's rules, read from its log while `mutator` runs preloaded.
+add_executable(mutator mutator.c)
+target_include_directories(mutator PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(mutator PRIVATE Threads::Threads)
+
+# The loader ignores LD_PRELOAD for a setuid program, so that one is linked.
+add_executable(mutator_linked mutator.c)
+target_link_libraries(mutator_linked PRIVATE genc Threads::Threads)
+target_include_directories(mutator_linked PRIVATE ${PROJECT_SOURCE_DIR})
+
+foreach(test log generations limits)
+  add_test(NAME collector.${test} COMMAND python3 -B -m unittest tests/collector/${test}_test.py
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(collector.${test} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+
+add_executable(steps_test x86_64/steps_test.c ${PROJECT_SOURCE_DIR}/preload/malloc.c)
+target_compile_options(steps_test PRIVATE ${GENC_NO_BUILTINS})
+target_link_libraries(steps_test PRIVATE unit_main)
+add_test(NAME collector.steps COMMAND steps_test)

@@ -60,6 +60,7 @@ static const struct option {
     {"GENC_STACK_DEPTH", NUMBER(stack_depth, 1, 256)},
     {"GENC_SNAPSHOT_DIR", PATH(snapshot_dir, "a directory")},
     {"GENC_SNAPSHOT_EVERY", NUMBER(snapshot_every_seconds, 1, 1000000)},
+    {"GENC_SNAPSHOT_DETAIL", CHOICE(snapshot_detail, "all|lost")},
     {"GENC_SNAPSHOT_KEEP", NUMBER(snapshot_keep, 1, 1000000)},
 };
 

@@ -12,6 +12,7 @@ enum { TRACKER_AUTO, TRACKER_ALWAYS, TRACKER_NONE };
 enum { SCANNER_AUTO, SCANNER_PORTABLE };
 enum { CYCLES_AUTO, CYCLES_FULL, CYCLES_MINOR, CYCLES_SLICED };
 enum { STACKS_NONE, STACKS_SAMPLED, STACKS_ALL, STACKS_AUTO };
+enum { DETAIL_ALL, DETAIL_LOST };
 enum { OPTION_PATH_BYTES = 1024 };
 
 /* A size of 0 means "adapt" or "no limit". An empty path means "off". */
@@ -36,6 +37,7 @@ struct options {
     size_t stack_depth;
     size_t snapshot_every_seconds;
     size_t snapshot_keep;
+    size_t snapshot_detail;
     char log[OPTION_PATH_BYTES];
     char leaks[OPTION_PATH_BYTES];
     char suppressions[OPTION_PATH_BYTES];

@@ -45,7 +45,9 @@ static uint64_t add_bad_frees(struct snapshot *snapshot)
 /* Collector's lock held. */
 static void survey(struct findings *findings, enum snapshot_cause cause)
 {
-    struct tally tally = {.snapshot = &findings->snapshot};
+    struct tally tally = {.snapshot = &findings->snapshot,
+                          .is_brief =
+                              ledger.stacks == STACKS_ALL && !publish_wants_live_sites(cause)};
     calltree_refresh();
     lock_acquire(&calltree.lock);
     heap_lock_all();

@@ -1,9 +1,14 @@
 /* A growing array of equal items in genc's own memory. All zero is empty. */
 #pragma once
 
+#include "base/compiler.h"
 #include "base/own.h"
+#include "base/range.h"
 
 #include <string.h>
+
+/* Untouched pages cost nothing, and each move costs two system calls. */
+#define LIST_FIRST_BYTES (64 * KIB)
 
 struct list {
     struct own_buffer buffer;
@@ -14,7 +19,7 @@ struct list {
 static inline bool list_append(struct list *list, const void *data, size_t bytes)
 {
     if (list->bytes + bytes > list->buffer.capacity_bytes &&
-        !own_reserve(&list->buffer, list->bytes + bytes)) {
+        !own_reserve(&list->buffer, GENC_MAX(list->bytes + bytes, LIST_FIRST_BYTES))) {
         list->has_failed = true;
         return false;
     }

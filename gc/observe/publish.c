@@ -5,12 +5,15 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/observe/deliver.h"
+#include "gc/observe/ledger.h"
 #include "gc/observe/render.h"
 #include "gc/observe/timeline.h"
 
 #include <fcntl.h>
 #include <time.h>
 
+#define COSTLY_HEAP_BYTES (4 * MIB)
+#define PASSING_NS NS_PER_S
 enum { NAME_BYTES = 96, COMMAND_BYTES = 1024 };
 
 /* Changed only inside world_enter. */
@@ -53,10 +56,29 @@ bool publish_reports_the_end(void)
     return options.leaks[0] || options.snapshot_dir[0];
 }
 
+bool publish_wants_live_sites(enum snapshot_cause cause)
+{
+    if (cause == SNAPSHOT_AT_EXEC)
+        return false;
+    if (!cause_is_an_end(cause))
+        return cause != SNAPSHOT_FROM_API || publish_reports_the_end();
+    return options.snapshot_dir[0] ? options.snapshot_detail == DETAIL_ALL
+                                   : strcmp(options.leaks, "stderr") != 0;
+}
+
+/* A child that only starts another program must not pay for tracing its parent's heap. */
+static bool is_passing_child(void)
+{
+    bool has_allocated = ledger.stacks == STACKS_NONE || ledger_totals(STACK_EMPTY);
+    bool is_costly = heap_used_bytes() > COSTLY_HEAP_BYTES && timeline_elapsed_ns() < PASSING_NS;
+    return run.is_forked && (!has_allocated || is_costly);
+}
+
 bool publish_is_due(const struct leaks_request *request)
 {
     return run.process.pid == sys_call(SYS_getpid) && !GENC_LOAD(run.has_ended) &&
-           (!request->token || request->token != GENC_LOAD(run.answered_token));
+           (!request->token || request->token != GENC_LOAD(run.answered_token)) &&
+           !(request->cause == SNAPSHOT_AT_EXEC && is_passing_child());
 }
 
 static void add_process(struct findings *findings, const struct leaks_request *request)
@@ -135,6 +157,11 @@ static void report(const struct list *file, const struct findings *findings,
                    run.process.pid, findings->lost.bytes, findings->lost.blocks);
 }
 
+static bool has_news(const struct findings *findings)
+{
+    return findings->failure || findings->lost.blocks || findings->bad_free_count;
+}
+
 bool publish(struct findings *findings, const struct leaks_request *request)
 {
     enum snapshot_cause cause = request->cause;
@@ -147,7 +174,7 @@ bool publish(struct findings *findings, const struct leaks_request *request)
             deliver_to_command(request->token, &file);
     } else if (!is_whole && publish_reports_the_end()) {
         text_print(render_error_descriptor(), "genc: no memory is left for a snapshot\n");
-    } else {
+    } else if (cause != SNAPSHOT_AT_EXEC || !run.is_forked || has_news(findings)) {
         if (options.snapshot_dir[0])
             save(&file, cause);
         if (options.leaks[0] && cause != SNAPSHOT_PERIODIC)

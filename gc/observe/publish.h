@@ -23,8 +23,11 @@ void publish_begin_run(char *const *arguments);
 /* Whether the options ask for a check when the program ends. */
 bool publish_reports_the_end(void);
 
+/* Whether anyone will look at where live blocks were allocated, and what holds them. */
+bool publish_wants_live_sites(enum snapshot_cause cause);
+
 /* False for a request that has been dealt with, after the last report, and in the child of a vfork
- * or a raw fork, which has no run of its own. */
+ * or a raw fork, which has no run of its own. Also false before the exec of most children. */
 bool publish_is_due(const struct leaks_request *request);
 
 /* Inside world_enter. Releases the snapshot. False if memory ran out. */

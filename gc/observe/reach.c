@@ -24,6 +24,8 @@ static uint32_t visit_live(const struct flood_edge *edge, void *context)
     struct reach *reach = context;
     if (edge->root && scaffold_is_dead(&reach->scaffold, edge->source))
         return 0;
+    if (reach->tally->is_brief)
+        return MARK_LIVE;
     return MARK_LIVE + holders_add(&reach->holders, edge, edge->from_mark - MARK_LIVE);
 }
 

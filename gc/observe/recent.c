@@ -44,8 +44,7 @@ static GENC_NOINLINE void remember(struct recent *recent, struct recent_stack *p
         review(recent);
 }
 
-struct recent_stack *recent_capture(struct recent *recent, struct frame frame,
-                                    struct recent_stack *place)
+struct recent_stack *recent_capture(struct recent *recent, struct recent_stack *place)
 {
     uint32_t epoch = GENC_LOAD(calltree.epoch);
     if (GENC_UNLIKELY(recent->epoch != epoch)) {
@@ -53,7 +52,7 @@ struct recent_stack *recent_capture(struct recent *recent, struct frame frame,
         forget(recent);
     }
     uint32_t depth = (uint32_t)options.stack_depth;
-    uint32_t node = capture_stack(&recent->capture, &frame, depth);
+    uint32_t node = capture_stack(&recent->capture, &recent->unlisted.frame, depth);
     if (place) {
         remember(recent, place, node, depth);
         return place;

@@ -36,15 +36,22 @@ struct recent {
     struct capture capture;
 };
 
-/* Captures the stack, and remembers it at `place` unless that is NULL. */
-struct recent_stack *recent_capture(struct recent *recent, struct frame frame,
-                                    struct recent_stack *place);
+/* Captures the stack from `unlisted.frame` outwards, and remembers it at `place` unless that is
+ * NULL. */
+struct recent_stack *recent_capture(struct recent *recent, struct recent_stack *place);
+
+GENC_INLINE struct recent_stack *recent_miss(struct recent *recent, struct frame frame,
+                                             struct recent_stack *place)
+{
+    recent->unlisted.frame = frame;
+    return recent_capture(recent, place);
+}
 
 /* The stack from `frame` outwards, to the depth of GENC_STACK_DEPTH. Valid until the next call. */
 GENC_INLINE struct recent_stack *recent_find(struct recent *recent, struct frame frame)
 {
     if (GENC_UNLIKELY(recent->bypasses_left | (recent->epoch ^ GENC_LOAD(calltree.epoch))))
-        return recent_capture(recent, frame, NULL);
+        return recent_miss(recent, frame, NULL);
     recent->lookups++;
     uint64_t hash = (frame.sp << 24) + frame.pc;
     for (unsigned tries = 1;; tries++) {
@@ -63,6 +70,6 @@ GENC_INLINE struct recent_stack *recent_find(struct recent *recent, struct frame
             hash += frame.bp & stack->bp_mask;
         }
         if (!stack->words || ++stack->detours > RECENT_DETOURS_MAX || tries == RECENT_TRIES)
-            return recent_capture(recent, frame, stack);
+            return recent_miss(recent, frame, stack);
     }
 }

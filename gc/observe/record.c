@@ -72,13 +72,14 @@ GENC_INLINE struct label note_with(struct recorder *recorder, struct frame frame
     return (struct label){stack->node, stack->site};
 }
 
-static GENC_NOINLINE struct label note(struct frame frame, struct caller caller, size_t bytes)
+static GENC_NOINLINE struct label note(const struct frame *frame, struct caller caller,
+                                       size_t bytes)
 {
     struct recorder *recorder = recorder_borrow();
     if (!recorder)
         return (struct label){STACK_EMPTY, site_of(caller)};
     /* A request that is bound to fail would swamp the total. */
-    struct label label = note_with(recorder, frame, caller, bytes <= LEDGER_MAX_BYTES ? bytes : 0);
+    struct label label = note_with(recorder, *frame, caller, bytes <= LEDGER_MAX_BYTES ? bytes : 0);
     recorder_return(recorder);
     return label;
 }
@@ -114,7 +115,7 @@ void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, b
     struct frame frame = FRAME_OF_CALLER();
     struct alloc_request request = {bytes, alignment_bytes, zeroed, 0};
     if (ledger.stacks == STACKS_ALL)
-        return scrub_stack(alloc_slowly(request, note(frame, caller, bytes)));
+        return scrub_stack(alloc_slowly(request, note(&frame, caller, bytes)));
     request.site = site_of(caller);
     return sampler_alloc(&request, &frame);
 }
@@ -168,7 +169,7 @@ void *record_resize(void *pointer, size_t bytes)
     struct frame frame = FRAME_OF_CALLER();
     if (GENC_UNLIKELY(ledger.stacks != STACKS_ALL))
         return sampler_resize(pointer, bytes, &frame);
-    void *resized = resize(pointer, bytes, note(frame, SITE_CALLER(), bytes).node);
+    void *resized = resize(pointer, bytes, note(&frame, SITE_CALLER(), bytes).node);
     return resized == pointer ? resized : scrub_stack(resized);
 }
 

@@ -90,7 +90,7 @@ uint32_t recorder_capture(const struct frame *frame)
     struct recorder *recorder = recorder_borrow();
     if (!recorder)
         return STACK_EMPTY;
-    uint32_t node = recent_capture(&recorder->recent, *frame, NULL)->node;
+    uint32_t node = recent_miss(&recorder->recent, *frame, NULL)->node;
     recorder_return(recorder);
     return node;
 }

@@ -28,9 +28,10 @@ bool tally_block(struct tally *tally, struct block block, enum tally_fate fate)
             return false;
         tally->sampled_bytes[class_index][fate] += block.slot_bytes;
     }
-    if (record.node != tally->last_node || record.node == STACK_EMPTY) {
-        tally->last_node = record.node;
-        tally->last_site = snapshot_site_number(tally->snapshot, record.node);
+    uint32_t node = tally->is_brief && fate == TALLY_LIVE ? STACK_EMPTY : record.node;
+    if (node + 1 != tally->last_node) {
+        tally->last_node = node + 1;
+        tally->last_site = snapshot_site_number(tally->snapshot, node);
     }
     amount_add(amount_for(snapshot_site_at(tally->snapshot, tally->last_site), fate), amount);
     return true;

@@ -8,11 +8,12 @@
 
 enum tally_fate { TALLY_LIVE, TALLY_DIRECT, TALLY_INDIRECT, TALLY_RECLAIMED, TALLY_FATES };
 
-/* All zero but for `snapshot` is empty. */
+/* Starts with the first two members set, and the rest zero. */
 struct tally {
     struct snapshot *snapshot;
+    bool is_brief; /* live blocks are only added up, under the site without a stack */
     struct snapshot_amount lost;
-    uint32_t last_node, last_site; /* neighbours mostly share their site */
+    uint32_t last_node, last_site; /* neighbours mostly share their site; the node is plus 1 */
     /* Slot bytes, of all blocks and of the sampled ones. */
     uint64_t all_bytes[CLASS_COUNT][TALLY_FATES], sampled_bytes[CLASS_COUNT][TALLY_FATES];
 };

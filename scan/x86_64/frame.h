@@ -42,8 +42,10 @@ GENC_INLINE bool frame_step(struct frame *frame, struct frame_rule rule, struct 
     uintptr_t base = rule.kind == FRAME_FROM_SP ? frame->sp : frame->bp;
     const uintptr_t *sp = (const uintptr_t *)base + rule.offset_words;
     const uintptr_t *bp_source = sp - GENC_MAX(rule.bp_words, 1);
-    if (GENC_UNLIKELY((uintptr_t)sp <= frame->sp || !frame_can_read(pages, (uintptr_t)(sp - 1)) ||
-                      !frame_can_read(pages, (uintptr_t)bp_source)))
+    if (GENC_UNLIKELY((uintptr_t)bp_source < frame->sp ||
+                      !frame_can_read(pages, (uintptr_t)(sp - 1)) ||
+                      (((uintptr_t)bp_source ^ (uintptr_t)(sp - 1)) >= PAGE_BYTES &&
+                       !frame_can_read(pages, (uintptr_t)bp_source))))
         return false;
     uintptr_t saved_bp = *bp_source;
     *sources =

@@ -7,6 +7,9 @@ static int run(struct settings *settings)
     if (!(settings->given & BIT(OPTION_RECLAIM)))
         setenv("GENC_RECLAIM", "never", true);
     setenv("GENC_STACKS", "all", true);
+    if (!settings->snapshot_folder &&
+        (settings->format == FORMAT_TEXT || settings->format == FORMAT_JSON))
+        setenv("GENC_SNAPSHOT_DETAIL", "lost", true);
     watch_program(settings);
 }
 

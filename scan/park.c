@@ -4,6 +4,7 @@
 #include "scan/resume.h"
 #include "scan/resume_wait.h"
 #include "scan/sandbox.h"
+#include "scan/task.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -15,8 +16,8 @@ enum { STOP_MARK = 0x67656e00 };
 /* An alternate stack needs room for the kernel's frame, which without AMX is at most a page. */
 enum { HANDLER_BYTES = 1024, FRAME_LIMIT_BYTES = 4096 };
 
-/* How long the main thread gets to take a pending signal: in all, and once it has left the park. */
-enum { LEADER_NAP_NS = 50000, LEADER_NAPS = 1000, LEFT_NAPS = 4 };
+/* How long the main thread gets to take a pending signal. */
+enum { LEADER_NAP_NS = 50000, LEADER_NAPS = 1000 };
 
 /* NULL while the park is closed; otherwise a list that ends in `entrance`. */
 static struct arrival *newest;
@@ -25,7 +26,6 @@ static struct arrival entrance;
 /* Futexes. `arrived` is only a hint, since a thread of an earlier stop may still add to it. */
 static uint32_t arrived, awaited, leader_gate, common_gate;
 static pid_t leader;
-static bool leader_left;
 
 /* Waking a crowd takes milliseconds, so park_close wakes a few and one of those wakes the rest. */
 enum { CROWD = 64, RELAY_RUNNERS = 4 };
@@ -67,9 +67,7 @@ static GENC_NOINLINE void park(const ucontext_t *context)
             break;
         sys_call(SYS_futex, gate, FUTEX_WAIT_PRIVATE, seen);
     }
-    if (gate == &leader_gate)
-        GENC_STORE(leader_left, true);
-    else if (GENC_LOAD(relay_wanted) && __atomic_exchange_n(&relay_wanted, false, __ATOMIC_SEQ_CST))
+    if (GENC_LOAD(relay_wanted) && __atomic_exchange_n(&relay_wanted, false, __ATOMIC_SEQ_CST))
         wake(&common_gate, INT_MAX);
 }
 
@@ -208,14 +206,12 @@ static void release_leader(struct arrival *arrival)
 {
     signal_mask its_own = ~*(const signal_mask *)&arrival->thread.context->uc_sigmask;
     its_own &= pending_signals();
-    GENC_STORE(leader_left, false);
+    if (its_own)
+        its_own &= task_process_signals(); /* The rest are the caller's. */
     __atomic_store_n(&arrival->released, true, __ATOMIC_RELEASE);
     wake(&leader_gate, 1);
-    /* A signal that stays pending after it has left is the caller's own. */
-    for (int naps = 0, naps_since = 0; its_own && naps < LEADER_NAPS && naps_since < LEFT_NAPS;
-         naps++) {
+    for (int naps = 0; its_own && naps < LEADER_NAPS; naps++) {
         sys_nap(LEADER_NAP_NS);
-        naps_since += GENC_LOAD(leader_left);
         its_own &= pending_signals();
     }
 }

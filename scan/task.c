@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "scan/descriptor.h"
 #include "scan/sandbox.h"
-#include "scan/signals.h"
 #include "scan/world.h"
 
 #include <fcntl.h>
@@ -37,10 +36,15 @@ static const char *field(const char *label)
     return line ? line + strlen(label) : "";
 }
 
-static bool field_holds_stop(const char *label)
+static signal_mask signals_in(const char *label)
 {
     const char *digits = field(label);
-    return text_scan_number(&digits, 16) & SIGNALS_ONE(WORLD_SIGNAL);
+    return text_scan_number(&digits, 16);
+}
+
+signal_mask task_process_signals(void)
+{
+    return descriptor_read("/proc/self/status", &text) > 0 ? signals_in("\nShdPnd:\t") : 0;
 }
 
 static bool is_kernel_worker(int name)
@@ -57,8 +61,8 @@ bool task_inspect(int name, struct task_status *status)
     if (!read_file(name, "status"))
         return false;
     char state = *field("\nState:\t");
-    status->blocks_stop = field_holds_stop("\nSigBlk:\t");
-    status->stop_pending = field_holds_stop("\nSigPnd:\t");
+    status->blocks_stop = signals_in("\nSigBlk:\t") & SIGNALS_ONE(WORLD_SIGNAL);
+    status->stop_pending = signals_in("\nSigPnd:\t") & SIGNALS_ONE(WORLD_SIGNAL);
     if (state == 'Z' || (status->blocks_stop && is_kernel_worker(name)))
         status->state = TASK_PASSIVE;
     else

@@ -2,7 +2,8 @@
  * /proc may belong to an outer pid namespace, so a thread's name there need not be its id. */
 #pragma once
 
-#include <stdbool.h>
+#include "scan/signals.h"
+
 #include <sys/types.h>
 
 enum task_state {
@@ -28,6 +29,9 @@ typedef bool task_visitor(pid_t tid, int name);
 
 /* Stops at a visitor's false. It may miss threads while others end. */
 bool task_list(task_visitor *visit);
+
+/* The signals that are pending for the process as a whole. */
+signal_mask task_process_signals(void);
 
 /* How many threads there are, or 0 if that cannot be known. */
 size_t task_count(void);

@@ -1,6 +1,8 @@
 /* Stops alone never end a wait, shorten it or start its time-out again. */
 #include "tests/stopping/blocking.h"
 
+#include <gnu/libc-version.h>
+
 static struct caller timed_callers[] = {TIMED_CALLS(CALLER)};
 static struct caller endless_callers[] = {ENDLESS_CALLS(CALLER)};
 
@@ -80,6 +82,20 @@ START_TEST(an_inline_call_is_finished_too)
     check_not_early(&caller);
 }
 
+static long read_through_stdio(void)
+{
+    return getc(fdopen(quiet_socket(), "r"));
+}
+
+START_TEST(a_call_inside_libc_is_finished_too)
+{
+    wait_ms = 50;
+    struct caller caller = {.name = "getc", .call = read_through_stdio, .expected = -EAGAIN};
+    caller_start(&caller);
+    stop_until_done(&caller);
+    check_not_early(&caller);
+}
+
 static long poll_with_constant_time_out(void)
 {
     static const struct timespec span = {0, 50 * NS_PER_MS};
@@ -140,6 +156,9 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, time_spent_before_the_stop_counts);
     tcase_add_test(tests, endless_waits_go_on);
     tcase_add_test(tests, an_inline_call_is_finished_too);
+    /* Later versions take the number from a register: see docs/stopping.md. */
+    if (strverscmp(gnu_get_libc_version(), "2.41") < 0)
+        tcase_add_test(tests, a_call_inside_libc_is_finished_too);
     tcase_add_test(tests, a_read_only_time_out_is_not_written);
     tcase_add_test(tests, a_resumed_wait_can_be_cancelled);
 }

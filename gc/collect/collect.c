@@ -6,6 +6,7 @@
 #include "base/window.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/pages.h"
+#include "gc/heap/paging.h"
 #include "gc/heap/tlab.h"
 #include "gc/observe/counters.h"
 #include "gc/observe/log.h"
@@ -99,7 +100,9 @@ static void close_cycle(const struct cycle_result *result)
 static void advance(uint64_t slice_ns)
 {
     do {
+        long fault_count = paging_begin_own_faults();
         const struct cycle_result *result = cycle_step(slice_ns);
+        paging_end_own_faults(fault_count);
         if (result)
             close_cycle(result);
     } while (collector.is_open && slice_ns == MARK_NO_DEADLINE);

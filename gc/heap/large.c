@@ -14,16 +14,31 @@
  * Lower, and the kernel's list of mappings could grow long. */
 #define REMAP_BYTES (16 * MIB)
 
+enum { SAMPLE_PAGES = 4 };
+
 static size_t units_for(size_t bytes)
 {
     return (bytes >> UNIT_SHIFT) + 1;
 }
 
+/* Judges by a few pages. Filling such memory with zeros would make all of it resident. */
+static bool looks_unused(struct range range)
+{
+    size_t step_bytes = align_down(range_bytes(range) / SAMPLE_PAGES, PAGE_BYTES);
+    for (size_t i = 0; i < SAMPLE_PAGES; i++) {
+        const char *page = (const char *)range.start + i * step_bytes + step_bytes / 2;
+        if (*page || memcmp(page, page + 1, PAGE_BYTES - 1) != 0)
+            return false;
+    }
+    return true;
+}
+
 static void zero(struct range range)
 {
-    if (range_bytes(range) < 4 * REMAP_BYTES ||
-        sys_failed(sys_call(SYS_madvise, range.start, range_bytes(range), MADV_DONTNEED)))
-        memset((void *)range.start, 0, range_bytes(range));
+    size_t bytes = range_bytes(range);
+    if ((bytes < 4 * REMAP_BYTES && !(bytes >= HUGE_PAGE_BYTES && looks_unused(range))) ||
+        sys_failed(sys_call(SYS_madvise, range.start, bytes, MADV_DONTNEED)))
+        memset((void *)range.start, 0, bytes);
 }
 
 void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned site)

@@ -5,6 +5,7 @@
 #include "base/window.h"
 #include "gc/heap/backing.h"
 #include "gc/heap/heap.h"
+#include "gc/heap/paging.h"
 
 #include <string.h>
 
@@ -88,6 +89,7 @@ static bool claim(size_t first, size_t count, size_t slot_bytes, struct range *d
     }
     memset(heap.unit_is_free + first, false, count);
     *dirty = backing_take(first, count);
+    paging_note_fresh(bytes - range_bytes(*dirty), slot_bytes);
     GENC_STORE(heap.span_bytes, heap.span_bytes + bytes);
     return true;
 }

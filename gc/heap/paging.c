@@ -28,6 +28,10 @@ static struct {
     uint64_t huge_fault_ns;
 } detour;
 
+static bool is_sampling;
+static size_t sample_bytes;
+static long faults_before;
+
 static long fault_count(void)
 {
     struct rusage usage = {0};
@@ -40,20 +44,36 @@ static long fault_count(void)
 static bool large_blocks_are_dense(size_t bytes)
 {
     static size_t credit_bytes;
-    static size_t sample_bytes;
-    static long faults_before;
     if (credit_bytes < bytes) {
         long faults = fault_count();
-        size_t touched_bytes = (size_t)(faults - faults_before) * PAGE_BYTES;
+        size_t touched_bytes = (size_t)GENC_MAX(faults - faults_before, 0) * PAGE_BYTES;
         bool dense = sample_bytes && touched_bytes >= sample_bytes / 4;
         credit_bytes = dense ? GENC_MAX(32 * sample_bytes, heap.span_bytes) : 0;
-        sample_bytes = dense ? 0 : bytes;
+        GENC_STORE(is_sampling, !dense);
+        sample_bytes = 0;
         faults_before = faults;
     }
     if (credit_bytes < bytes)
         return false;
     credit_bytes -= bytes;
     return true;
+}
+
+void paging_note_fresh(size_t bytes, size_t slot_bytes)
+{
+    if (is_sampling && slot_bytes >= SPARSE_SLOT_BYTES && slot_bytes < GIANT_MIN_BYTES)
+        sample_bytes += bytes;
+}
+
+long paging_begin_own_faults(void)
+{
+    return GENC_LOAD(is_sampling) ? fault_count() : 0;
+}
+
+void paging_end_own_faults(long count_before)
+{
+    if (count_before)
+        GENC_ADD(faults_before, fault_count() - count_before);
 }
 
 static bool wants_huge_pages(struct range range, size_t slot_bytes)

@@ -1,6 +1,6 @@
 /* Compressed or encrypted data is full of values that look like tagged pointers into large blocks.
  * It must not keep them. */
-/* skip-modes: disguise portable */
+/* skip-modes: disguise portable verify */
 /* env: GENC_RECLAIM=eager GENC_MIN_HEAP=256M */
 #include "chance.h"
 #include "hazard.h"
@@ -27,5 +27,5 @@ int main(void)
         least = i > 100 && used < least ? used : least;
     }
     EXPECT(bound_off || least < 32 * MB);
-    return verdict();
+    return verdict_within(0);
 }

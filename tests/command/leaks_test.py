@@ -123,6 +123,8 @@ class Endings(Case):
 
     def test_a_child_that_outlives_its_parent(self):
         self.check(1200, ENDINGS, "orphan")
+        self.check(1200, ENDINGS, "daemon")
+        self.check(1000, ENDINGS)
         done = self.genc("leaks", "--linger", "0", "sh", "-c", "sleep 5 >/dev/null 2>&1 &",
                          status=None)
         self.assertIn("still running", done.stderr)

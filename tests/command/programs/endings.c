@@ -50,6 +50,13 @@ static SEPARATE int take_step(const char *step, char **rest)
     if (strcmp(step, "orphan") == 0) {
         if (fork() == 0)
             be_child(300000);
+    } else if (strcmp(step, "daemon") == 0) {
+        if (fork() == 0) {
+            usleep(100000);
+            if (fork() == 0)
+                be_child(100000);
+            _exit(0);
+        }
     } else if (strcmp(step, "exec") == 0) {
         return execvp(rest[0], rest) == 0;
     } else if (strcmp(step, "chdir") == 0) {

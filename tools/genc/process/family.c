@@ -12,13 +12,28 @@
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
-enum { FIELD_NAME = 2, FIELD_PARENT = 4, FIELD_START = 22 };
+enum { FIELD_NAME = 2, FIELD_PARENT = 4, FIELD_FLAGS = 9, FIELD_START = 22 };
+enum { FLAG_FORKED_WITHOUT_EXEC = 0x40 };
 
-struct ancestor {
-    pid_t pid;
-    pid_t parent;
-    int64_t start_ticks; /* since boot */
+static const char last_report_file[] = "last";
+
+/* Orders processes by creation: clock ticks are too coarse alone, and pids wrap. */
+struct birth {
+    int64_t ticks;
+    int64_t pid;
 };
+
+struct relative {
+    struct birth birth;
+    pid_t parent;
+    bool is_forked;
+    bool has_variable; /* was started with GENC_LEAKS */
+};
+
+static bool is_later(struct birth a, struct birth b)
+{
+    return a.ticks != b.ticks ? a.ticks > b.ticks : a.pid > b.pid;
+}
 
 static int64_t stat_field(const char *stat, int field)
 {
@@ -28,40 +43,35 @@ static int64_t stat_field(const char *stat, int field)
     return at ? strtoll(at, NULL, 10) : 0;
 }
 
-/* Returns whether the process was started with GENC_LEAKS. */
-static bool read_ancestor(pid_t pid, struct ancestor *ancestor)
+static struct relative look_up(pid_t pid)
 {
     static const char variable[] = "\0GENC_LEAKS=";
     int folder = procfs_open(pid);
     char *stat = procfs_read(folder, "stat");
-    *ancestor =
-        (struct ancestor){pid, stat_field(stat, FIELD_PARENT), stat_field(stat, FIELD_START)};
     bytes environment = {0};
     bytes_append(&environment, "", 1);
-    bool reports = bytes_read_file(&environment, folder, "environ", SIZE_MAX) &&
-                   memmem(environment.items, environment.count, variable, sizeof variable - 1);
+    struct relative relative = {
+        .birth = {stat_field(stat, FIELD_START), pid},
+        .parent = (pid_t)stat_field(stat, FIELD_PARENT),
+        .is_forked = stat_field(stat, FIELD_FLAGS) & FLAG_FORKED_WITHOUT_EXEC,
+        .has_variable = bytes_read_file(&environment, folder, "environ", SIZE_MAX) &&
+                        memmem(environment.items, environment.count, variable, sizeof variable - 1),
+    };
     free(environment.items);
     free(stat);
     close(folder);
-    return reports;
+    return relative;
 }
 
-static struct ancestor find_topmost(pid_t pid)
+static struct relative find_topmost(const struct snapshot_process *process)
 {
-    struct ancestor topmost, next;
-    read_ancestor(pid, &topmost);
-    while (topmost.parent && read_ancestor(topmost.parent, &next))
+    struct relative topmost = look_up((pid_t)process->pid), next;
+    /* A server may have overwritten its environment with a title. */
+    if (topmost.is_forked && topmost.parent == (pid_t)process->parent_pid)
+        topmost = look_up(topmost.parent);
+    while (topmost.parent && (next = look_up(topmost.parent)).has_variable)
         topmost = next;
     return topmost;
-}
-
-/* Rounded up, so that a run that ended just before is never taken for part of this one. */
-static int64_t started_by_ns(struct ancestor ancestor)
-{
-    if (!ancestor.start_ticks)
-        return INT64_MAX;
-    int64_t boot_ns = clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME);
-    return boot_ns + (ancestor.start_ticks + 1) * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
 /* The name can be guessed, so a folder that someone else made or can enter is refused. */
@@ -80,15 +90,22 @@ static int open_locked(const char *path)
 
 static void forget_earlier_run(const char *path, int folder, const struct snapshot_process *process)
 {
-    struct ancestor topmost = find_topmost((pid_t)process->pid);
-    char *mark = formatted("tree-%d-%" PRId64, topmost.pid, topmost.start_ticks);
+    struct relative topmost = find_topmost(process);
+    struct birth last = {0}, own = look_up(getpid()).birth;
+    bytes saved = {0};
+    if (bytes_read_file(&saved, folder, last_report_file, sizeof last) &&
+        saved.count == sizeof last)
+        memcpy(&last, saved.items, sizeof last);
+    free(saved.items);
+
+    int64_t boot_ns = clock_now_ns(CLOCK_REALTIME) - clock_now_ns(CLOCK_BOOTTIME);
     struct stat status;
-    int64_t written_ns = fstat(folder, &status) == 0 ? clock_to_ns(status.st_mtim) : 0;
-    if (faccessat(folder, mark, F_OK, 0) != 0 && written_ns < (int64_t)process->start_ns &&
-        written_ns < started_by_ns(topmost))
+    bool is_before_boot = fstat(folder, &status) != 0 || clock_to_ns(status.st_mtim) < boot_ns;
+    if (is_before_boot || (!topmost.is_forked && is_later(topmost.birth, last)))
         folder_empty(path);
-    close(openat(folder, mark, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-    free(mark);
+    char *name = formatted("%s/%s", path, last_report_file);
+    output_save(name, &own, sizeof own);
+    free(name);
 }
 
 char *family_join(const char *report_path, const struct snapshot *snapshot)

@@ -2,8 +2,8 @@
  * nobody in charge. So that none wipes out another's leaks, they leave their snapshots in a private
  * folder for that path, and each rewrites the report from all of them.
  *
- * What the folder holds is from the same tree, and not from an earlier run, if it has the same
- * topmost process or was written while this process or that one was alive. */
+ * What the folder holds is from an earlier run only if the tree's topmost process was created after
+ * the last report began, and is not a forked orphan, whose parent must have reported already. */
 #pragma once
 
 #include "tools/genc/profile/snapshot.h"

@@ -73,7 +73,7 @@ GENC_INLINE void *resize(void *block, size_t bytes, struct caller caller)
 {
     if (!block)
         return allocate_plain(bytes, caller);
-    if (bytes && GENC_UNLIKELY(ledger.stacks != STACKS_NONE))
+    if (bytes && GENC_UNLIKELY(GENC_LOAD(ledger.wants_resizes)))
         return record_resize(block, bytes);
     if (bytes)
         return alloc_resize(block, bytes);

@@ -145,10 +145,22 @@ static uintptr_t guarded_thread_pointer(const struct mapping *mapping)
     return 0;
 }
 
+/* Joining a thread sets its id to -1, and detaching it adds a third pointer to its descriptor. */
+static bool is_given_up(uintptr_t thread_pointer)
+{
+    const uintptr_t *words = (const uintptr_t *)thread_pointer;
+    size_t self_count = 0;
+    for (size_t i = 0; i < ABI_DESCRIPTOR_BYTES / sizeof *words; i++)
+        self_count += words[i] == thread_pointer;
+    return self_count > 2 || *(const pid_t *)(thread_pointer + ABI_DESCRIPTOR_TID_OFFSET) == -1;
+}
+
 struct range stacks_ended_frames(const struct mapping *mapping)
 {
-    /* The outermost return address is never overwritten. TLS lies above it. */
     uintptr_t pointer = guarded_thread_pointer(mapping);
+    if (pointer && is_given_up(pointer))
+        return (struct range){mapping->range.start, pointer};
+    /* The outermost return address is never overwritten. TLS lies above it. */
     size_t reach_bytes = binaries_get()->tls_bytes + TLS_SURPLUS_BYTES;
     for (uintptr_t slot = pointer;
          slot && slot >= mapping->range.start && pointer - slot < reach_bytes; slot -= sizeof slot)

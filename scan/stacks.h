@@ -18,8 +18,8 @@ void stacks_prepare(size_t thread_count);
  * Unless `precise`, a long walk is given up, and so is one that meets a signal frame. */
 struct stack stacks_measure(const struct stopped_thread *thread, bool precise);
 
-/* If `mapping` is a stack that glibc made for a thread that has ended, the part that holds frames;
- * otherwise empty. */
+/* If `mapping` is a stack that glibc made for a thread that has ended, the part that holds frames,
+ * and its TLS too once it is joined or detached; otherwise empty. */
 struct range stacks_ended_frames(const struct mapping *mapping);
 
 /* After or during a visit of the roots. An address in the code of the function whose frame holds

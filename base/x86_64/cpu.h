@@ -19,6 +19,16 @@ static inline long cpu_syscall(long number, long a, long b, long c, long d, long
     return number;
 }
 
+/* Returns `result`, and leaves no copy of it in a register that a call need not preserve. */
+static inline void *cpu_return_only(void *result)
+{
+    __asm__ volatile(".irp r,ecx,edx,esi,edi,r8d,r9d,r10d,r11d\n xor %%\\r, %%\\r\n .endr"
+                     : "+a"(result)
+                     :
+                     : "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc", "memory");
+    return result;
+}
+
 static inline void cpu_relax(void)
 {
     __builtin_ia32_pause();

@@ -30,6 +30,7 @@ struct ledger_table {
 struct ledger {
     struct ledger_table records, totals;
     unsigned stacks;     /* GENC_STACKS, as settled before the first allocation */
+    bool wants_resizes;  /* always with STACKS_ALL, and during a burst of samples */
     unsigned generation; /* counts forks */
 };
 

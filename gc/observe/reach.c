@@ -1,6 +1,7 @@
 #include "gc/observe/reach.h"
 
 #include "gc/collect/cycle.h"
+#include "gc/heap/census.h"
 #include "gc/heap/span.h"
 #include "gc/observe/holders.h"
 #include "gc/observe/scaffold.h"
@@ -22,7 +23,7 @@ struct reach {
 static uint32_t visit_live(const struct flood_edge *edge, void *context)
 {
     struct reach *reach = context;
-    if (edge->root && scaffold_is_dead(&reach->scaffold, edge->source))
+    if (edge->root && scaffold_is_dead(&reach->scaffold, edge->root, edge->source))
         return 0;
     if (reach->tally->is_brief)
         return MARK_LIVE;
@@ -103,8 +104,7 @@ static void count_lost(struct reach *reach)
 /* Counts nothing if it fails. */
 static const char *find_live(struct reach *reach)
 {
-    size_t thread_count;
-    scaffold_measure(&reach->scaffold, frame_of_context(world_threads(&thread_count)->context));
+    scaffold_measure(&reach->scaffold);
     begin_pass(reach, MARK_LIVE, visit_live);
     flood_from_roots(&reach->flood);
     if (cycle_has_managed_blocks && !reach->flood.failure)
@@ -143,14 +143,31 @@ const char *reach_trace(struct tally *tally)
     return reach.flood.failure;
 }
 
-static void count_by_state(struct block block, void *tally)
+static enum tally_fate fate_by_state(slot_word word)
 {
-    unsigned state = word_load_state(block.word);
-    bool is_lost = state_is_lost(state) || state_is_held(state);
-    tally_block(tally, block, is_lost ? TALLY_DIRECT : TALLY_LIVE);
+    bool is_lost = state_is_lost(word_state(word)) || state_is_held(word_state(word));
+    return is_lost ? TALLY_DIRECT : TALLY_LIVE;
 }
 
+static void count_by_state(struct block block, void *tally)
+{
+    tally_block(tally, block, fate_by_state(GENC_LOAD(*block.word)));
+}
+
+/* Only a watched block can be a sample, so the others are counted in bulk. */
 void reach_skim(struct tally *tally)
 {
-    span_each_block(count_by_state, tally);
+    FOR_EACH_SPAN (span) {
+        struct census census;
+        census_open(&census, span);
+        while (census_next(&census)) {
+            if (word_site(census.word) < SITE_MALLOC)
+                census_count(&census);
+            else if (word_state(census.word) & STATE_WATCHED)
+                census_visit(&census, count_by_state, tally);
+            else
+                tally->all_bytes[census.unit->class_index][fate_by_state(census.word)] +=
+                    census_count(&census) * (size_t)census.unit->slot_bytes;
+        }
+    }
 }

@@ -7,5 +7,6 @@
 /* Stops the world and traces. Returns why the result cannot be trusted, or NULL. */
 const char *reach_trace(struct tally *tally);
 
-/* Takes the collector's word for what is lost, which needs no stop and no trace. */
+/* For sampled stacks. Takes the collector's word for what is lost, which needs no stop and no
+ * trace. */
 void reach_skim(struct tally *tally);

@@ -1,6 +1,6 @@
 #include "gc/observe/record.h"
 
-#include "base/options.h"
+#include "base/cpu.h"
 #include "gc/heap/stale.h"
 #include "gc/observe/ledger.h"
 #include "gc/observe/modules.h"
@@ -31,6 +31,7 @@ void record_init(void)
         return;
     }
     loader = modules_extent((uintptr_t)_r_debug.r_brk);
+    ledger.wants_resizes = true;
     stale_always_zero_large();
     site_disable_fast_path();
     record_quick_limit_bytes = options.collect_every_bytes ? 0 : CLASS_TABLE_LIMIT_BYTES;
@@ -42,7 +43,7 @@ static GENC_NOINLINE void *scrub_stack(void *block)
     char dead[SCRUBBED_STACK_BYTES];
     memset(dead, 0, sizeof dead);
     __asm__ volatile("" : : "r"(dead) : "memory");
-    return block;
+    return cpu_return_only(block);
 }
 
 static GENC_NOINLINE void note_rarely(uintptr_t pc)
@@ -142,7 +143,7 @@ void *record_alloc_quickly(size_t bytes, struct caller caller)
     if (GENC_UNLIKELY(!block))
         return refill(bytes, label);
     ledger_write(word, label.node, bytes);
-    return erase(block, bytes);
+    return cpu_return_only(erase(block, bytes));
 }
 
 static GENC_NOINLINE void *resize(void *pointer, size_t bytes, uint32_t node)

@@ -39,6 +39,7 @@ static void consider_burst(void)
     if (!burst_left) {
         calltree_refresh();
         site_disable_fast_path();
+        GENC_STORE(ledger.wants_resizes, true);
         GENC_STORE(burst_left, BURST_ALLOCATIONS);
     }
     collect_unlock();
@@ -57,6 +58,7 @@ static void sample(const void *pointer, size_t bytes, uint32_t node)
     }
     if (burst_left && GENC_ADD(burst_left, -1U) == 0) {
         GENC_STORE(burst_due_ns, sys_now_ns() + BURST_GAP_NS);
+        GENC_STORE(ledger.wants_resizes, false);
         if (!options.collect_every_bytes)
             site_enable_fast_path();
     }

@@ -70,7 +70,9 @@ static void scale_samples(struct tally *tally, enum tally_fate fate)
     }
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
         uint64_t bytes = tally->all_bytes[class_index][fate];
-        if (!bytes || tally->sampled_bytes[class_index][fate])
+        /* In a child, these may all be its parent's. */
+        if (!bytes || (ledger.generation && fate != TALLY_RECLAIMED) ||
+            tally->sampled_bytes[class_index][fate])
             continue;
         uint64_t blocks =
             class_index == CLASS_LARGE ? 1 : bytes / size_classes[class_index].slot_bytes;

@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "format/request.h"
 #include "gc/observe/alarm.h"
+#include "gc/observe/counters.h"
 #include "gc/observe/fatal.h"
 #include "gc/observe/ledger.h"
 #include "gc/observe/misuse.h"
@@ -85,6 +86,7 @@ void triggers_init(char *const *arguments)
 void triggers_after_fork(void)
 {
     publish_begin_run(NULL);
+    memset(counters.malloc_reclaimed_bytes, 0, sizeof counters.malloc_reclaimed_bytes);
     if (ledger.stacks != STACKS_NONE) {
         ledger_after_fork();
         recorder_after_fork();

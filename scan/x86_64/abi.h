@@ -11,6 +11,7 @@ enum {
     /* glibc's thread descriptor, at the thread pointer, is at least this long and aligned so. */
     ABI_DESCRIPTOR_BYTES = 2048,
     ABI_DESCRIPTOR_ALIGNMENT = 64,
+    ABI_DESCRIPTOR_TID_OFFSET = 0x2d0,
     ABI_START_BYTES = 64, /* _start is shorter */
 };
 

@@ -19,6 +19,13 @@ static inline struct frame frame_of_context(const ucontext_t *context)
                           (uintptr_t)saved[REG_RBP]};
 }
 
+/* The instruction leaves its own end in rcx. A call that is to be restarted is two bytes back. */
+static inline bool frame_is_at_system_call(const ucontext_t *context)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return saved[REG_RCX] == saved[REG_RIP] || saved[REG_RCX] - 2 == saved[REG_RIP];
+}
+
 GENC_INLINE bool frame_can_read(struct frame_pages *pages, uintptr_t address)
 {
     uintptr_t end = pages->ends[(address >> PAGE_SHIFT) % GENC_COUNT(pages->ends)];

@@ -56,8 +56,13 @@ class Reachability(SubjectTest):
 
     def test_stacks_of_ended_threads_keep_nothing(self):
         snapshot, = self.run_scene("threads", "return")
-        self.assertEqual([snapshot.lost("lose_in_frame"), snapshot.lost()], [40, 40])
+        self.assertEqual([snapshot.lost("lose_in_frame"), snapshot.lost("lose_in_tls"),
+                          snapshot.lost()], [40, 2, 42])
         self.assertEqual(snapshot.total("allocated", "lose_in_frame"), 40)
+
+    def test_what_a_system_call_does_not_preserve_keeps_nothing(self):
+        snapshot, = self.run_scene("scratch", "return", status=-signal.SIGTERM)
+        self.assertEqual(snapshot.lost(), 1)
 
     def test_the_api_checks_and_ignores(self):
         *asked, last = self.run_scene("api", "return")

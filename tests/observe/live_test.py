@@ -38,7 +38,7 @@ def ask(process, kind):
 
 class Requests(SubjectTest):
     def test_an_idle_process_answers_and_notices_nothing(self):
-        for scene, lost in [("lose_one", 1), ("clean", 0), ("threads", 40)]:
+        for scene, lost in [("lose_one", 1), ("clean", 0), ("threads", 42)]:
             with self.subTest(scene):
                 process = self.start(scene, "idle")
                 snapshot = ask(process, SNAPSHOT)

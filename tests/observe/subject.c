@@ -190,13 +190,49 @@ SCENE lose_in_frame(void)
     USE(local);
 }
 
+SCENE lose_in_tls(void)
+{
+    thread_own = make(34);
+    USE(&thread_own);
+}
+
+static void await_end(pthread_t thread)
+{
+    clockid_t clock;
+    while (pthread_getcpuclockid(thread, &clock) == 0)
+        usleep(1000);
+}
+
 SCENE threads(void)
 {
+    pthread_t unjoined = start(keep_in_tls);
+    pthread_t detached = start(lose_in_tls);
+    pthread_t joined = start(lose_in_tls);
     for (int i = 0; i < 20; i++) {
         pthread_t pair[] = {start(lose_in_frame), start(lose_in_frame)};
         pthread_join(pair[0], NULL);
         pthread_join(pair[1], NULL);
     }
+    await_end(unjoined);
+    await_end(detached);
+    pthread_detach(detached);
+    pthread_join(joined, NULL);
+}
+
+/* Leaves the pointer where the red zone will be, and in a vector register. */
+SCENE lose_in_scratch(void)
+{
+    void *volatile local = make(100);
+    __asm__ volatile("movq %0, %%xmm9" : : "r"(local) : "xmm9");
+}
+
+SCENE scratch(void)
+{
+    pid_t self = getpid();
+    kill(self, 0); /* so that the loader has no more to do */
+    lose_in_scratch();
+    kill(self, SIGTERM);
+    USE(0);
 }
 
 SCENE family(void)
@@ -349,13 +385,17 @@ static void end(const char *how)
 
 int main(int count, char **given)
 {
-#define NAMED(scene) {#scene, scene}
+#define NAMED(scene)                                                                               \
+    {                                                                                              \
+#scene, scene                                                                              \
+    }
     static const struct {
         const char *name;
         void (*run)(void);
     } scenes[] = {NAMED(lose_one), NAMED(shapes), NAMED(clean),        NAMED(late),
                   NAMED(threads),  NAMED(family), NAMED(plugins),      NAMED(bad_frees),
-                  NAMED(api),      NAMED(busy),   NAMED(dispositions), NAMED(flood)};
+                  NAMED(api),      NAMED(busy),   NAMED(dispositions), NAMED(flood),
+                  NAMED(scratch)};
     arguments = given;
     REQUIRE(count > 2);
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)

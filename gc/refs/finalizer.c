@@ -8,15 +8,16 @@
 #include "gc/refs/refs.h"
 #include "gc/refs/runner.h"
 
-enum { CHARGE_STEP_WATCHES = 256 };
+enum { CHARGE_STEP_WATCHES = 256, CHARGE_BYTES = 256 };
 
-/* A finalizer's two watches count as outside memory. So they bring cycles on, and a cycle that
- * reclaims nothing yet, but queues finalizers, is known to have been worth while. */
+/* A young finalizer counts as outside memory. It costs a cycle as much as that many bytes of heap
+ * do, and its tables should stay in the cache. It also shows that a cycle which reclaims nothing
+ * yet, but queues finalizers, was worth while. */
 static void charge_for_watches(void)
 {
     static size_t charged_bytes;
-    size_t bytes = align_down(watch_tables[WATCH_FINALIZER].count, CHARGE_STEP_WATCHES) * 2 *
-                   sizeof(struct watch);
+    const struct watch_table *table = &watch_tables[WATCH_FINALIZER];
+    size_t bytes = align_down(table->count - table->old_count, CHARGE_STEP_WATCHES) * CHARGE_BYTES;
     if (bytes != charged_bytes)
         collect_add_outside((ptrdiff_t)(bytes - charged_bytes));
     charged_bytes = bytes;

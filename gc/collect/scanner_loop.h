@@ -4,6 +4,9 @@
  *                                   reading nothing past `size`,
  * and puts scanner_drain and scanner_scan in a struct scanner.
  *
+ * It alternates between two stages: gathering candidates from a batch of blocks, and following
+ * them. Neither branches on the data in the usual case, so cache misses overlap.
+ *
  * Marks are plain stores. Two markers may both take a block, which only scans it twice; a marker
  * may blacken a slot that is being freed and reused, which only keeps the new block. */
 #include "gc/collect/colour.h"
@@ -12,155 +15,179 @@
 
 #include <string.h>
 
-enum { MATCH_BYTES = 64, PREFETCH_DEPTH = 16, PREFETCH_BYTES = 512, DRAIN_BYTES = 128 * 1024 };
-
-/* Copies of what the loop reads, which the compiler can keep in registers across byte stores. */
-struct loop {
-    struct marker *marker;
-    struct work *top;
-    const struct unit *units;
-    uintptr_t heap_start;
-    size_t heap_bytes;
-    unsigned char window_byte;
-    bool young_only;
-    size_t pointer_count;
-    unsigned rare_states; /* bits that call for the general path */
+enum {
+    MATCH_BYTES = 64,
+    BATCH_BLOCKS = 32,
+    BATCH_CANDIDATES = 128,
+    PREFETCH_BYTES = 512,
+    DRAIN_BYTES = 128 * 1024,
 };
 
-SCANNER_TARGET GENC_INLINE struct loop loop_for(struct marker *marker)
+struct candidate {
+    uint64_t value;
+    uintptr_t source;
+};
+
+/* Once it holds BATCH_CANDIDATES it is followed, so it has room for one more match. */
+struct batch {
+    struct candidate candidates[BATCH_CANDIDATES + MATCH_BYTES];
+};
+
+/* The rest of the address's slot, and of its unit, is eight bytes or less: it may be 1-based. */
+SCANNER_TARGET GENC_INLINE bool is_near_end(uintptr_t address, uintptr_t start, size_t slot_bytes)
 {
-    return (struct loop){.marker = marker,
-                         .top = marker->stack.top,
-                         .units = heap.units,
-                         .heap_start = heap.start,
-                         .heap_bytes = heap.bytes,
-                         .window_byte = pointer_window_byte(),
-                         .young_only = marker->young_only,
-                         .rare_states = STATE_LOST | (marker->report_watched ? STATE_WATCHED : 0)};
+    return GENC_UNLIKELY(address & POINTER_BYTES) &&
+           (address + POINTER_BYTES - start >= slot_bytes ||
+            (address + POINTER_BYTES) % UNIT_BYTES < POINTER_BYTES);
 }
 
-SCANNER_TARGET GENC_INLINE void follow_generally(struct loop *loop, uint64_t value,
-                                                 uintptr_t source)
+/* Does what marker_follow does, and calls it for all that is rare. Returns the first of those that
+ * it has not followed. The stack has room for every candidate. */
+SCANNER_TARGET GENC_INLINE const struct candidate *follow_plain(struct marker *marker,
+                                                                const struct candidate *next,
+                                                                const struct candidate *end,
+                                                                bool young_only)
 {
-    loop->marker->stack.top = loop->top;
-    marker_follow(loop->marker, value, source);
-    loop->top = loop->marker->stack.top;
-}
-
-/* Does what marker_follow does, for an untagged pointer that is not near the end of its slot. */
-SCANNER_TARGET GENC_INLINE void follow(struct loop *loop, uint64_t value, uintptr_t source)
-{
-    size_t offset = value - loop->heap_start;
-    if (GENC_UNLIKELY(offset >= loop->heap_bytes)) {
-        if (pointer_address(value) - loop->heap_start < loop->heap_bytes)
-            follow_generally(loop, value, source);
-        return;
-    }
-    loop->pointer_count++;
-    const struct unit *unit = &loop->units[offset >> UNIT_SHIFT];
-    size_t slot = unit_slot(unit, value);
-    size_t slot_bytes = unit->slot_bytes;
-    uintptr_t start = unit->start + slot * slot_bytes;
-    if (GENC_UNLIKELY(value & POINTER_BYTES) &&
-        (value + POINTER_BYTES - start >= slot_bytes ||
-         (value + POINTER_BYTES) % UNIT_BYTES < POINTER_BYTES)) {
-        follow_generally(loop, value, source);
-        return;
-    }
-    if (loop->young_only &&
-        heap.span_flags[(unit->start ? unit->start - loop->heap_start : 0) >> UNIT_SHIFT] ==
-            SPAN_QUIET)
-        return;
-
-    slot_word *word = unit->words + slot;
-    unsigned site = word_site(GENC_LOAD(*word));
-    unsigned state = word_load_state(word);
-    unsigned next = colour_next[state];
-    if (next != state && site > SITE_CACHED) {
-        if (GENC_UNLIKELY((state | next) & loop->rare_states || state_is_held(state) ||
-                          loop->top == loop->marker->stack.limit)) {
-            follow_generally(loop, value, source);
-            return;
-        }
-        word_set_state(word, next);
-        loop->marker->marked_bytes[state] += slot_bytes;
-        *loop->top = work_for(start, slot_bytes, site);
-        loop->top += site != SITE_ATOMIC;
-    }
-    if (state_is_young(next))
-        marker_remember(source);
-}
-
-/* `found` has a bit for each window byte of the candidates from `bytes` on. They are taken last
- * first, so that the first is scanned first: structures are mostly laid out in that order. */
-SCANNER_TARGET GENC_INLINE void follow_found(struct loop *loop, uint64_t found,
-                                             const unsigned char *bytes, uintptr_t address,
-                                             const struct layout *layout, uintptr_t block_start)
-{
-    while (found) {
-        size_t offset = 63 - (size_t)__builtin_clzl(found);
-        found ^= (uint64_t)1 << offset;
-        if (layout && !layout_has_pointer_at(layout, address + offset - block_start))
+    /* Copies, which the compiler can keep in registers across byte stores. */
+    const struct unit *units = heap.units;
+    uintptr_t heap_start = heap.start;
+    size_t heap_bytes = heap.bytes;
+    unsigned rare_states = STATE_LOST | (marker->report_watched ? STATE_WATCHED : 0);
+    struct work *top = marker->stack.top;
+    slot_word unused;
+    for (; next < end; next++) {
+        uintptr_t address = next->value;
+        if (GENC_UNLIKELY(address - heap_start >= heap_bytes))
+            break;
+        const struct unit *unit = &units[(address - heap_start) >> UNIT_SHIFT];
+        size_t slot = unit_slot(unit, address);
+        size_t slot_bytes = unit->slot_bytes;
+        uintptr_t start = unit->start + slot * slot_bytes;
+        if (GENC_UNLIKELY(!start || is_near_end(address, start, slot_bytes)))
+            break;
+        if (young_only && heap.span_flags[(unit->start - heap_start) >> UNIT_SHIFT] == SPAN_QUIET)
             continue;
-        uint64_t value;
-        memcpy(&value, bytes + offset, sizeof value);
-        follow(loop, value, address + offset);
+
+        slot_word *word = unit->words + slot;
+        slot_word found = GENC_LOAD(*word);
+        unsigned state = word_state(found);
+        unsigned marked = colour_next[state];
+        size_t is_white = -(size_t)((marked != state) & word_is_block(found));
+        if (GENC_UNLIKELY(is_white & (((state | marked) & rare_states) | state_is_held(state))))
+            break;
+        word_set_state(
+            (slot_word *)(((uintptr_t)word & is_white) | ((uintptr_t)&unused & ~is_white)), marked);
+        marker->marked_bytes[state] += slot_bytes & is_white;
+        __builtin_prefetch((const void *)(start & is_white));
+        *top = work_for(start, slot_bytes, word_site(found));
+        top += is_white & (word_site(found) != SITE_ATOMIC);
+        if (state_is_young(marked))
+            marker_remember(next->source);
     }
+    marker->stack.top = top;
+    return next;
 }
 
-/* Bit i of the result stands for a candidate at bytes[i], in a piece of 8 to MATCH_BYTES bytes. */
-SCANNER_TARGET GENC_INLINE uint64_t find_in_last(const struct loop *loop,
-                                                 const unsigned char *bytes, size_t size)
+/* Returns the start of the batch, which is now empty. */
+SCANNER_TARGET static GENC_NOINLINE struct candidate *
+follow(struct marker *marker, struct batch *batch, const struct candidate *end)
 {
-    uint64_t whole = ((uint64_t)1 << (size - (POINTER_BYTES - 1))) - 1;
-    return match_bytes(bytes, size, loop->window_byte) >> POINTER_WINDOW_BYTE & whole;
+    for (const struct candidate *next = batch->candidates; next < end; next++) {
+        if (marker->stack.limit - marker->stack.top > end - next) {
+            const struct candidate *first = next;
+            next = marker->young_only ? follow_plain(marker, next, end, true)
+                                      : follow_plain(marker, next, end, false);
+            marker->pointer_count += (size_t)(next - first);
+        }
+        if (next < end && heap_holds(pointer_address(next->value)))
+            marker_follow(marker, next->value, next->source);
+    }
+    return batch->candidates;
+}
+
+/* What is being scanned, and where its candidates go. */
+struct gatherer {
+    struct marker *marker;
+    struct batch *batch;
+    struct candidate *end;
+    unsigned char window_byte;
+    const struct layout *layout;
+    uintptr_t block_start;
+};
+
+/* Takes the lowest bit of `found`; with none, it stores a candidate that does not count. */
+SCANNER_TARGET GENC_INLINE uint64_t gather_one(struct gatherer *gatherer, uint64_t found,
+                                               const unsigned char *bytes, uintptr_t address)
+{
+    size_t offset = found ? (size_t)__builtin_ctzl(found) : 0;
+    memcpy(&gatherer->end->value, bytes + offset, POINTER_BYTES);
+    GENC_ORDER(); /* keeps the two from being merged into a slower vector store */
+    gatherer->end->source = address + offset;
+    gatherer->end += found && (!gatherer->layout ||
+                               layout_has_pointer_at(gatherer->layout,
+                                                     address + offset - gatherer->block_start));
+    return found & (found - 1);
+}
+
+/* Bit i of `found` stands for a candidate at bytes[i]. Most small blocks have two or fewer. */
+SCANNER_TARGET GENC_INLINE void gather(struct gatherer *gatherer, uint64_t found,
+                                       const unsigned char *bytes, uintptr_t address)
+{
+    found = gather_one(gatherer, found, bytes, address);
+    do
+        found = gather_one(gatherer, found, bytes, address);
+    while (found);
+    if (GENC_UNLIKELY(gatherer->end >= gatherer->batch->candidates + BATCH_CANDIDATES))
+        gatherer->end = follow(gatherer->marker, gatherer->batch, gatherer->end);
 }
 
 /* `size` is at least POINTER_BYTES. */
-SCANNER_TARGET GENC_INLINE void scan(struct loop *loop, const unsigned char *bytes, size_t size,
-                                     uintptr_t address, const struct layout *layout,
-                                     uintptr_t block_start)
+SCANNER_TARGET GENC_INLINE void scan(struct gatherer *gatherer, const unsigned char *bytes,
+                                     size_t size, uintptr_t address)
 {
-    size_t base = 0;
-    for (; size - base >= MATCH_BYTES + POINTER_BYTES; base += MATCH_BYTES) {
+    for (; size > MATCH_BYTES; size -= MATCH_BYTES, bytes += MATCH_BYTES, address += MATCH_BYTES) {
+        size_t count = GENC_MIN(size - (POINTER_BYTES - 1), MATCH_BYTES);
         uint64_t found =
-            match_bytes(bytes + base + POINTER_WINDOW_BYTE, MATCH_BYTES, loop->window_byte);
-        if (!found)
-            continue;
-        follow_found(loop, found, bytes + base, address + base, layout, block_start);
-        loop->marker->stack.top = loop->top; /* a view may be abandoned at its next load */
+            GENC_LIKELY(count == MATCH_BYTES)
+                ? match_bytes(bytes + POINTER_WINDOW_BYTE, MATCH_BYTES, gatherer->window_byte)
+                : match_bytes(bytes + POINTER_WINDOW_BYTE, count, gatherer->window_byte);
+        if (found)
+            gather(gatherer, found, bytes, address);
+        if (GENC_UNLIKELY(size < MATCH_BYTES + POINTER_BYTES))
+            return;
     }
-    size_t rest = size - base;
-    uint64_t found = GENC_LIKELY(rest <= MATCH_BYTES)
-                         ? find_in_last(loop, bytes + base, rest)
-                         : match_bytes(bytes + base + POINTER_WINDOW_BYTE,
-                                       rest - (POINTER_BYTES - 1), loop->window_byte);
-    follow_found(loop, found, bytes + base, address + base, layout, block_start);
+    uint64_t whole = ((uint64_t)1 << (size - (POINTER_BYTES - 1))) - 1;
+    gather(gatherer, match_bytes(bytes, size, gatherer->window_byte) >> POINTER_WINDOW_BYTE & whole,
+           bytes, address);
 }
 
 SCANNER_TARGET static void scanner_scan(struct marker *marker, const struct view *view,
                                         const struct layout *layout, uintptr_t block_start)
 {
-    struct loop loop = loop_for(marker);
+    struct batch batch;
+    struct gatherer gatherer = {marker, &batch,     batch.candidates, pointer_window_byte(),
+                                layout, block_start};
     if (view->size >= POINTER_BYTES)
-        scan(&loop, view->bytes, view->size, view->address, layout, block_start);
-    marker->stack.top = loop.top;
-    marker->pointer_count += loop.pointer_count;
+        scan(&gatherer, view->bytes, view->size, view->address);
+    follow(marker, &batch, gatherer.end);
 }
 
 /* The last word holds the id. If the slot has been reused since it was pushed, what it holds now
  * was written since, and is scanned for that reason. Returns false if the id is not valid. */
-SCANNER_TARGET GENC_INLINE bool scan_typed(struct loop *loop, uintptr_t start, size_t slot_bytes)
+SCANNER_TARGET GENC_INLINE bool scan_typed(struct gatherer *gatherer, uintptr_t start,
+                                           size_t slot_bytes)
 {
     const struct layout *layout = layout_named_in(start, slot_bytes);
     if (GENC_UNLIKELY(!layout))
         return false;
     uint64_t fields = *layout->pointers & (((uint64_t)1 << (slot_bytes / POINTER_BYTES - 1)) - 1);
-    while (fields) {
-        size_t word = 63 - (size_t)__builtin_clzl(fields);
-        fields ^= (uint64_t)1 << word;
-        follow(loop, GENC_LOAD(((const uint64_t *)start)[word]), start + word * POINTER_BYTES);
+    for (; fields; fields &= fields - 1) {
+        const uint64_t *field = (const uint64_t *)start + __builtin_ctzl(fields);
+        *gatherer->end = (struct candidate){GENC_LOAD(*field), (uintptr_t)field};
+        gatherer->end += heap_holds(pointer_address(gatherer->end->value));
     }
+    if (gatherer->end >= gatherer->batch->candidates + BATCH_CANDIDATES)
+        gatherer->end = follow(gatherer->marker, gatherer->batch, gatherer->end);
     return true;
 }
 
@@ -174,51 +201,46 @@ SCANNER_TARGET GENC_INLINE void prefetch(struct work work)
         __builtin_prefetch(start + offset);
 }
 
-/* Entries pass through a short queue on their way from the stack, to give prefetches time. */
+/* Pops small blocks up to the first special entry, and returns how many. */
+SCANNER_TARGET GENC_INLINE size_t pop_batch(struct work_stack *stack, struct work *blocks)
+{
+    size_t limit = GENC_MIN(work_count(stack), BATCH_BLOCKS);
+    size_t count = 0;
+    for (const struct work *work = stack->top - 1; count < limit; count++, work--) {
+        if (GENC_UNLIKELY(work->bytes & (WORK_CAREFUL | WORK_RESCAN)))
+            break;
+        blocks[count].start = work->start;
+        GENC_ORDER(); /* one wide load would wait for the two stores that pushed it */
+        blocks[count].bytes = work->bytes;
+        prefetch(blocks[count]);
+    }
+    stack->top -= count;
+    return count;
+}
+
 SCANNER_TARGET static void scanner_drain(struct marker *marker)
 {
-    struct loop loop = loop_for(marker);
-    struct work queue[PREFETCH_DEPTH];
-    size_t head = 0;
-    size_t tail = 0;
-    size_t scanned_bytes = 0;
-    while (scanned_bytes < DRAIN_BYTES) {
-        struct work work;
-        if (loop.top != marker->stack.buffer.data) {
-            work.start = (--loop.top)->start;
-            GENC_ORDER(); /* one wide load would wait for the two stores that pushed it */
-            work.bytes = loop.top->bytes;
-            prefetch(work);
-            queue[tail++ % PREFETCH_DEPTH] = work;
-            if (tail - head < PREFETCH_DEPTH)
-                continue;
-        } else if (head == tail) {
-            break;
+    struct batch batch;
+    struct work blocks[BATCH_BLOCKS];
+    struct gatherer gatherer = {marker, &batch, batch.candidates, pointer_window_byte(), NULL, 0};
+    size_t limit_bytes = marker->scanned_bytes + DRAIN_BYTES;
+    while (marker->scanned_bytes < limit_bytes && work_count(&marker->stack)) {
+        size_t count = pop_batch(&marker->stack, blocks);
+        if (!count) {
+            struct work work = *--marker->stack.top;
+            marker_do_special(marker, work);
+            if (marker->unreadable || work.bytes & WORK_RESCAN)
+                return;
         }
-        work = queue[head++ % PREFETCH_DEPTH];
-        if (work.bytes & WORK_TYPED) {
-            work.bytes &= WORK_BYTES_MASK;
-            if (scan_typed(&loop, work.start, work.bytes)) {
-                scanned_bytes += work.bytes;
-                continue;
-            }
+        size_t scanned_bytes = 0;
+        while (count-- > 0) {
+            uintptr_t start = blocks[count].start;
+            size_t bytes = blocks[count].bytes & WORK_BYTES_MASK;
+            scanned_bytes += bytes;
+            if (!(blocks[count].bytes & WORK_TYPED) || !scan_typed(&gatherer, start, bytes))
+                scan(&gatherer, (const void *)start, bytes, start);
         }
-        if (GENC_LIKELY(work.bytes <= WORK_BYTES_MASK)) {
-            scan(&loop, (const void *)work.start, work.bytes, work.start, NULL, 0);
-            scanned_bytes += work.bytes;
-            continue;
-        }
-        size_t before_bytes = marker->scanned_bytes;
-        marker->stack.top = loop.top;
-        marker_do_special(marker, work);
-        loop.top = marker->stack.top;
-        if (marker->unreadable || work.bytes & WORK_RESCAN)
-            break;
-        scanned_bytes += marker->scanned_bytes - before_bytes;
-        marker->scanned_bytes = before_bytes;
+        marker->scanned_bytes += scanned_bytes;
+        gatherer.end = follow(marker, &batch, gatherer.end);
     }
-    marker->stack.top = loop.top;
-    marker->scanned_bytes += scanned_bytes;
-    while (tail != head)
-        marker_push(marker, queue[--tail % PREFETCH_DEPTH]);
 }

@@ -168,6 +168,22 @@ bool memory_visit(struct range range, view_visitor *visit, void *context)
     return reading.complete;
 }
 
+static void widen(struct range pages, void *context)
+{
+    struct range *hull = context;
+    *hull = (struct range){hull->end ? hull->start : pages.start, pages.end};
+}
+
+struct range memory_trim(struct range range)
+{
+    struct range pages = range_pages(range);
+    struct range hull = {0};
+    memory_prepare();
+    if (reach.pagemap < 0 || pagemap_touched(reach.pagemap, pages, true, widen, &hull) < pages.end)
+        return range;
+    return range_overlap(range, hull);
+}
+
 bool memory_visit_touched(struct range range, const struct mapping *mapping, view_visitor *visit,
                           void *context)
 {

@@ -22,6 +22,10 @@ typedef void view_visitor(const struct view *view, void *context);
  * False means that some contents could not be read. */
 bool memory_visit(struct range range, view_visitor *visit, void *context);
 
+/* As for memory_visit. The part of `range` from its first touched page to its last; may be empty.
+ */
+struct range memory_trim(struct range range);
+
 /* Inside world_enter, and before crew helpers start. True if no thread of the program runs and
  * memory can be read in place. The first memory_visit calls it too. */
 bool memory_prepare(void);

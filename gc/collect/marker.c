@@ -8,6 +8,8 @@
 
 /* Long work is halved down to this, so that it can be shared and interrupted. */
 #define PIECE_BYTES MARK_NOW_BYTES
+/* On the way, at about this length, it sheds untouched pages: reading one costs a fault. */
+#define TRIM_BYTES (2 * MIB)
 
 bool work_reserve(struct work_stack *stack, size_t count)
 {
@@ -152,6 +154,14 @@ void marker_do_special(struct marker *marker, struct work work)
     size_t kind = work.bytes & ~WORK_BYTES_MASK;
     struct range range = {work.start, work.start + (work.bytes & WORK_BYTES_MASK)};
     while (range_bytes(range) > PIECE_BYTES + POINTER_BYTES) {
+        size_t bytes = range_bytes(range);
+        if (bytes > TRIM_BYTES / 2 && bytes <= TRIM_BYTES) {
+            range = memory_trim(range);
+            /* The quarantine charges for a block by what was scanned. */
+            marker->scanned_bytes += kind == WORK_CAREFUL ? bytes - range_bytes(range) : 0;
+            if (range_bytes(range) <= TRIM_BYTES / 2)
+                continue;
+        }
         uintptr_t middle = align_down(range.start + range_bytes(range) / 2, PAGE_BYTES);
         marker_push(marker, (struct work){middle, (range.end - middle) | kind});
         range.end = middle + (kind == WORK_CAREFUL ? POINTER_BYTES : 0);

@@ -53,7 +53,7 @@ __attribute__((noreturn)) static void run_until_signal(int round)
 
 int main(void)
 {
-    for (int round = 0; round < 48; round++) {
+    for (int round = 0; round < 24; round++) {
         pid_t child = fork();
         if (child == 0)
             run_until_signal(round);

@@ -18,7 +18,7 @@
 enum { SIZE = 2000, LARGE_SIZE = 300000, MANY = 150, EACH_NEW_PLACE = -1 };
 
 static sem_t collector_turn, program_turn;
-static _Thread_local bool is_collector;
+static _Thread_local bool is_collecting; /* a parked thread waits on a futex too */
 static bool collector_is_waiting;
 static long step_count, chosen_step, stop_count;
 static enum pace_kind first_kind;
@@ -39,7 +39,7 @@ static void swap_turn(sem_t *theirs, sem_t *mine)
 
 static bool yield_instead_of_sleeping(long number, const long arguments[6])
 {
-    if (!is_collector || number != SYS_futex || arguments[1] != FUTEX_WAIT_PRIVATE ||
+    if (!is_collecting || number != SYS_futex || arguments[1] != FUTEX_WAIT_PRIVATE ||
         arguments[2] != LOCK_CONTENDED || heap_is_locked_here())
         return false;
     collector_is_waiting = true;
@@ -50,10 +50,11 @@ static bool yield_instead_of_sleeping(long number, const long arguments[6])
 
 static void *collect_in_turn(void *unused)
 {
-    is_collector = true;
     for (take_turn(&collector_turn);; swap_turn(&program_turn, &collector_turn)) {
+        is_collecting = true;
         GENC_CHECK(!collect_now(first_kind, "step"));
         GENC_CHECK(!collect_now(first_kind == PACE_FULL ? PACE_MINOR : PACE_FULL, "step"));
+        is_collecting = false;
         stop_count++;
     }
     return unused;
@@ -220,7 +221,8 @@ START_TEST(a_fast_path_survives_cycles_at_any_one_instruction)
         step_count = 0;
         fast_paths[_i / 2]();
     }
-    ck_assert_int_gt(stop_count, 10);
+    ck_assert_msg(step_count == stop_count && stop_count > 10, "%ld stops, but %ld steps",
+                  stop_count, step_count);
 }
 END_TEST
 

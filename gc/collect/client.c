@@ -48,6 +48,14 @@ void client_before_sweep(const struct cycle_facts *facts)
         client->before_sweep(facts);
 }
 
+bool client_await_relief(void)
+{
+    bool relieved = false;
+    FOR_EACH_CLIENT (client, await_relief)
+        relieved |= client->await_relief();
+    return relieved;
+}
+
 bool client_may_free(struct block block)
 {
     bool allowed = true;

@@ -37,6 +37,10 @@ struct client {
     /* The world runs again and the cycle is complete. */
     void (*after_cycle)(const struct cycle_facts *facts);
 
+    /* An allocation has failed despite a cycle. May release the lock and wait a little for blocks
+     * to become reclaimable. Returns whether another cycle could now do better. */
+    bool (*await_relief)(void);
+
     /* Whether the program may free or resize this watched block. */
     bool (*may_free)(struct block block);
 
@@ -71,6 +75,7 @@ GENC_SHARED bool client_hears_reclaimed;
 void client_begin_cycle(const struct cycle_facts *facts);
 bool client_finish_marking(const struct cycle_facts *facts);
 void client_before_sweep(const struct cycle_facts *facts);
+bool client_await_relief(void);
 bool client_may_free(struct block block);
 void client_after_cycle(const struct cycle_facts *facts);
 void client_released(struct block block, enum release_cause cause);

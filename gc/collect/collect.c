@@ -249,11 +249,12 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
     tlab_flush();
     signal_mask mask = defer_signals();
     collect_lock();
+    bool relieved = attempt > 0 && client_await_relief();
     struct quarantine_totals lost;
     quarantine_totals(&lost);
     size_t before_bytes = heap_used_bytes();
     bool could_help = lost.waiting_bytes + lost.held_bytes >= bytes;
-    bool retry = attempt < 2 || could_help;
+    bool retry = attempt < 2 || could_help || relieved;
     if (retry) {
         run((struct request){.cause = "limit",
                              .kind = PACE_FULL,

@@ -131,6 +131,7 @@ bool refs_start_slow(void)
         .finish_marking = finish_marking,
         .before_sweep = before_sweep,
         .after_cycle = after_cycle,
+        .await_relief = runner_await_relief,
         .may_free = may_free,
         .released = released,
         .ignores_reclaimed = true,

@@ -21,6 +21,7 @@
 #include <sys/stat.h>
 
 #define NO_TICKET UINT64_MAX
+#define RELIEF_NS (500 * NS_PER_MS)
 
 /* Any lower, and a busy machine would hold up the stops that wait for this thread. */
 enum { NICE_LEVELS = 5, IDLE_SECONDS = 1 };
@@ -197,6 +198,36 @@ void runner_after_fork(void)
         runner.busy_ticket = NO_TICKET;
 }
 
+static bool have_run(uint64_t end_ticket)
+{
+    return ready_next_ticket() >= end_ticket && runner.busy_ticket >= end_ticket &&
+           !runner.guest_count;
+}
+
+static bool thread_is_working(void)
+{
+    return runner.has_thread && !runner.is_manual;
+}
+
+static void await_progress(uint64_t end_ticket, const struct timespec *timeout)
+{
+    runner.awaited_ticket = GENC_MIN(runner.awaited_ticket, end_ticket);
+    await(&runner.progress_count, timeout);
+}
+
+bool runner_await_relief(void)
+{
+    static uint64_t seen_ticket;
+    uint64_t end_ticket = ready_end_ticket();
+    uint64_t deadline_ns = sys_now_ns() + RELIEF_NS;
+    bool any_new = end_ticket != seen_ticket;
+    for (uint64_t now_ns; any_new && role == ROLE_NONE && thread_is_working() &&
+                          !have_run(end_ticket) && (now_ns = sys_now_ns()) < deadline_ns;)
+        await_progress(end_ticket, &(struct timespec){.tv_nsec = (long)(deadline_ns - now_ns)});
+    seen_ticket = end_ticket;
+    return any_new;
+}
+
 size_t genc_finalizers_run(void)
 {
     collect_lock();
@@ -219,13 +250,9 @@ void genc_finalizers_wait(void)
 {
     collect_lock();
     uint64_t end_ticket = ready_end_ticket();
-    while (role == ROLE_NONE) {
-        bool all_taken = ready_next_ticket() >= end_ticket;
-        if (all_taken && runner.busy_ticket >= end_ticket && !runner.guest_count)
-            break;
-        if (all_taken || (runner.has_thread && !runner.is_manual)) {
-            runner.awaited_ticket = GENC_MIN(runner.awaited_ticket, end_ticket);
-            await(&runner.progress_count, NULL);
+    while (role == ROLE_NONE && !have_run(end_ticket)) {
+        if (ready_next_ticket() >= end_ticket || thread_is_working()) {
+            await_progress(end_ticket, NULL);
             continue;
         }
         collect_unlock();

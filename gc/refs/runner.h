@@ -12,3 +12,7 @@ bool runner_resume(void);
 /* Collector's lock held. */
 void runner_wake(void);
 void runner_after_fork(void);
+
+/* Collector's lock held, once. Gives queued finalizers a moment to run, which must be short: one
+ * may be waiting for the caller. Returns whether any have been queued since the last call. */
+bool runner_await_relief(void);

@@ -1,6 +1,10 @@
 #include "gc/refs/soft.h"
 
+#include "base/sys.h"
+#include "base/window.h"
 #include "gc/refs/object.h"
+
+#include <sys/sysinfo.h>
 
 /* Memory is short when under 1/8 of the limit is free, and is then made up to 1/4. */
 enum { SHORT_SHARE = 8, WANTED_SHARE = 4, HISTOGRAM_BITS = 8 };
@@ -10,11 +14,21 @@ struct census {
     uint64_t first_ticks, last_ticks;
 };
 
+/* With no limit, a cache would grow until the kernel killed the process. So a quarter of the
+ * machine's memory stands in for one, as it does in Java. */
+static size_t headroom_bytes(const struct cycle_facts *facts)
+{
+    if (facts->headroom_bytes != SIZE_MAX)
+        return facts->headroom_bytes;
+    struct sysinfo machine = {.totalram = WINDOW_BYTES, .mem_unit = 1};
+    sys_call(SYS_sysinfo, &machine);
+    size_t limit_bytes = machine.totalram * machine.mem_unit / 4;
+    return limit_bytes - GENC_MIN(heap_used_bytes(), limit_bytes);
+}
+
 static size_t shortfall_bytes(const struct cycle_facts *facts)
 {
-    size_t free_bytes = facts->headroom_bytes;
-    if (free_bytes == SIZE_MAX && !facts->refused_bytes)
-        return 0;
+    size_t free_bytes = headroom_bytes(facts);
     /* Whatever the limits say, there is no room for what was refused. */
     if (facts->refused_bytes)
         free_bytes = GENC_MIN(free_bytes, facts->refused_bytes);
@@ -78,6 +92,8 @@ static size_t goal_bytes(size_t target_bytes, size_t short_bytes)
 void soft_release(const struct cycle_facts *facts)
 {
     uint64_t last_ticks = UINT64_MAX;
+    if (!watch_tables[WATCH_SOFT].count)
+        return;
     if (!facts->clear_soft) {
         size_t short_bytes = shortfall_bytes(facts);
         struct census census = short_bytes ? take_census() : (struct census){0};

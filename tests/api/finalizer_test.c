@@ -287,6 +287,20 @@ START_TEST(a_child_runs_its_own_finalizers)
 }
 END_TEST
 
+static void dawdle(void *block, void *counter)
+{
+    usleep(200);
+    count_run(block, counter);
+}
+
+START_TEST(allocation_waits_for_finalizers_before_it_fails)
+{
+    ck_assert_int_eq(genc_option_set("GENC_MAX_HEAP", "16M"), 0);
+    for (int i = 0; i < 200; i++)
+        ck_assert_int_eq(genc_finalize(genc_malloc_atomic(MIB), dawdle, &runs), 0);
+}
+END_TEST
+
 static void exit_thread(void *block, void *counter)
 {
     count_run(block, counter);
@@ -323,6 +337,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, data_is_kept_like_a_field_of_the_block);
     tcase_add_test(tests, the_program_chooses_the_thread);
     tcase_add_test(tests, a_blocked_finalizer_does_not_stall_collection);
+    tcase_add_test(tests, allocation_waits_for_finalizers_before_it_fails);
     tcase_add_test(tests, a_child_runs_its_own_finalizers);
     tcase_add_test(tests, a_finalizer_that_ends_its_thread_loses_no_others);
     tcase_add_test(tests, the_thread_does_not_outlive_the_programs_threads);

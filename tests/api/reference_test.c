@@ -70,7 +70,7 @@ static void run_out_of_memory(void)
 {
     ck_assert_int_eq(genc_option_set("GENC_MAX_HEAP", "16M"), 0);
     wipe();
-    ASSERT_FAILS(genc_malloc(15 * MIB + 1023 * 1024), NULL, ENOMEM);
+    ASSERT_FAILS(genc_malloc(16 * MIB - 1), NULL, ENOMEM);
 }
 
 START_TEST(softly_reachable_blocks_last_until_memory_is_short)
@@ -128,6 +128,15 @@ START_TEST(soft_references_go_least_recently_used_first)
     ck_assert_uint_le(kept, 2);
     for (size_t i = COUNT(refs) - RECENT; i < COUNT(refs); i++)
         assert_yields(refs[i], i);
+}
+END_TEST
+
+START_TEST(even_a_hopeless_allocation_clears_soft_references)
+{
+    refs[0] = ref_to_garbage(genc_soft_new, NULL);
+    wipe();
+    ASSERT_FAILS(genc_malloc(SIZE_MAX / 4), NULL, ENOMEM);
+    ck_assert(is_cleared(refs[0]));
 }
 END_TEST
 
@@ -251,6 +260,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, softly_reachable_blocks_last_until_memory_is_short);
     tcase_add_test(tests, a_soft_reference_outlasts_a_shortage_while_its_target_is_held);
     tcase_add_loop_test(tests, soft_references_go_least_recently_used_first, 0, COUNT(allocators));
+    tcase_add_test(tests, even_a_hopeless_allocation_clears_soft_references);
     tcase_add_test(tests, soft_references_give_way_to_malloc);
     tcase_add_loop_test(tests, free_clears_and_enqueues, 0, COUNT(allocators));
     tcase_add_loop_test(tests, realloc_clears_only_when_it_moves, 0, 2 * COUNT(allocators));

@@ -58,6 +58,11 @@ class Symbols(Case):
         self.assertIn(f"#0 program+{frame['offset']}\n", text)
         self.assertIn(f"/program (build id {frame['build_id']})", text)
 
+    def test_rules_do_not_see_the_frames_below_a_stripped_main(self):
+        self.call("strip", "-o", "stripped", PROGRAMS / "endings")
+        Path("rules").write_text("leak:libc.so\n")
+        self.assertEqual(self.leaks("./stripped", flags=["-s", "rules"])["lost_bytes"], 1000)
+
     def test_a_debug_file_by_link(self):
         for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
             with self.subTest(flag):

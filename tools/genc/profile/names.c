@@ -35,6 +35,24 @@ static void name_location(struct symbols *symbols, struct location *location)
     }
 }
 
+/* A stripped program has no name for _start, nor a stripped C library for the function that calls
+ * main(). Both are known by the named start-up frame between them. */
+static void mark_nameless_startup(const struct site *site)
+{
+    if (site->depth < 3)
+        return;
+    struct location *const *last = &site->stack[site->depth - 3];
+    for (int i = 0; i < 3; i++)
+        if (!last[i]->frames.count)
+            return;
+    const struct frame *middle = last[1]->frames.items;
+    if (!middle->startup || strcmp(middle->function, "__libc_start_main") != 0)
+        return;
+    last[2]->frames.items->startup = true;
+    if (last[0]->module == last[1]->module && !last[0]->frames.items->function)
+        last[0]->frames.items->startup = true;
+}
+
 void names_resolve(struct profile *profile)
 {
     size_t done = 0, total = 0;
@@ -57,6 +75,8 @@ void names_resolve(struct profile *profile)
         symbols_close(symbols);
         module->unnamed.count = 0;
     }
+    ARRAY_EACH (site, profile->sites)
+        mark_nameless_startup(*site);
 }
 
 const char *names_offset(const struct location *location)

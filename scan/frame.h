@@ -3,8 +3,7 @@
  * from the first call on. A rule depends only on the code address, so callers may cache it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/range.h"
 
 struct frame {
     uintptr_t pc; /* one past an address inside the instruction being run, as a return address is */
@@ -34,9 +33,9 @@ struct frame_sources {
     uintptr_t pc, sp, bp;
 };
 
-/* `table` is the .eh_frame_hdr of the module that holds `pc`, or NULL. Also gives the start of the
- * function, or 0. */
-struct frame_rule frame_rule_find(const void *table, uintptr_t pc, uintptr_t *function);
+/* `table` is the .eh_frame_hdr of the module that holds `pc`, or NULL. Also gives the function's
+ * code, which is empty if unknown. */
+struct frame_rule frame_rule_find(const void *table, uintptr_t pc, struct range *function);
 
 /* Pages that were readable when last asked about. All zero is empty. */
 struct frame_pages {

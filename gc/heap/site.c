@@ -40,7 +40,7 @@ static GENC_COLD bool learn_wrapper(uintptr_t address)
     if (GENC_LOAD(*entry) || _dl_find_object((void *)address, &found) != 0 ||
         !is_in_wrapper(found.dlfo_link_map, address))
         return false;
-    uintptr_t function;
+    struct range function;
     struct frame_rule rule = frame_rule_find(found.dlfo_eh_frame, address, &function);
     if (rule.kind != FRAME_FROM_SP || rule.offset_words < 1 || rule.offset_words > MAX_FRAME_WORDS)
         return false;

@@ -12,9 +12,11 @@ enum {
     CUT_CALL = 1 << 29,
     LABEL_CALL = 1 << 30,
 
-    /* A call that is already among the nearest frames is kept this many times over. */
+    /* A call that is already among the nearest frames is kept while its budget lasts. Directly
+     * under itself it adds one stack for each level; otherwise it may double their number. */
     NEAR_FRAMES = 4,
-    NEAR_REPEATS = 64,
+    NEAR_BUDGET = 1024,
+    BRANCHING_COST = 16,
     /* Any other recursion is kept until the tree has this many nodes. */
     UNFOLDED_NODES = 1 << 17,
 };
@@ -25,8 +27,9 @@ struct calltree_node {
 
 struct call_record {
     uintptr_t pc;
+    struct range function;
     uint32_t module;
-    uint32_t near_repeats;
+    uint32_t spent; /* of NEAR_BUDGET */
 };
 
 struct calltree calltree;
@@ -100,9 +103,9 @@ struct call calltree_add_call(uintptr_t pc)
     call.number = calltree_number_call(pc);
     if (call.number) {
         uint32_t module = call_record(call.number)->module;
-        uintptr_t function;
-        call.rule = frame_rule_find(
-            module == SNAPSHOT_NONE ? NULL : modules_get(module)->frame_table, pc, &function);
+        call.rule =
+            frame_rule_find(module == SNAPSHOT_NONE ? NULL : modules_get(module)->frame_table, pc,
+                            &call_record(call.number)->function);
         remember(&calltree.calls, pc, &call);
     }
     heap_unlock(&calltree.lock);
@@ -117,8 +120,13 @@ static bool fold(struct branch parent, uint32_t call, struct branch *out)
     uint32_t reach = GENC_MIN(parent.depth, folds_all ? STACK_DEPTH_MAX : NEAR_FRAMES);
     for (*out = parent; reach; reach--) {
         const struct calltree_node *node = calltree_node(out->node);
-        if (node->call == call)
-            return folds_all || call_record(call)->near_repeats++ >= NEAR_REPEATS;
+        if (node->call == call) {
+            struct call_record *record = call_record(call);
+            if (folds_all || record->spent >= NEAR_BUDGET)
+                return true;
+            record->spent += out->node == parent.node ? 1 : BRANCHING_COST;
+            return false;
+        }
         *out = (struct branch){node->parent, out->depth - 1};
     }
     return false;
@@ -139,6 +147,17 @@ struct branch calltree_add_child(struct branch parent, uint32_t call)
         remember(&calltree.children, key, &child);
     heap_unlock(&calltree.lock);
     return child;
+}
+
+struct range calltree_folded_function(uint32_t call, uintptr_t callee_pc)
+{
+    struct range function = {0};
+    heap_lock(&calltree.lock);
+    if (call && call_record(call)->spent >= NEAR_BUDGET &&
+        range_holds(call_record(call)->function, callee_pc - 1))
+        function = call_record(call)->function;
+    heap_unlock(&calltree.lock);
+    return function;
 }
 
 uint32_t calltree_cut(struct branch stack, uint32_t count)

@@ -64,6 +64,10 @@ GENC_INLINE struct branch calltree_child(struct branch parent, uint32_t call)
     return GENC_LIKELY(value) ? child : calltree_add_child(parent, call);
 }
 
+/* If `call` is one that a function makes to itself, in `callee_pc`, and has recurred often enough
+ * to be folded: the function's code. Otherwise empty. */
+struct range calltree_folded_function(uint32_t call, uintptr_t callee_pc);
+
 /* The same stack, of which only the innermost `count` frames are known to be right. */
 uint32_t calltree_cut(struct branch stack, uint32_t count);
 

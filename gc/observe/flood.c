@@ -107,24 +107,41 @@ static GENC_NOINLINE void scan_with_care(struct scan scan, uintptr_t start)
         scan.flood->failure = "a block could not be read";
 }
 
+GENC_INLINE void scan_pending(struct scan *scan, struct pending pending)
+{
+    scan->edge.from_mark = pending.mark;
+    if (pending.plain_bytes)
+        scan_view(&(struct view){pending.start, (const void *)pending.start, pending.plain_bytes},
+                  scan);
+    else
+        scan_with_care(*scan, pending.start);
+}
+
+static void scan_level(struct flood *flood, struct scan *scan)
+{
+    struct list level = flood->next_queue;
+    flood->next_queue = flood->queue;
+    flood->next_queue.bytes = 0;
+    flood->queue = level;
+    const struct pending *end = LIST_ITEMS(&level, struct pending) + level.bytes / sizeof *end;
+    for (const struct pending *next = level.buffer.data; next < end; next++) {
+        if (end - next > PREFETCH_DISTANCE)
+            __builtin_prefetch((const void *)next[PREFETCH_DISTANCE].start);
+        scan_pending(scan, *next);
+    }
+}
+
 static void drain(struct flood *flood)
 {
     struct scan scan = {.flood = flood};
-    while (flood->next_queue.bytes && !flood->failure) {
-        struct list queue = flood->next_queue;
-        flood->next_queue = flood->queue;
-        flood->next_queue.bytes = 0;
-        flood->queue = queue;
-        const struct pending *end = LIST_ITEMS(&queue, struct pending) + queue.bytes / sizeof *end;
-        for (const struct pending *next = queue.buffer.data; next < end; next++) {
-            if (end - next > PREFETCH_DISTANCE)
-                __builtin_prefetch((const void *)next[PREFETCH_DISTANCE].start);
-            scan.edge.from_mark = next->mark;
-            if (next->plain_bytes)
-                scan_view(&(struct view){next->start, (const void *)next->start, next->plain_bytes},
-                          &scan);
-            else
-                scan_with_care(scan, next->start);
+    struct list *queue = &flood->next_queue;
+    while (queue->bytes && !flood->failure) {
+        if (flood->is_breadth_first) {
+            scan_level(flood, &scan);
+        } else {
+            queue->bytes -= sizeof(struct pending);
+            scan_pending(&scan,
+                         LIST_ITEMS(queue, struct pending)[queue->bytes / sizeof(struct pending)]);
         }
     }
 }

@@ -1,5 +1,4 @@
-/* Spreads a mark from block to block, breadth first, so that the first path to a block is a
- * shortest one. World stopped.
+/* Spreads a mark from block to block. World stopped.
  *
  * The collector keeps whatever might be a pointer. A report would miss leaks that way, so here a
  * pointer is what it is to Valgrind: an aligned word, within the bytes that were asked for, that
@@ -24,9 +23,10 @@ typedef uint32_t flood_visitor(const struct flood_edge *edge, void *context);
 struct flood {
     flood_visitor *visit;
     void *context;
-    uint32_t level;      /* a block with a lower mark counts as unmarked */
-    const char *failure; /* why the marks are incomplete, or NULL */
-    uint32_t *marks;     /* by slot */
+    uint32_t level;        /* a block with a lower mark counts as unmarked */
+    bool is_breadth_first; /* finds shortest paths first, but takes more memory */
+    const char *failure;   /* why the marks are incomplete, or NULL */
+    uint32_t *marks;       /* by slot */
     size_t marks_bytes;
     struct list queue, next_queue, passing;
 };

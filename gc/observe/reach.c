@@ -61,6 +61,7 @@ static void begin_pass(struct reach *reach, uint32_t level, flood_visitor *visit
 {
     reach->flood.level = level;
     reach->flood.visit = visit;
+    reach->flood.is_breadth_first = level == MARK_LIVE && !reach->tally->is_brief;
 }
 
 /* A finalizer that has yet to run may free what its block points to. */

@@ -23,6 +23,34 @@ static void review(struct recent *recent)
     recent->lookups = recent->misses = 0;
 }
 
+/* `words` are the entry's copy of those that end at `top`. */
+static void loosen(struct recent_stack *stack, struct capture_word *words,
+                   const struct capture_kept *top, uint32_t frame_count)
+{
+    struct capture_word *end = words + (stack->words_end - stack->words);
+    for (const struct capture_word *word = words; word < end; word++)
+        if (word->value >> RECENT_SPAN_SHIFT)
+            return;
+    struct branch branch = {STACK_EMPTY, 0};
+    for (const struct capture_kept *kept = top - (frame_count - 1); kept <= top; kept++) {
+        uint32_t call = calltree_call(kept->frame.pc).number;
+        struct range function =
+            kept < top ? calltree_folded_function(call, kept[1].frame.pc) : (struct range){0};
+        if (!range_bytes(function) || range_bytes(function) >> (64 - RECENT_SPAN_SHIFT)) {
+            branch = calltree_child(branch, call);
+            continue;
+        }
+        for (struct capture_word *word = end - (top->words_end - kept->words_end);
+             word < end - (top->words_end - kept[1].words_end); word++)
+            if (word->value == kept->frame.pc)
+                word->value = (function.start + 1) | (range_bytes(function) - 1)
+                                                         << RECENT_SPAN_SHIFT;
+        stack->is_loose = true;
+    }
+    if (stack->is_loose)
+        stack->node = branch.node;
+}
+
 static GENC_NOINLINE void remember(struct recent *recent, struct recent_stack *place, uint32_t node,
                                    uint32_t depth)
 {
@@ -40,6 +68,8 @@ static GENC_NOINLINE void remember(struct recent *recent, struct recent_stack *p
                                    .words = copy,
                                    .words_end = copy + count,
                                    .node = node};
+    if (top->stack.depth < capture->kept_count)
+        loosen(place, copy, top, GENC_MIN(capture->kept_count, depth));
     if (++recent->misses == MISSES_PER_REVIEW)
         review(recent);
 }

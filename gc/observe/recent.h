@@ -2,7 +2,10 @@
  * then cost one look-up and those comparisons.
  *
  * Stacks are found by their innermost frame. Where several share it, the word at which one fails
- * to match picks the place of the next to try. */
+ * to match picks the place of the next to try.
+ *
+ * A function that calls itself from two places makes a new stack nearly every time. Once those
+ * calls are folded, a loose entry leaves them out and accepts any return into that function. */
 #pragma once
 
 #include "gc/observe/capture.h"
@@ -11,6 +14,7 @@ enum {
     RECENT_SHIFT = 11,
     RECENT_WORDS = 1 << 15,
     RECENT_TRIES = 5,
+    RECENT_SPAN_SHIFT = 48,
     RECENT_DETOURS_MAX = 200, /* after which a stack that no longer occurs gives up its place */
 };
 
@@ -18,9 +22,10 @@ struct recent_stack {
     _Alignas(64) struct frame frame;
     uintptr_t bp_mask; /* 0 if the stack does not depend on bp */
     const struct capture_word *words, *words_end;
+    bool is_loose; /* its values have a span of addresses above RECENT_SPAN_SHIFT */
     uint32_t node;
-    uint32_t site;    /* the caller's to fill; 0 in a new entry */
-    uint32_t detours; /* how often it was tried in vain since it last matched */
+    uint16_t site;    /* the caller's to fill; 0 in a new entry */
+    uint16_t detours; /* how often it was tried in vain since it last matched */
 };
 
 /* All zero is empty. */
@@ -39,6 +44,18 @@ struct recent {
 /* Captures the stack from `unlisted.frame` outwards, and remembers it at `place` unless that is
  * NULL. */
 struct recent_stack *recent_capture(struct recent *recent, struct recent_stack *place);
+
+GENC_INLINE const struct capture_word *recent_first_change(const struct recent_stack *stack)
+{
+    if (GENC_LIKELY(!stack->is_loose))
+        return capture_first_change(stack->words, stack->words_end);
+    for (const struct capture_word *word = stack->words_end; word-- != stack->words;) {
+        uintptr_t start = word->value % ((uintptr_t)1 << RECENT_SPAN_SHIFT);
+        if (GENC_UNLIKELY(*word->address - start > word->value >> RECENT_SPAN_SHIFT))
+            return word;
+    }
+    return NULL;
+}
 
 GENC_INLINE struct recent_stack *recent_miss(struct recent *recent, struct frame frame,
                                              struct recent_stack *place)
@@ -59,8 +76,7 @@ GENC_INLINE struct recent_stack *recent_find(struct recent *recent, struct frame
         struct recent_stack *stack = &recent->stacks[hash >> (64 - RECENT_SHIFT)];
         if (GENC_LIKELY(stack->frame.pc == frame.pc && stack->frame.sp == frame.sp &&
                         !((stack->frame.bp ^ frame.bp) & stack->bp_mask))) {
-            const struct capture_word *changed =
-                capture_first_change(stack->words, stack->words_end);
+            const struct capture_word *changed = recent_first_change(stack);
             if (GENC_LIKELY(!changed)) {
                 stack->detours = 0;
                 return stack;

@@ -68,7 +68,7 @@ GENC_INLINE struct label note_with(struct recorder *recorder, struct frame frame
         note_rarely(frame.pc);
     struct recent_stack *stack = recent_find(&recorder->recent, frame);
     if (GENC_UNLIKELY(!stack->site))
-        stack->site = site_of(caller);
+        stack->site = (uint16_t)site_of(caller);
     recorder_count(recorder, stack->node, bytes);
     return (struct label){stack->node, stack->site};
 }

@@ -41,7 +41,7 @@ static void add_signal_frame(struct scaffold_part *part, const ucontext_t *conte
         part->frames.end = thread.registers[1].end;
 }
 
-static struct frame_rule rule_at(uintptr_t pc, uintptr_t *function)
+static struct frame_rule rule_at(uintptr_t pc, struct range *function)
 {
     uint32_t module = modules_find(pc - 1);
     return frame_rule_find(module == SNAPSHOT_NONE ? NULL : modules_get(module)->frame_table, pc,
@@ -56,7 +56,7 @@ void scaffold_measure(struct scaffold *out)
     struct scaffold_part *part = &out->caller;
     struct frame_pages pages = {0};
     for (size_t i = 0; i < SCAFFOLD_FRAMES && is_own_or_libc(frame.pc); i++) {
-        uintptr_t function;
+        struct range function;
         struct frame_sources sources;
         struct frame_rule rule = rule_at(frame.pc, &function);
         bool continues_own = is_own(frame.pc) && part->saved_count == i;
@@ -66,7 +66,8 @@ void scaffold_measure(struct scaffold *out)
             !frame_step(&frame, rule, &pages, &sources))
             return;
         part->saved[i] = (struct range){frame.sp - rule.saved_words * sizeof(uintptr_t), frame.sp};
-        if (continues_own || function == (uintptr_t)exit || function == (uintptr_t)quick_exit) {
+        if (continues_own || function.start == (uintptr_t)exit ||
+            function.start == (uintptr_t)quick_exit) {
             part->saved_count = i + 1;
             part->frames.end = frame.sp;
         }

@@ -291,12 +291,12 @@ static struct frame_rule rule_of(struct row row)
     return fits && !row.is_outermost ? rule : (struct frame_rule){.kind = FRAME_OUTERMOST};
 }
 
-struct frame_rule frame_rule_find(const void *table, uintptr_t pc, uintptr_t *function)
+struct frame_rule frame_rule_find(const void *table, uintptr_t pc, struct range *function)
 {
     const struct frame_rule guess = {.kind = FRAME_GUESSED};
     uintptr_t address = pc - 1;
     uintptr_t start = 0;
-    *function = 0;
+    *function = (struct range){0};
     const uint8_t *at = entry_search(table, address, &start);
     if (!at)
         return guess;
@@ -306,9 +306,10 @@ struct frame_rule frame_rule_find(const void *table, uintptr_t pc, uintptr_t *fu
     if (bytes == UINT32_MAX || !run_common(&program, entry - read_fixed(&at, 4)))
         return guess;
     read_encoded(&at, program.address_encoding);
-    if (address - start >= read_encoded(&at, program.address_encoding))
+    struct range code = {start, start + read_encoded(&at, program.address_encoding)};
+    if (!range_holds(code, address))
         return guess;
-    *function = start;
+    *function = code;
     if (program.is_signal)
         return (struct frame_rule){.kind = FRAME_SIGNAL};
     uint64_t skipped_bytes = program.has_augmentation ? read_leb(&at, false) : 0;

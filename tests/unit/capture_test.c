@@ -1,6 +1,7 @@
 /* Captured stacks are compared with those of the compiler's unwinder. */
-#include "gc/observe/capture.h"
+#include "base/options.h"
 #include "gc/observe/modules.h"
+#include "gc/observe/recent.h"
 #include "tests/unit/unit.h"
 
 #include <alloca.h>
@@ -16,7 +17,7 @@
 
 enum { TRACE_MAX = 2048 };
 
-static __thread struct capture capture;
+static __thread struct recent recent;
 static __thread unsigned seed = 1;
 static uint32_t depth = 64;
 
@@ -29,7 +30,8 @@ struct listing {
 GENC_INLINE void list(struct listing *out, struct frame frame)
 {
     uint32_t calls[STACK_DEPTH_MAX];
-    out->node = capture_stack(&capture, &frame, depth);
+    options.stack_depth = depth;
+    out->node = recent_find(&recent, frame)->node;
     lock_acquire(&calltree.lock);
     out->count = calltree_list(out->node, calls, depth);
     for (size_t i = 0; i < out->count; i++)
@@ -147,27 +149,39 @@ START_TEST(threads_share_the_tree)
 }
 END_TEST
 
-static GENC_NOINLINE uint32_t node_here(void)
+static uintptr_t tree_caller;
+static size_t strays;
+
+static GENC_NOINLINE void check_tree_frames(void)
 {
-    struct frame frame = FRAME_OF_CALLER();
-    return capture_stack(&capture, &frame, depth);
+    static struct listing found;
+    list(&found, FRAME_OF_CALLER());
+    bool has_caller = false;
+    for (size_t i = 1; i < found.count; i++)
+        has_caller |= found.pcs[i] == tree_caller;
+    strays += !has_caller || found.pcs[0] != (uintptr_t)__builtin_return_address(0);
 }
 
-static GENC_NOINLINE void tree(unsigned height)
+static GENC_NOINLINE void tree(unsigned height, bool is_root)
 {
-    node_here();
+    if (is_root)
+        tree_caller = (uintptr_t)__builtin_return_address(0);
+    check_tree_frames();
     if (height) {
-        tree(height - 1);
+        tree(height - 1, false);
         USE(0);
-        tree(height - 1);
+        tree(height - 1, false);
     }
     USE(0);
 }
 
-START_TEST(branching_recursion_makes_few_nodes)
+START_TEST(branching_recursion_makes_few_nodes_and_keeps_its_callers_apart)
 {
-    tree(17);
-    ck_assert_uint_lt(calltree.node_count, 5000);
+    tree(16, true);
+    USE(0);
+    tree(16, true);
+    ck_assert_uint_eq(strays, 0);
+    ck_assert_uint_lt(calltree.node_count, 10000);
 }
 END_TEST
 
@@ -268,7 +282,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, shallow_stacks_are_exact);
     tcase_add_loop_test(tests, random_walks_match_at_any_depth, 0, 5);
     tcase_add_test(tests, threads_share_the_tree);
-    tcase_add_test(tests, branching_recursion_makes_few_nodes);
+    tcase_add_test(tests, branching_recursion_makes_few_nodes_and_keeps_its_callers_apart);
     tcase_add_test(tests, walks_through_a_signal_on_another_stack);
     tcase_add_test(tests, survives_stacks_that_are_unmapped);
     tcase_add_test(tests, generated_code_is_followed_only_by_a_sound_frame_pointer);

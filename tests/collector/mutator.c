@@ -93,6 +93,23 @@ static void split(size_t bytes, size_t size)
         _exit(0);
 }
 
+static void *lose_share(void *argument)
+{
+    const size_t *amounts = argument;
+    lose(amounts[0], amounts[1]);
+    return NULL;
+}
+
+static void lose_in_threads(size_t bytes, size_t size)
+{
+    pthread_t threads[8];
+    size_t amounts[] = {bytes / COUNT(threads), size};
+    for (int i = 0; i < COUNT(threads); i++)
+        threads[i] = start(lose_share, amounts);
+    for (int i = 0; i < COUNT(threads); i++)
+        join(threads[i]);
+}
+
 static void lose_without(int call, size_t bytes, size_t size)
 {
     const struct sock_fprog *filter =
@@ -136,6 +153,7 @@ static const struct step {
     {"age", age},
     {"peek", peek},
     {"fork", split},
+    {"leak-in-threads", lose_in_threads},
     {"leak-without-tracker", lose_without_tracker},
     {"leak-without-signals", lose_without_signals},
     {"misuse", free_wrongly},

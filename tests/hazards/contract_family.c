@@ -74,7 +74,7 @@ static OPAQUE void ask_too_much(size_t huge)
     void *block = &block;
     EXPECT(posix_memalign(&block, 64, huge) == ENOMEM && block == &block);
     EXPECT((errno = 0, !memalign(PAGE, huge) && errno == ENOMEM));
-    EXPECT((errno = 0, !aligned_alloc((size_t)1 << 62, huge) && errno == ENOMEM));
+    EXPECT((errno = 0, !aligned_alloc(4096 * MB, huge) && errno == ENOMEM));
     EXPECT((errno = 0, !valloc(huge) && errno == ENOMEM));
     EXPECT((errno = 0, !pvalloc(huge) && errno == ENOMEM));
     EXPECT((errno = 0, !realloc(entries->block, huge) && errno == ENOMEM));

@@ -41,7 +41,8 @@ __attribute__((noreturn)) static void run_until_signal(int round)
 {
     static slot blocks[512];
     victims_make(kept, FEW);
-    EXPECT(atexit(clean_up) == 0 && signal(SIGPROF, on_timer) != SIG_ERR);
+    EXPECT(atexit(clean_up) == 0);
+    EXPECT(sigaction(SIGPROF, &(struct sigaction){.sa_handler = on_timer}, NULL) == 0);
     EXPECT(setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_usec = 100}, NULL) == 0);
     for (size_t size = (size_t)BLOCK << round % 12;;) {
         for (int i = 0; i < COUNT(blocks); i++)

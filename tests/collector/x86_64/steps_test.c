@@ -125,8 +125,8 @@ static void check_heap(size_t bytes)
         blocks[i] = allocate(bytes, false);
         for (size_t earlier = 0; earlier < i; earlier++)
             REQUIRE(blocks[earlier] != blocks[i]);
+        check_tables(); /* each time, because a refill would put the span's flag right */
     }
-    check_tables();
     for (size_t i = 0; i < GENC_COUNT(blocks); i++)
         free(blocks[i]);
     REQUIRE(counters.bad_frees == 0 && !collector_is_waiting);

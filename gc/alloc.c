@@ -71,12 +71,21 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
     return block;
 }
 
+/* Other threads may take what the cycles reclaim, so the attempts start over while a fair share of
+ * the heap comes free. They are counted, because a request may never find its room in one piece. */
 static GENC_COLD void *retry_request(const struct alloc_request *request, size_t bytes)
 {
-    for (unsigned attempt = 0; collect_for_allocation(bytes, attempt); attempt++) {
-        void *block = try_request(request, bytes);
-        if (block)
-            return block;
+    enum { ROUNDS = 64, FAIR_SHARE = 50 };
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        uint64_t before_bytes = GENC_LOAD(counters.reclaimed_bytes);
+        for (unsigned attempt = 0; collect_for_allocation(bytes, attempt); attempt++) {
+            void *block = try_request(request, bytes);
+            if (block)
+                return block;
+        }
+        uint64_t gained_bytes = GENC_LOAD(counters.reclaimed_bytes) - before_bytes;
+        if (gained_bytes <= GENC_MAX(bytes, heap_used_bytes() / FAIR_SHARE))
+            break;
     }
     errno = ENOMEM;
     return NULL;

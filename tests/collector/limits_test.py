@@ -35,6 +35,11 @@ class Limits(unittest.TestCase):
     def test_a_leak_runs_on_in_a_heap_that_is_mostly_live(self):
         self.assertLess(len(cycles("keep:24 leak:100", max_heap="32M")), 200)
 
+    def test_malloc_does_not_fail_because_other_threads_took_what_came_free(self):
+        for size in 70000, 600000:
+            lines = cycles(f"keep:20 leak-in-threads:200:{size}", max_heap="32M")
+            self.assertGreater(sum(line.reclaimed for line in lines), 150 * MB)
+
     def make_cgroup(self, limit_bytes):
         """A child of this process's memory cgroup, so that the limits above it still hold."""
         groups = dict(re.findall(r"^\d+:(.*?):/(.*)$", Path("/proc/self/cgroup").read_text(), re.M))

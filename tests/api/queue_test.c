@@ -8,9 +8,9 @@
 #include <time.h>
 
 static genc_queue *queue;
-static genc_ref *refs[SOME];
+static genc_ref *volatile refs[SOME]; /* only reachable ones are enqueued */
 
-static genc_ref *enqueue(void)
+static APART genc_ref *enqueue(void)
 {
     void *block = malloc(SMALL_BYTES);
     genc_ref *ref = genc_weak_new(block, queue);
@@ -33,7 +33,7 @@ static long now_ms(void)
 static APART void enqueue_numbered(void)
 {
     for (size_t i = 0; i < SOME; i++)
-        genc_ref_set_data(enqueue(), &refs[i]);
+        genc_ref_set_data(enqueue(), (void *)i);
 }
 
 START_TEST(a_queue_keeps_its_references_in_order)
@@ -44,8 +44,31 @@ START_TEST(a_queue_keeps_its_references_in_order)
     collect_minor();
     collect();
     for (size_t i = 0; i < SOME; i++)
-        ck_assert_ptr_eq(genc_ref_data(genc_queue_poll(queue)), &refs[i]);
+        ck_assert_ptr_eq(genc_ref_data(genc_queue_poll(queue)), (void *)i);
     ASSERT_FAILS(genc_queue_poll(queue), NULL, 0);
+}
+END_TEST
+
+static APART void refer_with_data(void)
+{
+    refs[0] = ref_to_garbage(genc_weak_new, queue);
+    genc_ref_set_data(refs[0], &queue);
+}
+
+/* The wait writes to the queue's page, so the cycle that enqueues also protects it afresh. */
+START_TEST(an_old_queue_keeps_a_young_reference_that_a_cycle_gave_it)
+{
+    static genc_queue *volatile neighbours[8000];
+    for (size_t i = 0; i < COUNT(neighbours); i++)
+        neighbours[i] = genc_queue_new();
+    queue = neighbours[COUNT(neighbours) / 2];
+    tenure();
+    ck_assert_ptr_null(genc_queue_wait(queue, 0));
+    refer_with_data();
+    collect_minor();
+    refs[0] = NULL;
+    collect_minor();
+    ck_assert_ptr_eq(genc_ref_data(genc_queue_poll(queue)), &queue);
 }
 END_TEST
 
@@ -159,6 +182,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_queue_keeps_its_references_in_order);
+    tcase_add_test(tests, an_old_queue_keeps_a_young_reference_that_a_cycle_gave_it);
     tcase_add_test(tests, a_wait_lasts_its_whole_time_despite_signals);
     tcase_add_test(tests, a_cycle_wakes_every_waiter);
     tcase_add_test(tests, the_descriptor_is_readable_while_the_queue_is_not_empty);

@@ -5,7 +5,6 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/observe/deliver.h"
-#include "gc/observe/ledger.h"
 #include "gc/observe/render.h"
 #include "gc/observe/timeline.h"
 

@@ -151,6 +151,8 @@ size_t backing_purge(bool unmap)
         purge(BACKING_CLEAN, UNITS_PER_HUGE_PAGE, 0, 0);
     purge(BACKING_DIRTY, 1, SIZE_MAX, 0);
     words_purge();
+    if (idle_bytes < before_bytes)
+        words_purge_small();
     keep_bytes = KEEP_MIN_BYTES;
     purged_lately_bytes = 0;
     return before_bytes - idle_bytes;

@@ -95,6 +95,26 @@ void words_purge(void)
     }
 }
 
+void words_purge_small(void)
+{
+    size_t page_count = used_bytes >> PAGE_SHIFT;
+    uint8_t *spare_groups = own_map(page_count + 1);
+    if (!spare_groups)
+        return;
+    for (unsigned order = 0; GROUP_BYTES << order < PAGE_BYTES; order++) {
+        const uintptr_t *spares = pools[order].spare.data;
+        for (size_t i = 0; i < pools[order].spare_count; i++)
+            spare_groups[(spares[i] - words_start) >> PAGE_SHIFT] += 1 << order;
+    }
+    for (size_t first = 0, end; first < page_count; first = end + 1) {
+        for (end = first; spare_groups[end] == PAGE_BYTES / GROUP_BYTES;)
+            end++;
+        purge_range(
+            (struct range){words_start + first * PAGE_BYTES, words_start + end * PAGE_BYTES});
+    }
+    own_unmap(spare_groups, page_count + 1);
+}
+
 size_t words_number_limit(void)
 {
     return used_bytes / sizeof(slot_word);

@@ -16,6 +16,9 @@ void words_give(slot_word *words, size_t count);
 /* Gives the pages of unused arrays back to the kernel. */
 void words_purge(void);
 
+/* The same for pages that several unused arrays share, which takes a look at them all. */
+void words_purge_small(void);
+
 GENC_SHARED uintptr_t words_start;
 
 /* A dense number for each slot, below words_number_limit, for tables kept beside the heap. */

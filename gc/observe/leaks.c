@@ -1,9 +1,9 @@
 #include "gc/observe/leaks.h"
-#include "gc/observe/ledger.h"
 
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
+#include "gc/observe/ledger.h"
 #include "gc/observe/misuse.h"
 #include "gc/observe/publish.h"
 #include "gc/observe/reach.h"

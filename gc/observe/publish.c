@@ -1,10 +1,10 @@
 #include "gc/observe/publish.h"
-#include "gc/observe/ledger.h"
 
 #include "base/options.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/observe/deliver.h"
+#include "gc/observe/ledger.h"
 #include "gc/observe/render.h"
 #include "gc/observe/timeline.h"
 

@@ -201,15 +201,18 @@ static void step_stop(bool to_the_end)
     heap_lock_all();
     uint64_t began_ns = sys_now_ns();
     const char *failure = world_stop();
-    if (!failure) {
+    bool stopped = !failure;
+    if (stopped) {
         world_threads(&cycle.thread_count);
         failure = mark_in_stop(began_ns, to_the_end);
         log_open();
-        world_resume();
     }
     if (failure)
         give_up(failure);
+    /* Waking threads may preempt this one, which should hold nothing that they need. */
     heap_unlock_all();
+    if (stopped)
+        world_resume();
 }
 
 static void mark_in_slice(uint64_t deadline_ns)

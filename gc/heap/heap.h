@@ -48,6 +48,7 @@ struct unit_heat {
     uint8_t mixed_cycles; /* of a huge page's first unit: how long only part was worth protecting */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the totals get their own cache line */
 struct heap {
     /* Read by the fast paths. */
     uintptr_t start;

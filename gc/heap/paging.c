@@ -28,6 +28,9 @@ static struct {
     uint64_t huge_fault_ns;
 } detour;
 
+enum { FEW_GIANTS = 4 };
+
+static size_t giant_count;
 static bool is_sampling;
 static size_t sample_bytes;
 static long faults_before;
@@ -121,6 +124,14 @@ void paging_prepare(struct range range, size_t slot_bytes)
 {
     if (!wants_huge_pages(range, slot_bytes)) {
         advise(range, MADV_NOHUGEPAGE);
+        return;
+    }
+    /* Even a block that is hardly used has its ends touched. */
+    if (slot_bytes >= GIANT_MIN_BYTES && range_bytes(range) >= GIANT_MIN_BYTES &&
+        giant_count++ >= FEW_GIANTS) {
+        advise(range, MADV_NOHUGEPAGE);
+        range = (struct range){range.start + HUGE_PAGE_BYTES, range.end - 2 * HUGE_PAGE_BYTES};
+        advise(range, detour.left_bytes ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
         return;
     }
     if (heap.span_bytes + range_bytes(range) > LARGE_HEAP_BYTES) {

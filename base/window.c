@@ -11,9 +11,6 @@
  * from where the kernel and the sanitizers place mappings. The own window is the next one up. */
 static const uint8_t rare_bytes[] = {0x1d, 0x19, 0x16, 0x12};
 
-/* The heap starts at a random huge page below this, as address-space randomisation expects. */
-#define SLIDE_BYTES (128 * GIB)
-
 static uintptr_t heap_start;
 
 /* Where the used part of the heap and of each cell ends. These rise only after a mapping is made,
@@ -70,13 +67,18 @@ void window_unmap(struct range range)
     sys_call(SYS_munmap, range.start, range_bytes(range));
 }
 
+/* The heap starts at a random huge page, as address-space randomisation expects. But a real
+ * pointer, read a byte or two too early, should not look like another. So its other bytes avoid the
+ * window's for the first gigabytes, and bits 32-39 are odd, unlike an aligned pointer's low byte.
+ */
 static uintptr_t random_slide(void)
 {
     /* Folded, because these bytes also seed the stack protector. */
     uint64_t seed[2];
     memcpy(seed, (const void *)getauxval(AT_RANDOM), sizeof seed);
     uint64_t mixed = (seed[0] ^ seed[1]) * 0x9e3779b97f4a7c15U >> 24;
-    return HUGE_PAGE_BYTES + align_down(mixed % SLIDE_BYTES, HUGE_PAGE_BYTES);
+    uintptr_t high = (0x21 + mixed % 32 * 2) << 32;
+    return high + 512 * MIB + align_down(mixed % GIB, HUGE_PAGE_BYTES);
 }
 
 /* The last page of the own window stays mapped as a claim, which a second copy of genc respects. */

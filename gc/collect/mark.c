@@ -51,6 +51,7 @@ static void stack_shrink(struct work_stack *stack)
 
 void mark_end(void)
 {
+    quarantine_settle(&markers->tally);
     for (unsigned member = 0; member < CREW_MAX; member++)
         stack_shrink(&markers[member].stack);
 }
@@ -197,6 +198,7 @@ static void drain_with_crew(unsigned helper_count, uint64_t deadline_ns)
     move_work(&pool.stack, markers, work_count(&pool.stack));
     for (struct marker *helper = markers + 1; helper <= markers + started; helper++) {
         move_work(&helper->stack, markers, work_count(&helper->stack));
+        quarantine_settle(&helper->tally);
         markers->overflowed |= helper->overflowed;
         markers->unreadable |= helper->unreadable;
         markers->scanned_bytes += helper->scanned_bytes;
@@ -205,7 +207,7 @@ static void drain_with_crew(unsigned helper_count, uint64_t deadline_ns)
     }
 }
 
-enum mark_status mark_drain(uint64_t deadline_ns)
+static enum mark_status drain(uint64_t deadline_ns)
 {
     struct marker *marker = markers;
     uint64_t crew_ns = 0;
@@ -233,6 +235,13 @@ enum mark_status mark_drain(uint64_t deadline_ns)
         }
     }
     return MARK_DONE;
+}
+
+enum mark_status mark_drain(uint64_t deadline_ns)
+{
+    enum mark_status status = drain(deadline_ns);
+    quarantine_settle(&markers->tally);
+    return status;
 }
 
 void mark_totals(struct mark_totals *out)

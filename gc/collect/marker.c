@@ -40,7 +40,7 @@ bool marker_mark(struct marker *marker, struct block block)
     word_set_state(block.word, colour_next[state]);
     marker->marked_bytes[state] += block.slot_bytes;
     if (state_is_lost(state) || state_is_lost(colour_next[state]) || state_is_held(state))
-        quarantine_note_marked(block, word, colour_next[state]);
+        quarantine_note_marked(&marker->tally, block, word, colour_next[state]);
     if (state & STATE_WATCHED && marker->report_watched)
         marker->report_watched(block);
     if (word_site(word) != SITE_ATOMIC)

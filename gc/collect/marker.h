@@ -3,6 +3,7 @@
 
 #include "base/own.h"
 #include "gc/collect/layout.h"
+#include "gc/collect/quarantine.h"
 #include "scan/memory.h"
 
 /* Memory that is still to be scanned. The top bits of `bytes` give the kind; a plain entry is all
@@ -30,7 +31,8 @@ struct marker {
     bool unreadable; /* the top entry could not be read */
     void (*report_watched)(struct block block);
     size_t scanned_bytes;
-    size_t pointer_count;             /* that `scan` has met */
+    size_t pointer_count; /* that `scan` has met */
+    struct quarantine_tally tally;
     size_t marked_bytes[STATE_COUNT]; /* by the state that the blocks had */
 };
 

@@ -22,6 +22,8 @@
 #define FIRST_CHECK_BYTES (8 * MIB)
 /* Below this, scanning the old space costs less than tracking it. */
 #define TRACK_BYTES (2 * MIB)
+/* Less than this dying in the old space says nothing about lifetimes. */
+#define SHORT_LIVED_BYTES (256 * KIB)
 
 enum {
     PROGRAM_SHARE = 12,    /* the program should run this many times as long as cycles do */
@@ -201,6 +203,11 @@ static void learn_from_full(const struct cycle_result *result, bool productive)
     pace.full_ns = result->total_ns;
     pace.full_bytes = live_bytes;
     pace.minor_rest_left -= pace.minor_rest_left > 0;
+    /* Minor cycles save only the marking of old blocks that last, and slices race their writers. */
+    if (old_dead_bytes > GENC_MAX(pace.old_bytes * 2 / 5, SHORT_LIVED_BYTES)) {
+        pace.minor_rest_left = GENC_MAX(pace.minor_rest_left, 3);
+        pace.slices_are_costly = true;
+    }
 }
 
 static void learn_from_minor(const struct cycle_result *result, bool productive)
@@ -222,6 +229,7 @@ static void learn_from_minor(const struct cycle_result *result, bool productive)
     static unsigned costly_count;
     bool costly = result->marked.scanned_bytes > GENC_MAX(pace.old_bytes / 2, TRACK_BYTES) &&
                   result->total_ns > pace.full_ns * 3 / 4;
+    pace.slices_are_costly = costly;
     costly_count = costly ? costly_count + 1 : 0;
     if (!costly)
         pace.minor_rest /= 2;

@@ -84,17 +84,51 @@ static struct origin *origin_of(struct block block, slot_word word)
     return quarantine_origin(word_site(word), unit_of(block.start)->class_index);
 }
 
-void quarantine_note_marked(struct block block, slot_word before, unsigned state)
+static void settle_entry(struct quarantine_tally *tally, size_t index)
 {
+    slot_word word = tally->entries[index].word;
+    ptrdiff_t bytes = tally->entries[index].bytes;
+    struct origin *origin = quarantine_origin(word_site(word), tally->entries[index].class_index);
+    if (bytes > 0)
+        quarantine_add(origin, word_state(word) & STATE_COHORT_MASK, (size_t)bytes);
+    else if (bytes < 0)
+        quarantine_remove(origin, word_state(word) & STATE_COHORT_MASK, (size_t)-bytes);
+    tally->entries[index].bytes = 0;
+}
+
+void quarantine_settle(struct quarantine_tally *tally)
+{
+    for (size_t index = 0; index < GENC_COUNT(tally->entries); index++)
+        if (tally->entries[index].bytes)
+            settle_entry(tally, index);
+}
+
+static void tally_add(struct quarantine_tally *tally, slot_word word, unsigned class_index,
+                      ptrdiff_t bytes)
+{
+    size_t index =
+        (word_site(word) + 3 * word_state(word) + 5 * class_index) % GENC_COUNT(tally->entries);
+    if (tally->entries[index].word != word || tally->entries[index].class_index != class_index) {
+        settle_entry(tally, index);
+        tally->entries[index].word = word;
+        tally->entries[index].class_index = (uint8_t)class_index;
+    }
+    tally->entries[index].bytes += bytes;
+}
+
+void quarantine_note_marked(struct quarantine_tally *tally, struct block block, slot_word before,
+                            unsigned state)
+{
+    unsigned class_index = unit_of(block.start)->class_index;
     struct span *span = &heap.spans[span_of(block.start)];
     if (state_is_lost(word_state(before)))
-        quarantine_remove(origin_of(block, before), word_state(before) & STATE_COHORT_MASK,
-                          block.slot_bytes);
+        tally_add(tally, before, class_index, -(ptrdiff_t)block.slot_bytes);
     if (state_is_lost(state))
-        quarantine_add(origin_of(block, before), state & STATE_COHORT_MASK, block.slot_bytes);
-    else
+        tally_add(tally, word_make(word_site(before), state), class_index,
+                  (ptrdiff_t)block.slot_bytes);
+    else if (!GENC_LOAD(span->has_old))
         GENC_STORE(span->has_old, true);
-    if (state_is_held(state))
+    if (state_is_held(state) && !GENC_LOAD(span->has_held))
         GENC_STORE(span->has_held, true);
 }
 

@@ -49,8 +49,19 @@ void quarantine_charge(struct origin *origin, size_t bytes);
  * Worth repeating as charges grow. */
 void quarantine_convict(void);
 
+/* A marker's changes to the accounts, gathered so that markers do not fight over them. */
+struct quarantine_tally {
+    struct {
+        slot_word word;
+        uint8_t class_index;
+        ptrdiff_t bytes;
+    } entries[16];
+};
+
 /* From any marker: a block that was or now is lost or held has had its state changed. */
-void quarantine_note_marked(struct block block, slot_word before, unsigned state);
+void quarantine_note_marked(struct quarantine_tally *tally, struct block block, slot_word before,
+                            unsigned state);
+void quarantine_settle(struct quarantine_tally *tally);
 
 /* From any thread, without the lock: the program freed or resized a lost or held block. */
 void quarantine_note_life(struct block block, slot_word word, bool freed);

@@ -41,6 +41,12 @@ SCANNER_TARGET GENC_INLINE bool is_near_end(uintptr_t address, uintptr_t start, 
             (address + POINTER_BYTES) % UNIT_BYTES < POINTER_BYTES);
 }
 
+/* A choice without a branch: `mask` is all ones or all zeros. */
+SCANNER_TARGET GENC_INLINE void *either(size_t mask, void *chosen, void *otherwise)
+{
+    return (void *)(((uintptr_t)chosen & mask) | ((uintptr_t)otherwise & ~mask));
+}
+
 /* Does what marker_follow does, and calls it for all that is rare. Returns the first of those that
  * it has not followed. The stack has room for every candidate. */
 SCANNER_TARGET GENC_INLINE const struct candidate *follow_plain(struct marker *marker,
@@ -75,14 +81,14 @@ SCANNER_TARGET GENC_INLINE const struct candidate *follow_plain(struct marker *m
         size_t is_white = -(size_t)((marked != state) & word_is_block(found));
         if (GENC_UNLIKELY(is_white & (((state | marked) & rare_states) | state_is_held(state))))
             break;
-        word_set_state(
-            (slot_word *)(((uintptr_t)word & is_white) | ((uintptr_t)&unused & ~is_white)), marked);
+        word_set_state(either(is_white, word, &unused), marked);
         marker->marked_bytes[state] += slot_bytes & is_white;
         __builtin_prefetch((const void *)(start & is_white));
         *top = work_for(start, slot_bytes, word_site(found));
         top += is_white & (word_site(found) != SITE_ATOMIC);
-        if (state_is_young(marked))
-            marker_remember(next->source);
+        size_t source = next->source - heap_start;
+        size_t needs_card = -(size_t)(state_is_young(marked) & (source < heap_bytes));
+        GENC_STORE(*(uint8_t *)either(needs_card, heap.cards + (source >> PAGE_SHIFT), &unused), 1);
     }
     marker->stack.top = top;
     return next;

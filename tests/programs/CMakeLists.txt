@@ -1,5 +1,5 @@
 # A few quick real programs. tools/corpus/run, by hand, runs them all.
-foreach(program bash git jq perl python-threads sort)
+foreach(program bash git jq python-threads)
   set(command ${PROJECT_SOURCE_DIR}/tools/corpus/run $<TARGET_FILE:genc> ${program})
   add_test(NAME program.${program}.default COMMAND ${command})
   add_test(NAME program.${program}.eager

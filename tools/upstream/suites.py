@@ -46,7 +46,8 @@ def installed_command(project: str, unit: str) -> list[str]:
 
 def tap_passed(output: str, _folder: Path) -> set[str]:
     lines = re.findall(r"^ok (\d+ .*)$", output, re.MULTILINE)
-    return {line for line in lines if "# SKIP" not in line}
+    # Some of GLib's tests put a random seed in their names.
+    return {re.sub(r"seed:\d+", "seed", line) for line in lines if "# SKIP" not in line}
 
 
 SUITES = {

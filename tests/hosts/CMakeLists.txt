@@ -26,5 +26,5 @@ host_add(host_go ${GO} host.go
          GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache GOPATH=${CMAKE_CURRENT_BINARY_DIR}/go
          ${GO} build)
 host_add(host_rust ${RUSTC} host.rs
-         ${CMAKE_COMMAND} -E env --unset=MAKEFLAGS ${RUSTC} --edition 2021 -C opt-level=1
+         ${CMAKE_COMMAND} -E env --unset=MAKEFLAGS --unset=MFLAGS ${RUSTC} --edition 2021 -C opt-level=1
          -L $<TARGET_FILE_DIR:host_blocks> -l static=host_blocks)

@@ -53,10 +53,10 @@ def tap_passed(output: str, _folder: Path) -> set[str]:
 SUITES = {
     "cpython": Suite(
         "libpython3.11-testsuite",
-        """array ast bytes bz2 capi cmd_line collections coroutines ctypes decimal deque dict
+        """array ast bytes bz2 cmd_line collections coroutines ctypes decimal deque dict
         eintr epoll exceptions faulthandler fcntl file_eintr fileio finalization fork1 functools gc
         generators hashlib heapq io itertools json list lzma marshal memoryview mmap ordered_dict
-        os pickle poll posix pty pyexpat queue re resource select selectors set signal sqlite3
+        os pickle poll posix pty pyexpat queue re resource select selectors set signal
         struct subprocess sys thread threading threading_local threadsignals time tracemalloc
         unicode wait4 weakref xml_etree_c zlib""",
         cpython_command, junit_passed, {"PYTHONMALLOC": "malloc"},

@@ -4,9 +4,9 @@ bool client_hears_reclaimed;
 
 static struct client *clients;
 
-#define FOR_EACH_CLIENT(client, member)                                                            \
-    for (const struct client *client = clients; (client); (client) = (client)->next)               \
-        if ((client)->member)
+#define FOR_EACH_CLIENT(member)                                                                    \
+    for (const struct client *client = clients; client; client = client->next)                     \
+        if (client->member)
 
 void client_attach(struct client *client)
 {
@@ -17,7 +17,7 @@ void client_attach(struct client *client)
 
 void client_visit_roots(root_visitor *visit, void *context, bool young_only)
 {
-    FOR_EACH_CLIENT (client, visit_roots)
+    FOR_EACH_CLIENT (visit_roots)
         client->visit_roots(visit, context, young_only);
 }
 
@@ -31,27 +31,27 @@ const char *client_visit_all_roots(root_visitor *visit, void *context, bool youn
 bool client_finish_marking(const struct cycle_facts *facts)
 {
     bool complete = true;
-    FOR_EACH_CLIENT (client, finish_marking)
+    FOR_EACH_CLIENT (finish_marking)
         complete = complete && client->finish_marking(facts);
     return complete;
 }
 
 void client_begin_cycle(const struct cycle_facts *facts)
 {
-    FOR_EACH_CLIENT (client, begin_cycle)
+    FOR_EACH_CLIENT (begin_cycle)
         client->begin_cycle(facts);
 }
 
 void client_before_sweep(const struct cycle_facts *facts)
 {
-    FOR_EACH_CLIENT (client, before_sweep)
+    FOR_EACH_CLIENT (before_sweep)
         client->before_sweep(facts);
 }
 
 bool client_await_relief(void)
 {
     bool relieved = false;
-    FOR_EACH_CLIENT (client, await_relief)
+    FOR_EACH_CLIENT (await_relief)
         relieved |= client->await_relief();
     return relieved;
 }
@@ -59,25 +59,25 @@ bool client_await_relief(void)
 bool client_may_free(struct block block)
 {
     bool allowed = true;
-    FOR_EACH_CLIENT (client, may_free)
+    FOR_EACH_CLIENT (may_free)
         allowed = allowed && client->may_free(block);
     return allowed;
 }
 
 void client_after_cycle(const struct cycle_facts *facts)
 {
-    FOR_EACH_CLIENT (client, after_cycle)
+    FOR_EACH_CLIENT (after_cycle)
         client->after_cycle(facts);
 }
 
 void client_released(struct block block, enum release_cause cause)
 {
-    FOR_EACH_CLIENT (client, released)
+    FOR_EACH_CLIENT (released)
         client->released(block, cause);
 }
 
 void client_after_fork(void)
 {
-    FOR_EACH_CLIENT (client, after_fork)
+    FOR_EACH_CLIENT (after_fork)
         client->after_fork();
 }

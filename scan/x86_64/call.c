@@ -191,7 +191,7 @@ void call_divert(ucontext_t *context, const void *handover)
 
 static void end_interrupted(greg_t *registers, uintptr_t site)
 {
-    registers[REG_RIP] = (greg_t)(site + SYSCALL_BYTES);
+    registers[REG_RIP] = (greg_t)site + SYSCALL_BYTES;
     registers[REG_RAX] = -EINTR;
     registers[REG_R11] = MARK_SETTLED;
 }

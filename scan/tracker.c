@@ -80,7 +80,8 @@ static void ignore(struct range range, void *context)
     (void)context;
 }
 
-/* Registers whole mappings, never just `range`: that would split them and their huge pages. */
+/* Registers whole huge pages, since less would split them. It costs as much as protecting does, so
+ * it goes no further than it must. */
 static bool cover(struct range range)
 {
     const struct pagemap_query untracked = {.none_of = PAGEMAP_TRACKED};
@@ -89,7 +90,9 @@ static bool cover(struct range range)
         return false;
     if (untracked_bytes) {
         registered = true;
-        pagemap_scan(pagemap, window_heap_used(), untracked, enrol, &ready);
+        struct range whole = {align_down(range.start, HUGE_PAGE_BYTES),
+                              align_up(range.end, HUGE_PAGE_BYTES)};
+        pagemap_scan(pagemap, whole, untracked, enrol, &ready);
         if (!ready)
             ruled_out = "the heap could not be registered";
     }

@@ -93,7 +93,7 @@ static void close_cycle(const struct cycle_result *result)
     log_cycle(&collector.plan, result);
     if (collector.plan.facts.headroom_bytes < pages_idle_bytes())
         pages_purge();
-    pages_trim();
+    pages_trim_until(collector.plan.facts.whole ? UINT64_MAX : sys_now_ns() + SLICE_NS / 2);
     set_due(pace_trigger_bytes());
 }
 
@@ -126,9 +126,10 @@ static uint64_t slice_length_ns(const struct request *request)
         return MARK_NO_DEADLINE;
     size_t bytes = used_bytes() + request->coming_bytes;
     size_t grown_bytes = bytes - GENC_MIN(collector.opened_bytes, bytes);
-    size_t doublings = grown_bytes / GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 16);
-    return (options.cycles == CYCLES_SLICED ? FORCED_SLICE_NS : SLICE_NS)
-           << GENC_MIN(doublings, SLICE_DOUBLINGS_MAX);
+    bool forced = options.cycles == CYCLES_SLICED;
+    size_t growth_bytes = GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 16);
+    size_t doublings = grown_bytes / (forced ? growth_bytes / 8 : growth_bytes);
+    return (forced ? FORCED_SLICE_NS : SLICE_NS) << GENC_MIN(doublings, SLICE_DOUBLINGS_MAX);
 }
 
 static void serve(void *argument)

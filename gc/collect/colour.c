@@ -47,3 +47,8 @@ unsigned colour_old_state(void)
 {
     return STATE_OLD | old_colour;
 }
+
+unsigned colour_white_young_state(void)
+{
+    return STATE_YOUNG | (young_colour ^ STATE_YOUNG_COLOUR);
+}

@@ -22,6 +22,9 @@ void colour_select(enum colour_rule rule);
 /* The state of an old block that this cycle has marked. */
 unsigned colour_old_state(void);
 
+/* The state of a young block, of no age, that this cycle has not marked. */
+unsigned colour_white_young_state(void);
+
 static inline bool colour_is_black(unsigned state)
 {
     return colour_next[state] == state;

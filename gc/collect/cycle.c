@@ -15,13 +15,15 @@
 
 /* How long a stop may mark before the cycle is sliced. It doubles with each stop, so cycles end. */
 #define STOP_MARK_NS (2 * NS_PER_MS)
-#define STOP_SWEEP_NS (NS_PER_MS / 2)
+#define STOP_SWEEP_NS NS_PER_MS
+/* Extra stops are made only while they cost less than this. */
+#define CHEAP_STOP_NS (2 * NS_PER_MS)
 
 /* Passes over the written pages go on until one finds little, before the next stop. */
 enum { PRECLEAN_PASSES = 4 };
 #define PRECLEANED_BYTES (2 * MIB)
 
-enum phase { PHASE_STOP, PHASE_PRECLEAN, PHASE_DRAIN, PHASE_SWEEP, PHASE_OVER };
+enum phase { PHASE_STOP, PHASE_PREPARE, PHASE_PRECLEAN, PHASE_DRAIN, PHASE_SWEEP, PHASE_OVER };
 
 bool cycle_has_managed_blocks, cycle_has_soft_references;
 
@@ -32,7 +34,7 @@ static struct cycle {
     struct cycle_result result;
     unsigned stop_count, pass_count;
     size_t thread_count;
-    size_t preclean_unit, written_bytes;
+    size_t prepare_unit, preclean_unit, written_bytes;
 } cycle = {.phase = PHASE_OVER};
 
 static const char unreadable[] = "a block could not be read";
@@ -126,24 +128,25 @@ static bool finish_marking(void)
     return true;
 }
 
-static void sweep_until(uint64_t deadline_ns)
-{
-    cycle.phase = PHASE_SWEEP;
-    if (!sweep_rest(deadline_ns))
-        return;
-    quarantine_end(!cycle.sweep.keeps_malloc);
-    cycle.result.after_bytes = heap_used_bytes();
-    cycle.result.dead_bytes = sweep_totals()->dead_bytes;
-    cycle.result.reclaimed_bytes = sweep_totals()->reclaimed_bytes;
-    cycle.phase = PHASE_OVER;
-}
-
 static void count_large_as_promoted(struct mark_totals *marked, size_t bytes)
 {
     bytes = GENC_MIN(bytes, marked->survivor_bytes[1]);
     marked->survivor_bytes[1] -= bytes;
     marked->young_bytes -= bytes;
     marked->promoted_bytes += bytes;
+}
+
+static void sweep_until(uint64_t deadline_ns)
+{
+    cycle.phase = PHASE_SWEEP;
+    if (!sweep_rest(deadline_ns))
+        return;
+    quarantine_end(!cycle.sweep.keeps_malloc);
+    count_large_as_promoted(&cycle.result.marked, sweep_totals()->tenured_bytes);
+    cycle.result.after_bytes = heap_used_bytes();
+    cycle.result.dead_bytes = sweep_totals()->dead_bytes;
+    cycle.result.reclaimed_bytes = sweep_totals()->reclaimed_bytes;
+    cycle.phase = PHASE_OVER;
 }
 
 static uint64_t stop_deadline(bool to_the_end)
@@ -173,26 +176,31 @@ static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
     cycle.result.fixed_ns = sys_now_ns() - began_ns;
     bool tracked = (cycle.plan.track || !first) && tracker_ready();
     cycle.result.tracked = tracked;
-    dirty_push(!first             ? DIRTY_ALL_BLACK
-               : cycle.sweep.full ? DIRTY_NOTHING
-                                  : DIRTY_OLD_BLOCKS,
-               tracked);
+    bool starts_full = first && cycle.sweep.full;
+    if (starts_full)
+        dirty_forget_cards();
+    else
+        dirty_push(first ? DIRTY_OLD_BLOCKS : DIRTY_ALL_BLACK, tracked);
 
     enum mark_status status = drain(stop_deadline(to_the_end));
     cycle.stop_count++;
     if (status == MARK_LATE && (tracker_ready() || (options.cycles == CYCLES_SLICED && first))) {
         cycle.result.sliced = true;
         cycle.pass_count = 0;
-        cycle.phase = PHASE_PRECLEAN;
+        bool prepare = starts_full && cycle.result.fixed_ns < CHEAP_STOP_NS &&
+                       (!cycle.plan.eden_is_small || options.cycles == CYCLES_SLICED);
+        cycle.phase = prepare ? PHASE_PREPARE : PHASE_PRECLEAN;
         return NULL;
     }
     if (drain(MARK_NO_DEADLINE) != MARK_DONE || !finish_marking())
         return unreadable;
-    sweep_flagged(&cycle.sweep);
-    count_large_as_promoted(&cycle.result.marked, sweep_totals()->tenured_bytes);
+    sweep_young(&cycle.sweep);
     sweep_until(to_the_end ? MARK_NO_DEADLINE : sys_now_ns() + STOP_SWEEP_NS);
-    if (tracked && cycle.plan.track)
+    if (tracked && cycle.plan.track) {
+        if (starts_full)
+            dirty_push(DIRTY_NOTHING, true);
         dirty_protect_quiet();
+    }
     return NULL;
 }
 
@@ -215,8 +223,17 @@ static void step_stop(bool to_the_end)
         world_resume();
 }
 
-static void mark_in_slice(uint64_t deadline_ns)
+static void work_in_slice(uint64_t deadline_ns)
 {
+    if (cycle.phase == PHASE_SWEEP) {
+        sweep_until(deadline_ns);
+        return;
+    }
+    if (cycle.phase == PHASE_PREPARE) {
+        if (!world_is_stopped() || sweep_prepare(&cycle.prepare_unit, deadline_ns))
+            cycle.phase = PHASE_PRECLEAN;
+        return;
+    }
     if (cycle.phase == PHASE_PRECLEAN) {
         if (!tracker_ready() || dirty_preclean(cycle.plan.eden_is_small, &cycle.preclean_unit,
                                                &cycle.written_bytes, deadline_ns))
@@ -234,26 +251,28 @@ static void mark_in_slice(uint64_t deadline_ns)
     cycle.plan.may_slice = status == MARK_DONE;
 }
 
-/* The pages lock keeps spans from changing under the marker. A lone thread loses nothing by making
- * the slice a stop, and gains the other cores. */
+/* A lone thread loses nothing by making the slice a stop, and gains vector stores and the other
+ * cores. Otherwise the pages lock keeps spans from changing under the marker. */
 static void step_slice(uint64_t deadline_ns)
 {
-    if (cycle.thread_count > 1) {
+    if (cycle.thread_count == 1 || cycle.phase == PHASE_PREPARE) {
+        heap_lock_all();
+        bool stopped = !world_stop();
+        if (stopped)
+            world_threads(&cycle.thread_count);
+        else
+            cycle.thread_count = SIZE_MAX;
+        work_in_slice(deadline_ns);
+        heap_unlock_all();
+        if (stopped)
+            world_resume();
+    } else if (cycle.phase == PHASE_SWEEP) {
+        work_in_slice(deadline_ns);
+    } else {
         pages_lock();
-        mark_in_slice(deadline_ns);
+        work_in_slice(deadline_ns);
         pages_unlock();
-        return;
     }
-    heap_lock_all();
-    bool stopped = !world_stop();
-    if (stopped)
-        world_threads(&cycle.thread_count);
-    mark_in_slice(deadline_ns);
-    if (stopped)
-        world_resume();
-    else
-        cycle.thread_count = SIZE_MAX;
-    heap_unlock_all();
 }
 
 const struct cycle_result *cycle_step(uint64_t slice_ns)
@@ -261,12 +280,10 @@ const struct cycle_result *cycle_step(uint64_t slice_ns)
     GENC_CHECK(cycle.phase != PHASE_OVER);
     bool to_the_end = slice_ns == MARK_NO_DEADLINE;
     uint64_t began_ns = sys_now_ns();
-    if (cycle.phase == PHASE_SWEEP)
-        sweep_until(to_the_end ? MARK_NO_DEADLINE : began_ns + slice_ns);
-    else if (cycle.phase == PHASE_STOP || to_the_end)
+    if (cycle.phase == PHASE_STOP || (to_the_end && cycle.phase != PHASE_SWEEP))
         step_stop(to_the_end);
     else
-        step_slice(began_ns + slice_ns);
+        step_slice(to_the_end ? MARK_NO_DEADLINE : began_ns + slice_ns);
 
     uint64_t spent_ns = sys_now_ns() - began_ns;
     cycle.result.total_ns += spent_ns;

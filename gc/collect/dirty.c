@@ -92,11 +92,14 @@ static void push_cards(void)
     }
 }
 
+void dirty_forget_cards(void)
+{
+    memset(heap.cards, 0, heap.bytes >> PAGE_SHIFT);
+}
+
 void dirty_push(enum dirty_scan scan, bool tracked)
 {
     written_count = 0;
-    if (scan == DIRTY_NOTHING)
-        memset(heap.cards, 0, heap.bytes >> PAGE_SHIFT);
     if (tracked)
         tracker_written(whole_heap(), note_written, &scan);
     else

@@ -6,10 +6,13 @@
 #include "base/range.h"
 
 enum dirty_scan {
-    DIRTY_NOTHING,    /* a full cycle starts: no block is black */
+    DIRTY_NOTHING,    /* a full cycle has just marked everything: only note the written pages */
     DIRTY_OLD_BLOCKS, /* a minor cycle starts: old blocks on written or carded pages */
     DIRTY_ALL_BLACK,  /* a sliced cycle goes on: black blocks on written pages */
 };
+
+/* World stopped, as a full cycle starts. */
+void dirty_forget_cards(void);
 
 /* World stopped. Pushes pages for the marker to scan again. */
 void dirty_push(enum dirty_scan scan, bool tracked);

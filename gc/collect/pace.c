@@ -198,7 +198,7 @@ static void learn_from_full(const struct cycle_result *result, bool productive)
     size_t live_bytes = result->marked.marked_bytes;
     bool old_space_leaks = old_dead_bytes > live_bytes / 8;
     pace.old_limit_bytes =
-        live_bytes + GENC_MAX(old_space_leaks ? live_bytes / 3 : live_bytes * 2 / 3, NURSERY_BYTES);
+        live_bytes + GENC_MAX(old_space_leaks ? live_bytes / 3 : live_bytes / 2, NURSERY_BYTES);
     pace.leaking = productive;
     pace.full_ns = result->total_ns;
     pace.full_bytes = live_bytes;
@@ -243,11 +243,11 @@ static void learn_from_minor(const struct cycle_result *result, bool productive)
 /* While nothing leaks, the heap may grow several times over between cycles. Otherwise the nursery
  * grows until cycles take a small share of the time, within a bound that allows for its being held
  * twice: once as eden, and once waiting in the quarantine. */
-static size_t next_step_bytes(const struct cycle_plan *plan, size_t cost_bytes, size_t held_bytes,
-                              double bytes_per_ns)
+static size_t next_step_bytes(const struct cycle_plan *plan, size_t cost_bytes,
+                              const struct quarantine_totals *lost, double bytes_per_ns)
 {
     if (!pace.leaking)
-        return GENC_MAX(3 * MIN_HEAP_BYTES, cost_bytes + cost_bytes / 2);
+        return GENC_MAX(3 * MIN_HEAP_BYTES, cost_bytes + cost_bytes / 4);
     /* The quicker of two minor cycles, so that one that was unusual does not count. */
     uint64_t cycle_ns = GENC_MIN(pace.minor_ns[0], pace.minor_ns[1]);
     if (plan->facts.full && !minor_is_better(plan->facts.headroom_bytes))
@@ -256,7 +256,9 @@ static size_t next_step_bytes(const struct cycle_plan *plan, size_t cost_bytes, 
         cost_bytes = GENC_MIN(cost_bytes, 2 * pace.rescanned_bytes + cost_bytes - pace.live_bytes);
     size_t wanted_bytes = (size_t)(bytes_per_ns * (double)cycle_ns * PROGRAM_SHARE);
     size_t most_bytes =
-        NURSERY_MAX_BYTES + cost_bytes * 3 / 8 - GENC_MIN(held_bytes, NURSERY_MAX_BYTES);
+        NURSERY_MAX_BYTES + cost_bytes * 3 / 8 - GENC_MIN(lost->held_bytes, NURSERY_MAX_BYTES);
+    most_bytes =
+        GENC_MIN(most_bytes, 2 * most_bytes - GENC_MIN(lost->waiting_bytes, 2 * most_bytes));
     return GENC_MAX(GENC_MIN(wanted_bytes, most_bytes), NURSERY_BYTES);
 }
 
@@ -297,13 +299,13 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
     pace.live_bytes = live_bytes;
     if (result->sliced)
         pace.slices_are_costly = result->marked.scanned_bytes > result->marked.marked_bytes * 5 / 4;
-    pace.step_bytes =
-        next_step_bytes(plan, live_bytes + result->root_bytes, lost.held_bytes, bytes_per_ns);
+    pace.step_bytes = next_step_bytes(plan, live_bytes + result->root_bytes, &lost, bytes_per_ns);
 
     bool first_losses = lost.convicted_count ? lost.first_loss_bytes > plan->budget_bytes / 2
                                              : lost.waiting_bytes > plan->budget_bytes * 3 / 4;
     if (first_losses && options.reclaim == RECLAIM_CAUTIOUS && !result->kept && productive)
-        pace.step_bytes = GENC_MIN(pace.step_bytes, GENC_MAX(FOLLOW_UP_BYTES, live_bytes / 4));
-    if (!plan->track && (!pace.leaking || pace.minor_rest_left))
+        pace.step_bytes = GENC_MIN(pace.step_bytes, GENC_MAX(FOLLOW_UP_BYTES, live_bytes / 16));
+    if (!plan->track &&
+        (!pace.leaking || (pace.minor_rest_left && live_bytes < SLICE_ALWAYS_BYTES)))
         tracker_stop();
 }

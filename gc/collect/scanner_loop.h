@@ -47,48 +47,73 @@ SCANNER_TARGET GENC_INLINE void *either(size_t mask, void *chosen, void *otherwi
     return (void *)(((uintptr_t)chosen & mask) | ((uintptr_t)otherwise & ~mask));
 }
 
-/* Does what marker_follow does, and calls it for all that is rare. Returns the first of those that
- * it has not followed. The stack has room for every candidate. */
-SCANNER_TARGET GENC_INLINE const struct candidate *follow_plain(struct marker *marker,
-                                                                const struct candidate *next,
-                                                                const struct candidate *end,
-                                                                bool young_only)
+/* A candidate that plainly points into one slot. */
+struct target {
+    uintptr_t start;
+    size_t slot_bytes;
+    slot_word *word;
+    uintptr_t source;
+};
+
+/* Finds the slots, and starts fetching their words. What is rare goes to marker_follow. */
+SCANNER_TARGET GENC_INLINE struct target *locate(struct marker *marker,
+                                                 const struct candidate *next,
+                                                 const struct candidate *end, struct target *out,
+                                                 bool young_only)
 {
-    /* Copies, which the compiler can keep in registers across byte stores. */
+    /* Copies, which the compiler can keep in registers across stores. */
     const struct unit *units = heap.units;
     uintptr_t heap_start = heap.start;
     size_t heap_bytes = heap.bytes;
+    for (; next < end; next++) {
+        uintptr_t address = next->value;
+        if (GENC_LIKELY(address - heap_start < heap_bytes)) {
+            const struct unit *unit = &units[(address - heap_start) >> UNIT_SHIFT];
+            struct block block = unit_block(unit, unit_slot(unit, address));
+            if (GENC_LIKELY(block.start && !is_near_end(address, block.start, block.slot_bytes))) {
+                if (young_only &&
+                    heap.span_flags[(unit->start - heap_start) >> UNIT_SHIFT] == SPAN_QUIET)
+                    continue;
+                __builtin_prefetch(block.word, 1);
+                out->start = block.start;
+                GENC_ORDER(); /* keeps these from being merged into slower vector stores */
+                out->slot_bytes = block.slot_bytes;
+                GENC_ORDER();
+                out->word = block.word;
+                GENC_ORDER();
+                out++->source = next->source;
+                continue;
+            }
+        }
+        if (heap_holds(pointer_address(address)))
+            marker_follow(marker, address, next->source);
+    }
+    return out;
+}
+
+/* Does what marker_follow does, up to the first rare target, which it returns. The stack has room
+ * for them all. */
+SCANNER_TARGET GENC_INLINE const struct target *
+mark_plain(struct marker *marker, const struct target *next, const struct target *end)
+{
     unsigned rare_states = STATE_LOST | (marker->report_watched ? STATE_WATCHED : 0);
     struct work *top = marker->stack.top;
     slot_word unused;
     for (; next < end; next++) {
-        uintptr_t address = next->value;
-        if (GENC_UNLIKELY(address - heap_start >= heap_bytes))
-            break;
-        const struct unit *unit = &units[(address - heap_start) >> UNIT_SHIFT];
-        size_t slot = unit_slot(unit, address);
-        size_t slot_bytes = unit->slot_bytes;
-        uintptr_t start = unit->start + slot * slot_bytes;
-        if (GENC_UNLIKELY(!start || is_near_end(address, start, slot_bytes)))
-            break;
-        if (young_only && heap.span_flags[(unit->start - heap_start) >> UNIT_SHIFT] == SPAN_QUIET)
-            continue;
-
-        slot_word *word = unit->words + slot;
-        slot_word found = GENC_LOAD(*word);
+        slot_word found = GENC_LOAD(*next->word);
         unsigned state = word_state(found);
         unsigned marked = colour_next[state];
         size_t is_white = -(size_t)((marked != state) & word_is_block(found));
         if (GENC_UNLIKELY(is_white & (((state | marked) & rare_states) | state_is_held(state))))
             break;
-        word_set_state(either(is_white, word, &unused), marked);
-        marker->marked_bytes[state] += slot_bytes & is_white;
-        __builtin_prefetch((const void *)(start & is_white));
-        *top = work_for(start, slot_bytes, word_site(found));
+        struct work work = work_for(next->start, next->slot_bytes, word_site(found));
+        __builtin_prefetch((const void *)(work.start & is_white));
+        marker->marked_bytes[state] += next->slot_bytes & is_white;
+        word_set_state(either(is_white, next->word, &unused), marked);
+        *top = work;
         top += is_white & (word_site(found) != SITE_ATOMIC);
-        size_t source = next->source - heap_start;
-        size_t needs_card = -(size_t)(state_is_young(marked) & (source < heap_bytes));
-        GENC_STORE(*(uint8_t *)either(needs_card, heap.cards + (source >> PAGE_SHIFT), &unused), 1);
+        if (state_is_young(marked))
+            marker_remember(next->source);
     }
     marker->stack.top = top;
     return next;
@@ -96,17 +121,18 @@ SCANNER_TARGET GENC_INLINE const struct candidate *follow_plain(struct marker *m
 
 /* Returns the start of the batch, which is now empty. */
 SCANNER_TARGET static GENC_NOINLINE struct candidate *
-follow(struct marker *marker, struct batch *batch, const struct candidate *end)
+follow(struct marker *marker, struct batch *batch, const struct candidate *last)
 {
-    for (const struct candidate *next = batch->candidates; next < end; next++) {
-        if (marker->stack.limit - marker->stack.top > end - next) {
-            const struct candidate *first = next;
-            next = marker->young_only ? follow_plain(marker, next, end, true)
-                                      : follow_plain(marker, next, end, false);
-            marker->pointer_count += (size_t)(next - first);
-        }
-        if (next < end && heap_holds(pointer_address(next->value)))
-            marker_follow(marker, next->value, next->source);
+    struct target targets[GENC_COUNT(batch->candidates)];
+    const struct target *end = marker->young_only
+                                   ? locate(marker, batch->candidates, last, targets, true)
+                                   : locate(marker, batch->candidates, last, targets, false);
+    marker->pointer_count += (size_t)(last - batch->candidates);
+    for (const struct target *next = targets; next < end; next++) {
+        if (marker->stack.limit - marker->stack.top > end - next)
+            next = mark_plain(marker, next, end);
+        if (next < end)
+            marker_follow(marker, next->start, next->source);
     }
     return batch->candidates;
 }

@@ -14,6 +14,7 @@
 #include "gc/observe/counters.h"
 #include "gc/observe/ledger.h"
 #include "scan/mappings.h"
+#include "scan/world.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ static size_t next_unit;
 /* What one span turns out to hold. */
 struct survey {
     const struct unit *unit;
-    bool stopped;
+    bool new_is_dead; /* this is the stop that completed marking */
     bool has_young, has_held, has_malloc;
     size_t old_count, freed_count;
     uint32_t cohorts;
@@ -41,12 +42,12 @@ static enum fate fate_of(const struct survey *survey, slot_word word)
     unsigned state = word_state(word);
     if (site == SITE_FREE)
         return FATE_FREE;
-    if (site == SITE_CACHED || (state_is_new(state) && !survey->stopped))
+    if (site == SITE_CACHED || (state_is_new(state) && !survey->new_is_dead))
         return FATE_YOUNG;
     if (colour_is_black(state)) {
         if (!state_is_young(state))
             return FATE_OLD;
-        bool large = survey->stopped && survey->unit->slot_bytes > options.large_bytes;
+        bool large = survey->unit->slot_bytes > options.large_bytes;
         return large ? FATE_TENURE : FATE_YOUNG;
     }
     if (state_is_lost(state))
@@ -160,9 +161,10 @@ static size_t apply(struct census *census, enum fate fate, bool stopped)
 }
 
 /* Returns how many slots it freed. */
-static size_t sweep_words(size_t index, bool stopped)
+static size_t sweep_words(size_t index, bool new_is_dead)
 {
-    struct survey survey = {.unit = &heap.units[index], .stopped = stopped};
+    bool stopped = world_is_stopped();
+    struct survey survey = {.unit = &heap.units[index], .new_is_dead = new_is_dead};
     struct census census;
     census_open(&census, index);
     while (census_next(&census)) {
@@ -177,51 +179,93 @@ static size_t sweep_words(size_t index, bool stopped)
     span->has_malloc = survey.has_malloc;
     span->cohorts = survey.cohorts;
     uint8_t flag = survey.has_young ? SPAN_YOUNG : survey.cohorts ? SPAN_WAITING : SPAN_QUIET;
-    uint8_t expected = stopped ? heap.span_flags[index] : SPAN_QUIET;
-    __atomic_compare_exchange_n(&heap.span_flags[index], &expected, flag, false, __ATOMIC_RELAXED,
-                                __ATOMIC_RELAXED);
+    /* A running thread may be caching a slot, so the young flag comes off only in a stop. */
+    uint8_t expected = GENC_LOAD(heap.span_flags[index]);
+    if (stopped || expected != SPAN_YOUNG)
+        __atomic_compare_exchange_n(&heap.span_flags[index], &expected, flag, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
     return survey.freed_count;
 }
 
-static void sweep_span(size_t span, bool stopped)
+static void sweep_span(size_t span, bool new_is_dead)
 {
     if (arena_lock_span(span)) {
-        arena_unlock_span(span, sweep_words(span, stopped));
+        arena_unlock_span(span, sweep_words(span, new_is_dead));
         return;
     }
     pages_lock();
     const struct unit *unit = &heap.units[span];
     if (unit->start == unit_address(span) && unit->class_index == CLASS_LARGE &&
-        sweep_words(span, stopped))
+        sweep_words(span, new_is_dead))
         large_delete(span);
     pages_unlock();
 }
 
-void sweep_flagged(const struct sweep_plan *new_plan)
+static void whiten_new_blocks(size_t span)
+{
+    bool has_cached = false;
+    struct census census;
+    census_open(&census, span);
+    while (census_next(&census)) {
+        unsigned state = word_state(census.word);
+        has_cached |= word_site(census.word) == SITE_CACHED;
+        if (word_is_block(census.word) && state_is_new(state))
+            census_replace(&census,
+                           word_make(word_site(census.word), state | colour_white_young_state()));
+        else
+            census_count(&census);
+    }
+    if (!has_cached)
+        heap.span_flags[span] = SPAN_WAITING;
+}
+
+bool sweep_prepare(size_t *unit, uint64_t deadline_ns)
+{
+    for (unsigned count = 1; (*unit = span_next_flagged(*unit)); ++*unit) {
+        if (count++ % SPANS_PER_CLOCK_READ == 0 && sys_now_ns() >= deadline_ns)
+            return false;
+        if (heap.span_flags[*unit] == SPAN_YOUNG)
+            whiten_new_blocks(*unit);
+    }
+    return true;
+}
+
+void sweep_young(const struct sweep_plan *new_plan)
 {
     stale_note_cycle();
     plan = *new_plan;
     totals = (struct sweep_totals){0};
-    next_unit = plan.full ? 1 : SIZE_MAX;
+    next_unit = 1;
     for (size_t span = span_next_flagged(0); span; span = span_next_flagged(span + 1)) {
-        /* A block that is revived turns old, so a waiting span has no colour to go stale. */
-        bool unchanged = heap.span_flags[span] == SPAN_WAITING && !plan.full &&
-                         !(heap.spans[span].cohorts & plan.quarantine.expiring);
-        if (!unchanged)
-            sweep_span(span, true);
+        if (heap.span_flags[span] != SPAN_YOUNG)
+            continue;
+        heap.spans[span].is_swept = plan.full;
+        sweep_span(span, true);
     }
+}
+
+/* A block that is revived turns old, so in a minor cycle only expiry changes a waiting span. */
+static bool is_due(size_t unit)
+{
+    struct span *span = &heap.spans[unit];
+    if (!plan.full)
+        return GENC_LOAD(span->cohorts) & plan.quarantine.expiring;
+    return GENC_LOAD(heap.units[unit].start) == unit_address(unit) &&
+           !__atomic_exchange_n(&span->is_swept, false, __ATOMIC_RELAXED);
 }
 
 bool sweep_rest(uint64_t deadline_ns)
 {
-    bool stopped = heap_is_locked_here();
     for (unsigned count = 1; next_unit < heap_unit_count(); next_unit++) {
-        bool swept = stopped && heap.span_flags[next_unit] != SPAN_QUIET;
-        if (swept || GENC_LOAD(heap.units[next_unit].start) != unit_address(next_unit))
+        if (!plan.full && !(next_unit = span_next_flagged(next_unit)))
+            break;
+        if (!is_due(next_unit))
             continue;
-        if (count++ % SPANS_PER_CLOCK_READ == 0 && sys_now_ns() >= deadline_ns)
+        sweep_span(next_unit, false);
+        if (count++ % SPANS_PER_CLOCK_READ == 0 && sys_now_ns() >= deadline_ns) {
+            next_unit++;
             return false;
-        sweep_span(next_unit, stopped);
+        }
     }
     return true;
 }

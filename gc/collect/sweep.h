@@ -1,6 +1,6 @@
 /* Sweeping: turning white blocks into lost or free ones. It reads and writes only side words.
- * Flagged spans are swept in the stop, because only then is a new block known to be older than the
- * marks. The rest hold no new block, so a full cycle can sweep them while the program runs. */
+ * Young spans are swept in the stop that completes marking, because only then is a new block known
+ * to be older than the marks. The rest hold no such block, and can be swept later. */
 #pragma once
 
 #include "gc/collect/quarantine.h"
@@ -18,8 +18,12 @@ struct sweep_plan {
     bool heap_is_altered; /* the program has protected or remapped some heap pages */
 };
 
+/* World stopped, during a full cycle's marking. Turns new blocks from `*unit` on into white young
+ * ones, so that their spans need not be swept in the last stop. True at the heap's end. */
+bool sweep_prepare(size_t *unit, uint64_t deadline_ns);
+
 /* World stopped, marking complete. */
-void sweep_flagged(const struct sweep_plan *plan);
+void sweep_young(const struct sweep_plan *plan);
 
 /* Inside world_enter. Sweeps the other spans, and returns true when none is left. */
 bool sweep_rest(uint64_t deadline_ns);

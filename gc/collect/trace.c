@@ -79,7 +79,7 @@ static void scan_view(const struct view *view, void *context)
         size_t count = pointer_targets(edge->value, edge->source, targets);
         for (size_t i = 0; i < count; i++) {
             edge->to = targets[i];
-            if (!trace_is_marked(trace, edge->to) && trace->filter(edge, trace->context))
+            if (trace->filter(edge, trace->context) && !trace_is_marked(trace, edge->to))
                 trace_block(trace, edge->to);
         }
     }

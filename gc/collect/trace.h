@@ -1,6 +1,6 @@
 /* A plain tracer with marks of its own, for checking the marker. It shares
  * only the definition of a pointer with the marker, and changes nothing in the heap. World
- * stopped. It goes breadth first, so the first path to a block is a shortest one. */
+ * stopped. */
 #pragma once
 
 #include "base/own.h"
@@ -15,7 +15,7 @@ struct trace_edge {
     struct block to;
 };
 
-/* Called for each pointer to an unmarked block. Returns whether to mark and trace the block. */
+/* Called for each pointer. Returns whether its block is to be marked and traced. */
 typedef bool trace_filter(const struct trace_edge *edge, void *context);
 
 struct trace {

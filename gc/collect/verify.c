@@ -88,8 +88,11 @@ void verify_note_protected(struct range pages)
  * reused, or when a large block grows. The marker is right not to see it. */
 static bool is_dangling(const struct trace_edge *edge)
 {
-    if (edge->root || !(state_is_new(word_load_state(edge->to.word)) ||
-                        unit_of(edge->to.start)->class_index == CLASS_LARGE ||
+    unsigned state = word_load_state(edge->to.word);
+    bool was_new =
+        state_is_new(state) ||
+        (state_is_young(state) && (state & STATE_AGE_MASK) == (colour_is_black(state) ? 1 : 0));
+    if (edge->root || !(was_new || unit_of(edge->to.start)->class_index == CLASS_LARGE ||
                         unit_of(edge->from.start)->class_index == CLASS_LARGE))
         return false;
     uintptr_t page = align_down(edge->source, PAGE_BYTES);
@@ -97,8 +100,8 @@ static bool is_dangling(const struct trace_edge *edge)
     return !recorded || *recorded == page_hash(page);
 }
 
-/* Blocks that the marker missed, with the pointers to them. They are judged after the trace,
- * because judging reads memory too. */
+/* Pointers that the marker missed: to a white block, or to a young one from a page without a card.
+ * They are judged after the trace, because judging reads memory too. */
 struct misses {
     struct own_buffer edges;
     size_t count;
@@ -107,24 +110,25 @@ struct misses {
 static bool check_edge(const struct trace_edge *edge, void *context)
 {
     struct misses *misses = context;
-    if (mark_is_set(edge->to))
+    bool marked = mark_is_set(edge->to);
+    bool needs_card = !edge->root && state_is_young(word_load_state(edge->to.word));
+    if (marked && (!needs_card || heap.cards[(edge->source - heap.start) >> PAGE_SHIFT]))
         return true;
     if (own_reserve(&misses->edges, (misses->count + 1) * sizeof *edge))
         ((struct trace_edge *)misses->edges.data)[misses->count++] = *edge;
-    return false;
+    return marked;
 }
 
 static void judge(const struct trace_edge *edge)
 {
     if (!is_dangling(edge)) {
         text_print(STDERR_FILENO,
-                   "genc: block %lx (word %x) is unmarked, but %s at %lx (word %x) holds %lx\n",
+                   "genc: block %lx (word %x) is unmarked or has no card, but %s at %lx (word %x) "
+                   "holds %lx\n",
                    edge->to.start, *edge->to.word, edge->root ? "a root" : "a block", edge->source,
                    edge->root ? 0 : *edge->from.word, edge->value);
         check_failed(__FILE__, __LINE__, "every reachable block is marked");
     }
-    /* Keeping it, and remembering the pointer, lets later audits be exact. */
-    mark_view(&(struct view){edge->source, (const void *)&edge->value, sizeof edge->value});
 }
 
 void verify_marks(void)
@@ -136,7 +140,12 @@ void verify_marks(void)
     trace_roots(&trace, &report);
     trace_drain(&trace);
     trace_close(&trace);
+    const struct trace_edge *edges = misses.edges.data;
     for (size_t i = 0; i < misses.count; i++)
-        judge((const struct trace_edge *)misses.edges.data + i);
+        judge(&edges[i]);
+    /* Following the dangling pointers now lets later audits be exact. */
+    for (size_t i = 0; i < misses.count; i++)
+        mark_view(
+            &(struct view){edges[i].source, (const void *)&edges[i].value, sizeof edges[i].value});
     own_release(&misses.edges);
 }

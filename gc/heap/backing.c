@@ -13,11 +13,14 @@
 #define TICK_NS (250 * NS_PER_MS)
 /* Free runs this long give up their address space, which limits and overcommit count. */
 #define UNMAP_UNITS (32 * MIB / UNIT_BYTES)
+/* How much is given back between looks at a deadline. */
+#define PIECE_UNITS (4 * UNITS_PER_HUGE_PAGE)
 
 static size_t idle_bytes;
 static size_t keep_bytes = KEEP_MIN_BYTES;
 static size_t purged_lately_bytes;
 static uint64_t tick_ns;
+static uint64_t deadline_ns = UINT64_MAX; /* of the trim that is under way */
 
 /* Memory is mapped and unmapped in whole huge pages. */
 bool backing_map(size_t first, size_t count, size_t slot_bytes)
@@ -81,6 +84,11 @@ static void purge_run(size_t first, size_t count, bool unmap)
     purged_lately_bytes += dirty_count * UNIT_BYTES;
 }
 
+static bool is_late(void)
+{
+    return deadline_ns != UINT64_MAX && sys_now_ns() >= deadline_ns;
+}
+
 /* Purges aligned runs of free units whose backing is at least `backing`, from the top down,
  * because allocation goes from the bottom up. */
 static void purge(unsigned backing, size_t alignment_units, size_t unmap_units, size_t goal_bytes)
@@ -91,9 +99,12 @@ static void purge(unsigned backing, size_t alignment_units, size_t unmap_units, 
             index--;
         size_t first = align_up(index, alignment_units);
         end = align_down(end, alignment_units);
-        if (first < end)
+        for (; deadline_ns != UINT64_MAX && end > first + PIECE_UNITS && !is_late();
+             end -= PIECE_UNITS)
+            purge_run(end - PIECE_UNITS, PIECE_UNITS, false);
+        if (first < end && !is_late())
             purge_run(first, end - first, end - first >= unmap_units);
-        if (index == 0 || idle_bytes < goal_bytes)
+        if (index == 0 || idle_bytes < goal_bytes || is_late())
             break;
     }
 }
@@ -116,7 +127,7 @@ static void tick(void)
             heap.unit_backing[index] = BACKING_STALE;
 }
 
-void backing_trim(void)
+static void trim(void)
 {
     static unsigned calls;
     static size_t stuck_bytes; /* what the last purge could not give back */
@@ -127,7 +138,7 @@ void backing_trim(void)
         purge(BACKING_DIRTY, UNITS_PER_HUGE_PAGE, UNMAP_UNITS, keep_bytes);
         if (idle_bytes > keep_bytes + heap.span_bytes / 2)
             purge(BACKING_DIRTY, 1, SIZE_MAX, keep_bytes);
-        stuck_bytes = idle_bytes;
+        stuck_bytes = is_late() ? stuck_bytes : idle_bytes;
     }
     /* The clock is read rarely while calls come quickly. */
     static uint64_t checked_ns;
@@ -142,6 +153,13 @@ void backing_trim(void)
         tick_ns = now_ns;
         tick();
     }
+}
+
+void backing_trim(uint64_t until_ns)
+{
+    deadline_ns = until_ns;
+    trim();
+    deadline_ns = UINT64_MAX;
 }
 
 size_t backing_purge(bool unmap)

@@ -20,7 +20,7 @@ struct range backing_take(size_t first, size_t count);
 void backing_give(size_t count);
 
 /* Gives back free memory that is surplus or has gone unused for a while. Outside stops only. */
-void backing_trim(void);
+void backing_trim(uint64_t until_ns);
 
 /* Gives back all free memory, and its address space too if `unmap`. Returns the bytes that were
  * resident. */

@@ -1,7 +1,8 @@
 /* The heap's tables. The heap is a row of 64 KiB units; a span is a run of units that holds slots
  * of one size class, or one large block. Unit 0 is never used, so index 0 can mean "none".
  *
- * Invariant: a span that has a cached slot, or a new or young block, is flagged SPAN_YOUNG.
+ * Invariant: a span that has a cached slot, or a new or young block, is flagged SPAN_YOUNG. Only
+ * a full cycle takes the flag off young blocks for a while: see sweep_prepare.
  * Locks are taken in the order: collector, arenas, pages. */
 #pragma once
 
@@ -34,11 +35,12 @@ struct span {
     bool is_altered;
     /* Under the collector's lock: what the span may hold. */
     bool has_old, has_many_old, has_held, has_malloc;
+    bool is_swept;    /* in the stop, so the rest of this full sweep passes it by */
     uint32_t cohorts; /* a bit for each cohort of lost blocks */
 };
 
 /* Why a minor cycle looks at a span. */
-enum { SPAN_QUIET, SPAN_YOUNG, SPAN_WAITING /* has lost blocks, and nothing young */ };
+enum { SPAN_QUIET, SPAN_YOUNG, SPAN_WAITING /* has lost blocks, and nothing new or young */ };
 
 /* How the collector protects a unit's pages. */
 struct unit_heat {

@@ -120,10 +120,15 @@ void pages_give(size_t first, size_t count)
 
 void pages_trim(void)
 {
+    pages_trim_until(UINT64_MAX);
+}
+
+void pages_trim_until(uint64_t deadline_ns)
+{
     if (heap_is_locked_here() || !backing_idle_bytes())
         return;
     pages_lock();
-    backing_trim();
+    backing_trim(deadline_ns);
     pages_unlock();
 }
 

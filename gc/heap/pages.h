@@ -18,6 +18,7 @@ void pages_give(size_t first, size_t count);
 
 /* These take the lock. See backing_trim and backing_purge. */
 void pages_trim(void);
+void pages_trim_until(uint64_t deadline_ns);
 size_t pages_purge(void);
 
 /* Free memory that has not been given back. Needs no lock. */

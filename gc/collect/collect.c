@@ -97,15 +97,17 @@ static void close_cycle(const struct cycle_result *result)
     set_due(pace_trigger_bytes());
 }
 
+/* A step ends with its phase, so there may be time for more. */
 static void advance(uint64_t slice_ns)
 {
-    do {
-        long fault_count = paging_begin_own_faults();
-        const struct cycle_result *result = cycle_step(slice_ns);
-        paging_end_own_faults(fault_count);
+    uint64_t began_ns = sys_now_ns();
+    for (uint64_t left_ns = slice_ns; collector.is_open && left_ns > slice_ns / 2;) {
+        const struct cycle_result *result = cycle_step(left_ns);
         if (result)
             close_cycle(result);
-    } while (collector.is_open && slice_ns == MARK_NO_DEADLINE);
+        if (slice_ns != MARK_NO_DEADLINE)
+            left_ns = slice_ns - GENC_MIN(sys_now_ns() - began_ns, slice_ns);
+    }
     if (collector.is_open) {
         set_due(used_bytes() + SLICE_STEP_BYTES);
         GENC_STORE(collector.slice_due_ns, sys_now_ns() + SLICE_GAP_NS);
@@ -122,12 +124,13 @@ struct request {
 /* Slices lengthen as the heap outgrows the cycle, so that no number of threads can outrun it. */
 static uint64_t slice_length_ns(const struct request *request)
 {
-    if (request->whole)
+    size_t growth_bytes = GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 16);
+    /* A few blocks this large would outrun any slices, and filling one takes long anyway. */
+    if (request->whole || request->coming_bytes >= growth_bytes)
         return MARK_NO_DEADLINE;
     size_t bytes = used_bytes() + request->coming_bytes;
     size_t grown_bytes = bytes - GENC_MIN(collector.opened_bytes, bytes);
     bool forced = options.cycles == CYCLES_SLICED;
-    size_t growth_bytes = GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 16);
     size_t doublings = grown_bytes / (forced ? growth_bytes / 8 : growth_bytes);
     return (forced ? FORCED_SLICE_NS : SLICE_NS) << GENC_MIN(doublings, SLICE_DOUBLINGS_MAX);
 }
@@ -154,7 +157,7 @@ static void serve(void *argument)
     collector.opened_bytes = used_bytes();
     cycle_open(&collector.plan);
     GENC_STORE(collector.is_open, true);
-    advance(request->whole ? MARK_NO_DEADLINE : SLICE_NS);
+    advance(slice_length_ns(request));
 }
 
 /* A handler that jumped out of malloc would leave the lock held, and a cycle is long enough for

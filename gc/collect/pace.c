@@ -44,6 +44,7 @@ static struct {
     double death_rate;             /* the share of the last growth that was found dead */
     size_t live_bytes, full_bytes; /* now, and as the last full cycle found */
     unsigned hasty_cycles;         /* to come, that promote every survivor at once */
+    size_t barren_bytes;           /* growth since a cycle was last productive */
     size_t young_bytes, rescanned_bytes;
     bool slices_are_costly;
     uint64_t full_ns, minor_ns[2]; /* what the last cycles took */
@@ -199,7 +200,8 @@ static void learn_from_full(const struct cycle_result *result, bool productive)
     bool old_space_leaks = old_dead_bytes > live_bytes / 8;
     pace.old_limit_bytes =
         live_bytes + GENC_MAX(old_space_leaks ? live_bytes / 3 : live_bytes / 2, NURSERY_BYTES);
-    pace.leaking = productive;
+    /* One cycle may fall between two losses. */
+    pace.leaking = productive || (pace.leaking && pace.barren_bytes < live_bytes / 2);
     pace.full_ns = result->total_ns;
     pace.full_bytes = live_bytes;
     pace.minor_rest_left -= pace.minor_rest_left > 0;
@@ -257,8 +259,8 @@ static size_t next_step_bytes(const struct cycle_plan *plan, size_t cost_bytes,
     size_t wanted_bytes = (size_t)(bytes_per_ns * (double)cycle_ns * PROGRAM_SHARE);
     size_t most_bytes =
         NURSERY_MAX_BYTES + cost_bytes * 3 / 8 - GENC_MIN(lost->held_bytes, NURSERY_MAX_BYTES);
-    most_bytes =
-        GENC_MIN(most_bytes, 2 * most_bytes - GENC_MIN(lost->waiting_bytes, 2 * most_bytes));
+    size_t excess_bytes = lost->waiting_bytes - GENC_MIN(most_bytes, lost->waiting_bytes);
+    most_bytes -= GENC_MIN(excess_bytes, most_bytes / 2);
     return GENC_MAX(GENC_MIN(wanted_bytes, most_bytes), NURSERY_BYTES);
 }
 
@@ -281,6 +283,7 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
     }
     size_t dead_bytes = result->dead_bytes + released_bytes;
     bool productive = dead_bytes > GENC_MAX(grown_bytes / PRODUCTIVE_SHARE, 64 * KIB);
+    pace.barren_bytes = productive ? 0 : pace.barren_bytes + grown_bytes;
     if (plan->facts.full)
         learn_from_full(result, productive);
     else
@@ -299,6 +302,9 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
     pace.live_bytes = live_bytes;
     if (result->sliced)
         pace.slices_are_costly = result->marked.scanned_bytes > result->marked.marked_bytes * 5 / 4;
+    /* Whether a large first loss goes on may show only in a full cycle, if its blocks die old. */
+    if (lost.first_loss_bytes > plan->budget_bytes + NURSERY_BYTES && plan->facts.full)
+        pace.minor_rest_left = GENC_MAX(pace.minor_rest_left, 1);
     pace.step_bytes = next_step_bytes(plan, live_bytes + result->root_bytes, &lost, bytes_per_ns);
 
     bool first_losses = lost.convicted_count ? lost.first_loss_bytes > plan->budget_bytes / 2

@@ -20,6 +20,7 @@ enum {
     BATCH_BLOCKS = 32,
     BATCH_CANDIDATES = 128,
     PREFETCH_BYTES = 512,
+    STREAM_AHEAD_BYTES = 2048, /* the hardware does not prefetch across pages */
     DRAIN_BYTES = 128 * 1024,
 };
 
@@ -178,6 +179,7 @@ SCANNER_TARGET GENC_INLINE void scan(struct gatherer *gatherer, const unsigned c
                                      size_t size, uintptr_t address)
 {
     for (; size > MATCH_BYTES; size -= MATCH_BYTES, bytes += MATCH_BYTES, address += MATCH_BYTES) {
+        __builtin_prefetch(bytes + STREAM_AHEAD_BYTES);
         size_t count = GENC_MIN(size - (POINTER_BYTES - 1), MATCH_BYTES);
         uint64_t found =
             GENC_LIKELY(count == MATCH_BYTES)

@@ -93,6 +93,7 @@ static void close_cycle(const struct cycle_result *result)
     log_cycle(&collector.plan, result);
     if (collector.plan.facts.headroom_bytes < pages_idle_bytes())
         pages_purge();
+    pages_expect(collector.plan.facts.whole ? 0 : pace_reuse_bytes());
     pages_trim_until(collector.plan.facts.whole ? UINT64_MAX : sys_now_ns() + SLICE_NS / 2);
     set_due(pace_trigger_bytes());
 }

@@ -26,7 +26,9 @@
 #define SHORT_LIVED_BYTES (256 * KIB)
 
 enum {
-    PROGRAM_SHARE = 12,    /* the program should run this many times as long as cycles do */
+    PROGRAM_SHARE = 12, /* the program should run this many times as long as cycles do */
+    CACHED_PROGRAM_SHARE =
+        2,                 /* or this, when nothing waits and a small nursery stays in the cache */
     PRODUCTIVE_SHARE = 16, /* a cycle is worth it if it finds 1/16 of the growth dead */
     PATIENT_SHARE = 100,
     PATIENT_STEPS = 3,
@@ -45,7 +47,7 @@ static struct {
     size_t live_bytes, full_bytes; /* now, and as the last full cycle found */
     unsigned hasty_cycles;         /* to come, that promote every survivor at once */
     size_t barren_bytes;           /* growth since a cycle was last productive */
-    size_t young_bytes, rescanned_bytes;
+    size_t grown_bytes, young_bytes, rescanned_bytes;
     bool slices_are_costly;
     uint64_t full_ns, minor_ns[2]; /* what the last cycles took */
     uint64_t ended_ns;
@@ -128,6 +130,12 @@ size_t pace_trigger_bytes(void)
 static bool minors_are_forced(void)
 {
     return options.cycles == CYCLES_MINOR || options.nursery_bytes;
+}
+
+size_t pace_reuse_bytes(void)
+{
+    return pace.leaking ? 2 * GENC_MAX(pace.step_bytes, GENC_MIN(pace.grown_bytes, pace.live_bytes))
+                        : 0;
 }
 
 static bool minor_is_better(size_t headroom_bytes)
@@ -256,7 +264,8 @@ static size_t next_step_bytes(const struct cycle_plan *plan, size_t cost_bytes,
         cycle_ns = pace.full_ns;
     else if (cost_bytes >= SLICE_ALWAYS_BYTES)
         cost_bytes = GENC_MIN(cost_bytes, 2 * pace.rescanned_bytes + cost_bytes - pace.live_bytes);
-    size_t wanted_bytes = (size_t)(bytes_per_ns * (double)cycle_ns * PROGRAM_SHARE);
+    size_t wanted_bytes = (size_t)(bytes_per_ns * (double)cycle_ns *
+                                   (lost->waiting_bytes ? PROGRAM_SHARE : CACHED_PROGRAM_SHARE));
     size_t most_bytes =
         NURSERY_MAX_BYTES + cost_bytes * 3 / 8 - GENC_MIN(lost->held_bytes, NURSERY_MAX_BYTES);
     size_t excess_bytes = lost->waiting_bytes - GENC_MIN(most_bytes, lost->waiting_bytes);
@@ -283,6 +292,7 @@ void pace_learn(const struct cycle_plan *plan, const struct cycle_result *result
     }
     size_t dead_bytes = result->dead_bytes + released_bytes;
     bool productive = dead_bytes > GENC_MAX(grown_bytes / PRODUCTIVE_SHARE, 64 * KIB);
+    pace.grown_bytes = grown_bytes;
     pace.barren_bytes = productive ? 0 : pace.barren_bytes + grown_bytes;
     if (plan->facts.full)
         learn_from_full(result, productive);

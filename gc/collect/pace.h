@@ -12,6 +12,9 @@ size_t pace_trigger_bytes(void);
 /* The size below which no cycle is due, whatever the limits. Needs no system call. */
 size_t pace_first_check_bytes(void);
 
+/* How much free memory a leaking program is about to need again. */
+size_t pace_reuse_bytes(void);
+
 /* Inside world_enter. */
 void pace_plan(enum pace_kind kind, size_t used_bytes, struct cycle_plan *plan);
 

@@ -128,7 +128,7 @@ follow(struct marker *marker, struct batch *batch, const struct candidate *last)
     const struct target *end = marker->young_only
                                    ? locate(marker, batch->candidates, last, targets, true)
                                    : locate(marker, batch->candidates, last, targets, false);
-    marker->pointer_count += (size_t)(last - batch->candidates);
+    marker->pointer_count += (size_t)(end - targets);
     for (const struct target *next = targets; next < end; next++) {
         if (marker->stack.limit - marker->stack.top > end - next)
             next = mark_plain(marker, next, end);

@@ -155,6 +155,11 @@ static void trim(void)
     }
 }
 
+void backing_expect(size_t bytes)
+{
+    keep_bytes = GENC_MAX(keep_bytes, bytes);
+}
+
 void backing_trim(uint64_t until_ns)
 {
     deadline_ns = until_ns;

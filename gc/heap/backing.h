@@ -19,6 +19,9 @@ bool backing_map(size_t first, size_t count, size_t slot_bytes);
 struct range backing_take(size_t first, size_t count);
 void backing_give(size_t count);
 
+/* This much free memory is not surplus, for now. */
+void backing_expect(size_t bytes);
+
 /* Gives back free memory that is surplus or has gone unused for a while. Outside stops only. */
 void backing_trim(uint64_t until_ns);
 

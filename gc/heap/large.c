@@ -10,9 +10,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* From here up, a block starts on a huge page, and page tables are quicker than memcpy and memset.
+/* From here up, a block starts on a huge page, and moving page tables is quicker than memcpy.
  * Lower, and the kernel's list of mappings could grow long. */
 #define REMAP_BYTES (16 * MIB)
+/* More than this is zeroed by the kernel, as it is touched. */
+#define FILL_MAX_BYTES (256 * MIB)
 
 enum { SAMPLE_PAGES = 4 };
 
@@ -36,7 +38,7 @@ static bool looks_unused(struct range range)
 static void zero(struct range range)
 {
     size_t bytes = range_bytes(range);
-    if ((bytes < 4 * REMAP_BYTES && !(bytes >= HUGE_PAGE_BYTES && looks_unused(range))) ||
+    if (bytes < HUGE_PAGE_BYTES || (bytes < FILL_MAX_BYTES && !looks_unused(range)) ||
         sys_failed(sys_call(SYS_madvise, range.start, bytes, MADV_DONTNEED)))
         memset((void *)range.start, 0, bytes);
 }

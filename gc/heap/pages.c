@@ -118,6 +118,13 @@ void pages_give(size_t first, size_t count)
     backing_give(count);
 }
 
+void pages_expect(size_t bytes)
+{
+    pages_lock();
+    backing_expect(bytes);
+    pages_unlock();
+}
+
 void pages_trim(void)
 {
     pages_trim_until(UINT64_MAX);

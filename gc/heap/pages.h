@@ -16,7 +16,8 @@ bool pages_take_at(size_t first, size_t count, size_t slot_bytes, struct range *
 
 void pages_give(size_t first, size_t count);
 
-/* These take the lock. See backing_trim and backing_purge. */
+/* These take the lock. See backing_expect, backing_trim and backing_purge. */
+void pages_expect(size_t bytes);
 void pages_trim(void);
 void pages_trim_until(uint64_t deadline_ns);
 size_t pages_purge(void);

@@ -132,6 +132,7 @@ void paging_prepare(struct range range, size_t slot_bytes)
         advise(range, MADV_NOHUGEPAGE);
         range = (struct range){range.start + HUGE_PAGE_BYTES, range.end - 2 * HUGE_PAGE_BYTES};
         advise(range, detour.left_bytes ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+        detour.left_bytes -= GENC_MIN(range_bytes(range), detour.left_bytes);
         return;
     }
     if (heap.span_bytes + range_bytes(range) > LARGE_HEAP_BYTES) {

@@ -11,6 +11,7 @@
  * thread that allocates little touches few pages. */
 enum { BIN_MIN_SLOTS = 4, BIN_FIRST_SLOTS = 16, BIN_MAX_SLOTS = 256, SMALL_BIN_TURNS = 4 };
 #define BIN_BYTES (64 * KIB)
+#define AHEAD_BYTES (8 * KIB)
 
 /* A thread's last frees come after its destructors, when a new cache would never be returned. */
 enum { UNCACHED_FREES = 16 };
@@ -186,6 +187,7 @@ static size_t take(unsigned arena, unsigned class_index, struct slot *slots, siz
     if (taken_count + tlab_here.free_count >= HABIT_STEP) {
         GENC_ADD(habits.taken_count, taken_count);
         GENC_ADD(habits.free_count, tlab_here.free_count);
+        tlab_here.ahead_bytes = tlab_here.free_count < taken_count / 16 ? AHEAD_BYTES : 0;
         taken_count = tlab_here.free_count = 0;
     }
     if (stale_needs_zeroing(class_index, 0))

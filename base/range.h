@@ -69,3 +69,9 @@ static inline size_t range_search(const void *items, size_t count, size_t item_b
     }
     return low;
 }
+
+/* a - b, or 0 if b is the larger. */
+static inline size_t size_minus(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
+}

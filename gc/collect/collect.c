@@ -4,6 +4,8 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "base/window.h"
+#include "gc/collect/history.h"
+#include "gc/collect/pace.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/paging.h"
@@ -11,6 +13,7 @@
 #include "gc/observe/counters.h"
 #include "gc/observe/log.h"
 #include "scan/signals.h"
+#include "scan/tracker.h"
 #include "scan/world.h"
 
 /* An open cycle does a slice each time that the heap grows by a step or some time has passed. */
@@ -87,7 +90,10 @@ static void close_cycle(const struct cycle_result *result)
     GENC_STORE(collector.is_open, false);
     collector.skipped = result->skipped;
     client_after_cycle(&collector.plan.facts);
-    pace_learn(&collector.plan, result, collector.outside_bytes, collector.released_bytes);
+    history_learn(&collector.plan, result, collector.outside_bytes, collector.released_bytes);
+    pace_next(&collector.plan, result);
+    if (!result->skipped && !plan_keeps_tracker(&collector.plan))
+        tracker_stop();
     collector.released_bytes = 0;
     counters_note_cycle(&collector.plan, result);
     log_cycle(&collector.plan, result);
@@ -117,7 +123,7 @@ static void advance(uint64_t slice_ns)
 
 struct request {
     const char *cause;
-    enum pace_kind kind;
+    enum plan_kind kind;
     size_t coming_bytes, refused_bytes;
     bool forced, whole, clear_soft, desperate;
 };
@@ -154,7 +160,7 @@ static void serve(void *argument)
                                          .facts.clear_soft = request->clear_soft,
                                          .facts.refused_bytes = request->refused_bytes,
                                          .desperate = request->desperate};
-    pace_plan(request->kind, used_bytes(), &collector.plan);
+    plan_cycle(request->kind, used_bytes(), &collector.plan);
     collector.opened_bytes = used_bytes();
     cycle_open(&collector.plan);
     GENC_STORE(collector.is_open, true);
@@ -221,7 +227,7 @@ void collect_step(size_t coming_bytes)
         lock_and_run((struct request){.cause = "growth", .coming_bytes = coming_bytes});
 }
 
-const char *collect_now(enum pace_kind kind, const char *cause)
+const char *collect_now(enum plan_kind kind, const char *cause)
 {
     heap_init();
     return lock_and_run(
@@ -245,7 +251,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
         /* Nothing can help, but no allocation fails while soft references keep anything. */
         if (GENC_LOAD(cycle_has_soft_references))
             lock_and_run((struct request){.cause = "limit",
-                                          .kind = PACE_FULL,
+                                          .kind = PLAN_FULL,
                                           .forced = true,
                                           .whole = true,
                                           .clear_soft = true});
@@ -262,7 +268,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
     bool retry = attempt < 2 || could_help || relieved;
     if (retry) {
         run((struct request){.cause = "limit",
-                             .kind = PACE_FULL,
+                             .kind = PLAN_FULL,
                              .forced = true,
                              .whole = true,
                              .refused_bytes = bytes,

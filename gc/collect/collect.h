@@ -1,7 +1,7 @@
 /* The collector as its callers see it. Any thread may call these. */
 #pragma once
 
-#include "gc/collect/pace.h"
+#include "gc/collect/plan.h"
 
 GENC_SHARED size_t collect_trigger_bytes;
 
@@ -24,7 +24,7 @@ static inline void collect_poll(size_t coming_bytes)
 }
 
 /* Runs a whole new cycle, after finishing an open one. Returns why it was skipped, or NULL. */
-const char *collect_now(enum pace_kind kind, const char *cause);
+const char *collect_now(enum plan_kind kind, const char *cause);
 
 /* Starts a cycle, or does a step of the open one, whatever the heap's size. */
 void collect_force(void);

@@ -20,7 +20,7 @@
  * back. So its first touch is timed, and after a slow one the heap grows by small pages for a
  * while, unless those are slow too. A large heap needs the reach of huge pages regardless. */
 #define SLOW_FAULT_NS (3 * NS_PER_MS / 2)
-#define LARGE_HEAP_BYTES (512 * MIB)
+#define HUGE_HEAP_BYTES (512 * MIB)
 #define FIRST_DETOUR_BYTES (32 * MIB)
 
 static struct {
@@ -135,7 +135,7 @@ void paging_prepare(struct range range, size_t slot_bytes)
         detour.left_bytes -= GENC_MIN(range_bytes(range), detour.left_bytes);
         return;
     }
-    if (heap.span_bytes + range_bytes(range) > LARGE_HEAP_BYTES) {
+    if (heap.span_bytes + range_bytes(range) > HUGE_HEAP_BYTES) {
         detour.left_bytes = 0;
         advise(range, MADV_HUGEPAGE);
         return;

@@ -12,7 +12,7 @@
 /* Most reasons for skipping a cycle pass at once, such as a thread that was just starting. */
 enum { ATTEMPTS = 3 };
 
-static GENC_NOINLINE void request(enum pace_kind kind)
+static GENC_NOINLINE void request(enum plan_kind kind)
 {
     int program_errno = errno;
     alloc_init();
@@ -25,13 +25,13 @@ static GENC_NOINLINE void request(enum pace_kind kind)
 void genc_collect(void)
 {
     wipe_shallow();
-    request(PACE_FULL);
+    request(PLAN_FULL);
 }
 
 void genc_collect_minor(void)
 {
     wipe_shallow();
-    request(PACE_MINOR);
+    request(PLAN_MINOR);
 }
 
 void genc_pause(void)

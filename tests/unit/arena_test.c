@@ -96,7 +96,7 @@ START_TEST(an_empty_span_outlives_an_open_cycle)
     arena_trim();
     ck_assert_uint_gt(heap.span_bytes, 0);
     heap.is_marking = false;
-    ck_assert_pstr_eq(collect_now(PACE_MINOR, "test"), NULL);
+    ck_assert_pstr_eq(collect_now(PLAN_MINOR, "test"), NULL);
     ck_assert_uint_eq(heap.span_bytes, 0);
 }
 END_TEST

@@ -38,7 +38,7 @@ START_TEST(a_missed_block_is_caught)
     scrub();
     if (_i)
         client_attach(&saboteur);
-    ck_assert_pstr_eq(collect_now(PACE_FULL, "test"), NULL);
+    ck_assert_pstr_eq(collect_now(PLAN_FULL, "test"), NULL);
 }
 END_TEST
 
@@ -51,7 +51,7 @@ START_TEST(a_wrong_table_is_caught)
         heap.span_flags[span] = SPAN_QUIET;
     else
         heap.unit_is_free[span] = true;
-    collect_now(PACE_FULL, "test");
+    collect_now(PLAN_FULL, "test");
 }
 END_TEST
 

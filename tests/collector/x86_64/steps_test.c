@@ -21,7 +21,7 @@ static sem_t collector_turn, program_turn;
 static _Thread_local bool is_collecting; /* a parked thread waits on a futex too */
 static bool collector_is_waiting;
 static long step_count, chosen_step, stop_count;
-static enum pace_kind first_kind;
+static enum plan_kind first_kind;
 static bool is_visited[1 << 16];
 static void **held; /* in own memory, so not a root */
 
@@ -53,7 +53,7 @@ static void *collect_in_turn(void *unused)
     for (take_turn(&collector_turn);; swap_turn(&program_turn, &collector_turn)) {
         is_collecting = true;
         GENC_CHECK(!collect_now(first_kind, "step"));
-        GENC_CHECK(!collect_now(first_kind == PACE_FULL ? PACE_MINOR : PACE_FULL, "step"));
+        GENC_CHECK(!collect_now(first_kind == PLAN_FULL ? PLAN_MINOR : PLAN_FULL, "step"));
         is_collecting = false;
         stop_count++;
     }
@@ -112,7 +112,7 @@ static GENC_NOINLINE void prepare_free(size_t bytes, bool aged)
     void *volatile block = allocate(bytes, false);
     tlab_flush(); /* so that the span's flag depends on this block alone */
     if (aged)
-        REQUIRE(!collect_now(PACE_MINOR, "age"));
+        REQUIRE(!collect_now(PLAN_MINOR, "age"));
     *held = block;
     block = NULL;
 }
@@ -216,7 +216,7 @@ static void start(void)
 /* A cycle changes the path that follows it, so each instruction gets a run of its own. */
 START_TEST(a_fast_path_survives_cycles_at_any_one_instruction)
 {
-    first_kind = _i % 2 ? PACE_FULL : PACE_MINOR;
+    first_kind = _i % 2 ? PLAN_FULL : PLAN_MINOR;
     for (chosen_step = 0; stop_count == chosen_step; chosen_step++) {
         step_count = 0;
         fast_paths[_i / 2]();
@@ -228,7 +228,7 @@ END_TEST
 
 START_TEST(a_slow_path_survives_cycles_at_every_instruction)
 {
-    first_kind = PACE_MINOR;
+    first_kind = PLAN_MINOR;
     chosen_step = EACH_NEW_PLACE;
     slow_paths[_i]();
     ck_assert_int_gt(stop_count, 30);

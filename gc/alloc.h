@@ -1,5 +1,5 @@
-/* Allocating and freeing blocks. The inline paths take no lock and make no call; everything else
- * goes through alloc.c, which is also where cycles start. Any thread, at any time. */
+/* Allocating and freeing blocks. The inline paths take no lock and make no call; the slow
+ * ones are where cycles start. Any thread, at any time. */
 #pragma once
 
 #include "gc/heap/site.h"
@@ -20,6 +20,9 @@ void alloc_apply_options(void);
 
 /* NULL, with errno set, when memory is exhausted; otherwise errno is left alone. */
 void *alloc_block(const struct alloc_request *request);
+
+/* Likewise, in a slot for `reserved_bytes` if memory allows. Those are at least the request's. */
+void *alloc_with_room(const struct alloc_request *request, size_t reserved_bytes);
 
 /* As realloc, for a pointer that is not NULL and a size that is not 0. A block keeps its site. */
 void *alloc_resize(void *pointer, size_t bytes);

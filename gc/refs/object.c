@@ -2,6 +2,8 @@
 
 #include "base/check.h"
 #include "gc/collect/collect.h"
+#include "gc/collect/quarantine.h"
+#include "gc/refs/fate.h"
 #include "gc/refs/managed.h"
 #include "gc/refs/refs.h"
 
@@ -45,6 +47,30 @@ void object_weaken(bool values, bool handles)
 void *object_alloc(enum object_type type)
 {
     return refs_start() ? managed_alloc_typed(shapes[type].bytes, type) : NULL;
+}
+
+/* The next cycle scans it, and so revives whatever it leads to that still waits. */
+static void revive(struct block block)
+{
+    slot_word word = GENC_LOAD(*block.word);
+    if (word_is_quarantined(word))
+        quarantine_note_life(block, word, true);
+    word_set_state(block.word, colour_old_state() | (word_state(word) & STATE_WATCHED));
+    for (uintptr_t page = align_down(block.start, PAGE_BYTES);
+         page < block.start + block.slot_bytes; page += PAGE_BYTES)
+        mark_remember((const void *)page);
+}
+
+bool object_reprieve(const void *pointer)
+{
+    struct block block;
+    collect_lock();
+    bool is_block = block_find_exact(pointer, &block);
+    if (is_block && !heap.is_marking && !state_is_new(word_load_state(block.word)) &&
+        fate_of(block.start) == FATE_GONE)
+        revive(block);
+    collect_unlock();
+    return is_block || refs_fail_null(EINVAL);
 }
 
 static void complete(const void *object)

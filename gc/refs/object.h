@@ -2,6 +2,7 @@
  * An object's type is its layout's id, and it is flagged STATE_WATCHED once it is complete. */
 #pragma once
 
+#include "gc/collect/colour.h"
 #include "gc/collect/layout.h"
 #include "gc/refs/watch.h"
 #include "genc.h"
@@ -84,13 +85,21 @@ static inline enum object_type object_type_of(struct block block)
     return id < OBJECT_TYPES ? (enum object_type)id : OBJECT_NONE;
 }
 
-/* As block_find_exact, for an argument: sets errno if it is not a block. */
+/* The program may bring out a block that it had hidden after a cycle has doomed it and before the
+ * sweep has come to it. Keeps such a block. False, with errno set, if it is too late. */
+bool object_reprieve(const void *pointer);
+
+/* As block_find_exact, for an argument that is to be watched: sets errno if it is not a block. */
 static inline bool object_check_block(const void *pointer, struct block *block)
 {
-    if (GENC_LIKELY(block_find_exact(pointer, block)))
-        return true;
-    errno = EINVAL;
-    return false;
+    if (GENC_UNLIKELY(!block_find_exact(pointer, block))) {
+        errno = EINVAL;
+        return false;
+    }
+    slot_word word = GENC_LOAD(*block->word);
+    bool is_safe = state_is_new(word_state(word)) || colour_is_black(word_state(word)) ||
+                   GENC_LOAD(heap.is_marking);
+    return GENC_LIKELY(is_safe && word_is_block(word)) || object_reprieve(pointer);
 }
 
 /* The type of an argument, if it is from `first` to `last`. If not, OBJECT_NONE with errno set. */

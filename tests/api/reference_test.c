@@ -252,8 +252,49 @@ START_TEST(many_references_to_one_block_die_in_linear_time)
 }
 END_TEST
 
+static APART void hide_old_blocks(uintptr_t *hidden, size_t count)
+{
+    void **blocks = malloc(count * sizeof *blocks);
+    for (size_t i = 0; i < count; i++)
+        hidden[i] = hide(blocks[i] = stamped(malloc(4000), i));
+    tenure();
+    explicit_bzero(blocks, count * sizeof *blocks);
+}
+
+static APART bool is_block(uintptr_t hidden)
+{
+    return genc_base(reveal(hidden));
+}
+
+/* Poisoning makes the sweep outlast its stop. */
+START_TEST(a_hidden_block_that_is_watched_during_the_sweep_stays)
+{
+    enum { BLOCKS = 16000, STEP = 100 };
+    static uintptr_t hidden[BLOCKS];
+    static root revealed[BLOCKS / STEP];
+    hide_old_blocks(hidden, BLOCKS);
+    genc_option_set("GENC_RECLAIM", "eager");
+    genc_option_set("GENC_VERIFY", "1");
+    genc_option_set("GENC_CYCLES", "sliced");
+    genc_option_set("GENC_COLLECT_EVERY", "4K");
+    for (size_t gone = 0; !gone; churn(4096, 512), wipe())
+        for (size_t i = 0; i < BLOCKS; i += STEP)
+            gone += !is_block(hidden[i]);
+    size_t made = 0;
+    for (size_t i = 0; i < COUNT(revealed); i++) {
+        revealed[i] = reveal(hidden[i * STEP]);
+        made += (refs[i] = genc_weak_new(revealed[i], NULL)) != NULL;
+    }
+    collect();
+    ck_assert_uint_gt(made, 0);
+    for (size_t i = 0; i < COUNT(revealed); i++)
+        ck_assert(!refs[i] || has_stamp(genc_ref_get(refs[i]), i * STEP));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_hidden_block_that_is_watched_during_the_sweep_stays);
     tcase_add_loop_test(tests, weak_and_phantom_follow_the_last_pointer, 0,
                         COUNT(allocators) * COUNT(sizes));
     tcase_add_test(tests, a_minor_cycle_clears_young_targets_only);

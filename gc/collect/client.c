@@ -28,6 +28,12 @@ const char *client_visit_all_roots(root_visitor *visit, void *context, bool youn
     return roots_visit(visit, context, report);
 }
 
+void client_visit_kept(root_visitor *visit, void *context)
+{
+    FOR_EACH_CLIENT (visit_kept)
+        client->visit_kept(visit, context);
+}
+
 bool client_finish_marking(const struct cycle_facts *facts)
 {
     bool complete = true;

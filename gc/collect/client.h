@@ -26,6 +26,10 @@ struct client {
      * old blocks may be left out. */
     void (*visit_roots)(root_visitor *visit, void *context, bool young_only);
 
+    /* World stopped, for a leak check, which may come in the middle of a cycle: what a cycle would
+     * keep in finish_marking. */
+    void (*visit_kept)(root_visitor *visit, void *context);
+
     /* World stopped, all that is strongly reachable marked. May use mark.h. Returns false if a
      * drain failed, and then the cycle keeps everything. */
     bool (*finish_marking)(const struct cycle_facts *facts);
@@ -73,6 +77,7 @@ GENC_SHARED bool client_hears_reclaimed;
 
 /* Each calls every client. */
 void client_begin_cycle(const struct cycle_facts *facts);
+void client_visit_kept(root_visitor *visit, void *context);
 bool client_finish_marking(const struct cycle_facts *facts);
 void client_before_sweep(const struct cycle_facts *facts);
 bool client_await_relief(void);

@@ -158,6 +158,7 @@ void flood_from_roots(struct flood *flood)
     if (flood->failure)
         return;
     client_visit_roots(scan_root, flood, false);
+    client_visit_kept(scan_root, flood);
     const char *failure = roots_visit_precisely(scan_root, flood, &report);
     if (failure)
         flood->failure = failure;

@@ -27,13 +27,13 @@
 bool refs_is_started;
 
 static struct {
-    bool is_open, compacts, has_moved;
+    bool compacts, has_moved;
     bool roots_were_read;
 } cycle;
 
 static void begin_cycle(const struct cycle_facts *facts)
 {
-    cycle.is_open = cycle.roots_were_read = true;
+    cycle.roots_were_read = true;
     cycle.compacts = handle_wants_compaction(facts);
     cycle.has_moved = false;
     object_weaken(true, cycle.compacts);
@@ -45,9 +45,19 @@ static void visit_roots(root_visitor *visit, void *context, bool young_only)
 {
     (void)young_only;
     cycle.roots_were_read &= added_roots_visit(visit, context);
-    /* A leak check has no step 4, so to it what finalizers need is a root. */
-    if (!cycle.is_open)
-        finalizer_visit(visit, context);
+}
+
+/* While a cycle marks, the layouts may hide values and handles' targets. */
+static void visit_kept(root_visitor *visit, void *context)
+{
+    finalizer_visit(visit, context);
+    if (!heap.is_marking)
+        return;
+    FOR_EACH_WATCH (watch, WATCH_ENTRY, true)
+        added_roots_report(&((struct map_entry *)watch->owner)->value, sizeof(void *), visit,
+                           context);
+    FOR_EACH_WATCH (watch, WATCH_HANDLE, true)
+        added_roots_report(&watch->target, sizeof watch->target, visit, context);
 }
 
 static bool finish_marking(const struct cycle_facts *facts)
@@ -84,7 +94,6 @@ static void before_sweep(const struct cycle_facts *facts)
 
 static void after_cycle(const struct cycle_facts *facts)
 {
-    cycle.is_open = false;
     object_weaken(false, false);
     if (facts->full)
         watch_trim(facts->whole);
@@ -128,6 +137,7 @@ bool refs_start_slow(void)
     static struct client client = {
         .begin_cycle = begin_cycle,
         .visit_roots = visit_roots,
+        .visit_kept = visit_kept,
         .finish_marking = finish_marking,
         .before_sweep = before_sweep,
         .after_cycle = after_cycle,

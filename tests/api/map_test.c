@@ -124,8 +124,38 @@ START_TEST(a_long_chain_of_entries_lives_and_dies_whole)
 }
 END_TEST
 
+static APART void keep_only_by_rule(void *key)
+{
+    genc_map_put(map, key, malloc(SMALL_BYTES));
+    genc_finalize(key, count_run, calloc(1, SMALL_BYTES));
+}
+
+START_TEST(values_and_finalizer_data_are_not_leaks_in_the_middle_of_a_cycle)
+{
+    static root key, list;
+    genc_finalizers_set_mode(GENC_FINALIZERS_MANUAL);
+    map = genc_map_new();
+    keep_only_by_rule(key = genc_malloc(SMALL_BYTES));
+    for (size_t i = 0; i < 50000; i++) {
+        void **node = genc_malloc(SMALL_BYTES);
+        *node = list;
+        list = node;
+    }
+    collect();
+    long lost = genc_leaks_check();
+    genc_option_set("GENC_CYCLES", "sliced");
+    genc_option_set("GENC_COLLECT_EVERY", "4K");
+    for (int step = 0; step < 10; step++) {
+        churn(4096, 512);
+        wipe();
+        ck_assert_int_le(genc_leaks_check(), lost);
+    }
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, values_and_finalizer_data_are_not_leaks_in_the_middle_of_a_cycle);
     tcase_add_test(tests, values_do_not_keep_their_keys);
     tcase_add_test(tests, an_old_entry_keeps_a_young_replacement);
     tcase_add_loop_test(tests, a_value_goes_with_its_entry_key_or_map, 0, 3);

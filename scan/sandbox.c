@@ -29,6 +29,20 @@ static GENC_THREAD_LOCAL size_t thread_token;
 static bool looked;
 static bool unreadable;
 
+static uint32_t code_action(const struct sock_filter *code, size_t count, long number,
+                            const long arguments[6])
+{
+    struct seccomp_data call = {
+        .nr = (int)number, .arch = CPU_AUDIT_ARCH, .instruction_pointer = (uintptr_t)code_action};
+    memcpy(call.args, arguments, sizeof call.args);
+    return bpf_run(code, count, &call) & SECCOMP_RET_ACTION_FULL;
+}
+
+static bool action_grants(uint32_t action)
+{
+    return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
 static uint32_t filter_action(const struct sandbox_filter *filter, long number,
                               const long arguments[6])
 {
@@ -36,10 +50,7 @@ static uint32_t filter_action(const struct sandbox_filter *filter, long number,
         return number == SYS_read || number == SYS_write || number == SYS_exit
                    ? SECCOMP_RET_ALLOW
                    : SECCOMP_RET_KILL_THREAD;
-    struct seccomp_data call = {
-        .nr = (int)number, .arch = CPU_AUDIT_ARCH, .instruction_pointer = (uintptr_t)filter_action};
-    memcpy(call.args, arguments, sizeof call.args);
-    return bpf_run(filter->code, filter->count, &call) & SECCOMP_RET_ACTION_FULL;
+    return code_action(filter->code, filter->count, number, arguments);
 }
 
 static bool filter_allows(const struct sandbox_filter *filter, long number, const long arguments[6])
@@ -64,12 +75,15 @@ static const struct sandbox_filter *first_in_force(void)
 bool sandbox_grants(long number, const long arguments[6])
 {
     for (const struct sandbox_filter *filter = first_in_force(); filter;
-         filter = in_force(filter->older)) {
-        uint32_t action = filter_action(filter, number, arguments);
-        if (action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG)
+         filter = in_force(filter->older))
+        if (!action_grants(filter_action(filter, number, arguments)))
             return false;
-    }
     return true;
+}
+
+bool sandbox_program_grants(const struct sock_fprog *program, long number)
+{
+    return action_grants(code_action(program->filter, program->len, number, (const long[6]){0}));
 }
 
 /* A thread's filter passes to the threads that it starts. Which those are is not known, but there

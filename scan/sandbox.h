@@ -17,6 +17,9 @@ bool sandbox_allows(long number, long first_argument);
 /* Whether every filter that was copied, whichever thread it binds, lets this call succeed. */
 bool sandbox_grants(long number, const long arguments[6]);
 
+/* The same of a filter that is yet to be installed, for a call without arguments. */
+bool sandbox_program_grants(const struct sock_fprog *program, long number);
+
 /* Brackets the program's request for a filter; a NULL `program` stands for strict mode.
  * Any thread. */
 struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool all_threads);

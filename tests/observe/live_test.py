@@ -8,12 +8,14 @@ import signal
 import socket
 import struct
 import time
+import unittest
 
 import snapshots
 from subjects import TIMEOUT_S, SubjectTest
 
 SNAPSHOT, COUNTERS = 0x67656E01, 0x67656E02
 REQUEST_SIGNAL, SI_QUEUE, SYS_RT_SIGQUEUEINFO = 33, -1, 129
+NOBODY = 65534
 tokens = itertools.count(os.getpid() << 32)
 
 
@@ -58,6 +60,28 @@ class Requests(SubjectTest):
         process = self.start("clean", "idle")
         send(process, SNAPSHOT, next(tokens))
         ask(process, COUNTERS)
+        self.assertEqual(self.finish(process), "")
+
+    def test_a_process_that_may_not_return_from_a_handler_survives(self):
+        process = self.start("forbid_handlers", "idle")
+        send(process, COUNTERS, next(tokens))
+        self.assertEqual(self.finish(process), "")
+
+    @unittest.skipUnless(os.geteuid() == 0, "changing user needs root")
+    def test_the_answer_goes_to_no_other_user(self):
+        process = self.start("lose_one", "idle")
+        token = next(tokens)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(f"\0genc-{token:016x}")
+            os.seteuid(NOBODY)
+            try:
+                listener.listen()
+            finally:
+                os.seteuid(0)
+            listener.settimeout(TIMEOUT_S)
+            send(process, SNAPSHOT, token)
+            with listener.accept()[0] as connection:
+                self.assertEqual(connection.recv(1), b"")
         self.assertEqual(self.finish(process), "")
 
     def test_requests_that_interrupt_malloc(self):

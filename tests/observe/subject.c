@@ -1,4 +1,6 @@
 /* Programs with known leaks. The first argument names the scene, and the second how it ends. */
+#include "../hazards/filter.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
@@ -8,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -311,6 +314,14 @@ SCENE dispositions(void)
     lose_one();
 }
 
+SCENE forbid_handlers(void)
+{
+    const struct sock_fprog *filter =
+        filter_of((int[]){SYS_rt_sigreturn, -1}, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0);
+}
+
 SCENE churn(void)
 {
     for (unsigned i = 0;; i++)
@@ -392,10 +403,10 @@ int main(int count, char **given)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {NAMED(lose_one), NAMED(shapes), NAMED(clean),        NAMED(late),
-                  NAMED(threads),  NAMED(family), NAMED(plugins),      NAMED(bad_frees),
-                  NAMED(api),      NAMED(busy),   NAMED(dispositions), NAMED(flood),
-                  NAMED(scratch)};
+    } scenes[] = {NAMED(lose_one), NAMED(shapes),         NAMED(clean),        NAMED(late),
+                  NAMED(threads),  NAMED(family),         NAMED(plugins),      NAMED(bad_frees),
+                  NAMED(api),      NAMED(busy),           NAMED(dispositions), NAMED(flood),
+                  NAMED(scratch),  NAMED(forbid_handlers)};
     arguments = given;
     REQUIRE(count > 2);
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)

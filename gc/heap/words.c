@@ -113,6 +113,9 @@ void words_purge_small(void)
             (struct range){words_start + first * PAGE_BYTES, words_start + end * PAGE_BYTES});
     }
     own_unmap(spare_groups, page_count + 1);
+    /* A huge page makes even the part that was never cut resident. */
+    if (mapped_bytes > SMALL_PAGES_BYTES)
+        purge_range((struct range){words_start + used_bytes, words_start + mapped_bytes});
 }
 
 size_t words_number_limit(void)

@@ -6,6 +6,7 @@
 #include "gc/collect/mark.h"
 #include "gc/collect/pointer.h"
 #include "gc/heap/altered.h"
+#include "gc/heap/pages.h"
 
 #include <string.h>
 
@@ -15,10 +16,8 @@ static size_t address_count, seen_count;
 
 static void add(uintptr_t address)
 {
-    collect_lock();
     if (own_reserve(&addresses, (address_count + 1) * sizeof address))
         ((uintptr_t *)addresses.data)[address_count++] = address;
-    collect_unlock();
 }
 
 void orphans_note_owner(struct block owner)
@@ -28,6 +27,12 @@ void orphans_note_owner(struct block owner)
         return;
     const unsigned char *at = (const unsigned char *)owner.start + POINTER_WINDOW_BYTE;
     const unsigned char *end = at + owner.slot_bytes - (POINTER_BYTES - 1);
+    at = memchr(at, pointer_window_byte(), (size_t)(end - at));
+    if (!at)
+        return;
+    /* A stale pointer may lead to a span that another thread is making or deleting. */
+    collect_lock();
+    pages_lock();
     for (; (at = memchr(at, pointer_window_byte(), (size_t)(end - at))); at++) {
         uint64_t value;
         memcpy(&value, at - POINTER_WINDOW_BYTE, sizeof value);
@@ -36,6 +41,8 @@ void orphans_note_owner(struct block owner)
             if (targets[i].start != owner.start && word_is_quarantined(GENC_LOAD(*targets[i].word)))
                 add(targets[i].start);
     }
+    pages_unlock();
+    collect_unlock();
 }
 
 void orphans_begin(bool full)

@@ -2,6 +2,7 @@
 
 #include "base/sys.h"
 #include "gc/heap/altered.h"
+#include "preload/next.h"
 #include "scan/kernel.h"
 #include "scan/pages.h"
 #include "scan/roots.h"
@@ -61,11 +62,19 @@ static bool advice_lasts(int advice)
     return advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == ADVICE_GUARD_INSTALL;
 }
 
+/* For changes that the list of mappings does not show. */
+static void note_unseen(uintptr_t start, size_t bytes)
+{
+    altered_note(start);
+    roots_note_altered((struct range){start, start + bytes});
+}
+
 static long watch(long number, const long arguments[6])
 {
     int request = (int)arguments[0];
     bool is_unseen = /* in the list of mappings */
-        number == SYS_pkey_mprotect || (number == SYS_madvise && advice_lasts((int)arguments[2]));
+        number == SYS_pkey_mprotect || number == SYS_munmap ||
+        (number == SYS_madvise && advice_lasts((int)arguments[2]));
     if (number == SYS_seccomp &&
         (request == SECCOMP_SET_MODE_STRICT || request == SECCOMP_SET_MODE_FILTER))
         return install(number, arguments, request == SECCOMP_SET_MODE_STRICT,
@@ -80,18 +89,18 @@ static long watch(long number, const long arguments[6])
     }
     if (number == SYS_mprotect || number == SYS_pkey_mprotect)
         pages_note_protection((int)arguments[2]);
-    if (number == SYS_mprotect || is_unseen)
+    if (number == SYS_mprotect || (number == SYS_mmap && arguments[3] & MAP_FIXED))
         altered_note((uintptr_t)arguments[0]);
     if (is_unseen)
-        roots_note_altered(
-            (struct range){(uintptr_t)arguments[0], (uintptr_t)arguments[0] + arguments[1]});
+        note_unseen((uintptr_t)arguments[0], (size_t)arguments[1]);
     return make(number, arguments);
 }
 
 bool watch_syscall(long number, const long arguments[6], long *result)
 {
     bool watched = number == SYS_seccomp || number == SYS_prctl || number == SYS_userfaultfd ||
-                   number == SYS_pkey_mprotect || number == SYS_mprotect || number == SYS_madvise;
+                   number == SYS_pkey_mprotect || number == SYS_mprotect || number == SYS_madvise ||
+                   number == SYS_mmap || number == SYS_munmap;
     if (watched)
         *result = watch(number, arguments);
     return watched;
@@ -111,6 +120,12 @@ GENC_EXPORT int prctl(int option, ...)
 GENC_EXPORT int madvise(void *start, size_t bytes, int advice)
 {
     return (int)watch(SYS_madvise, (const long[6]){(long)start, (long)bytes, advice});
+}
+
+GENC_EXPORT int munmap(void *start, size_t bytes)
+{
+    note_unseen((uintptr_t)start, bytes);
+    return NEXT(munmap)(start, bytes);
 }
 
 GENC_EXPORT int mprotect(void *start, size_t bytes, int protection)

@@ -1,5 +1,5 @@
-/* Heap pages that the program has protected. glibc unmaps a large block when it is freed, so a
- * program may leave a guard page in one. Any thread. */
+/* Heap pages that the program has protected, mapped over or unmapped. glibc unmaps a large block
+ * when it is freed, so a program may leave such pages in one. Any thread. */
 #pragma once
 
 #include "gc/heap/heap.h"

@@ -133,7 +133,9 @@ static bool remap(void *to, void *from, size_t bytes)
 void large_move(void *to, void *from, size_t bytes)
 {
     size_t moved_bytes = align_down(bytes, HUGE_PAGE_BYTES);
-    if (bytes < REMAP_BYTES || !remap(to, from, moved_bytes))
+    /* Moving page tables would take along what the program has mapped over the block. */
+    if (bytes < REMAP_BYTES || altered_is_possible(block_at((uintptr_t)from)) ||
+        !remap(to, from, moved_bytes))
         moved_bytes = 0;
     memcpy((char *)to + moved_bytes, (char *)from + moved_bytes, bytes - moved_bytes);
 }

@@ -36,10 +36,11 @@ static long install(long number, const long arguments[6], bool strict, unsigned 
     const struct sock_fprog *program = strict ? NULL : (const struct sock_fprog *)arguments[2];
     if (strict ? flags : !program || !program->filter || program->len - 1U >= BPF_MAXINSNS)
         return make(number, arguments);
-    /* A thread that cannot return from a handler must not take a request or a timer's signal. */
+    /* A thread that cannot return from a handler must not take a request or a timer's signal. Nor
+     * must one in strict mode, where reading the clock faults. */
     signal_mask request = SIGNALS_ONE(WORLD_SIGNAL);
     signal_mask before = 0;
-    bool blocks = program && !sandbox_program_grants(program, SYS_rt_sigreturn) &&
+    bool blocks = (strict || !sandbox_program_grants(program, SYS_rt_sigreturn)) &&
                   sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &request, &before, sizeof request) == 0;
     struct sandbox_filter *filter = sandbox_installing(program, flags & SECCOMP_FILTER_FLAG_TSYNC);
     long result = make(number, arguments);

@@ -9,6 +9,7 @@ import socket
 import struct
 import time
 import unittest
+from pathlib import Path
 
 import snapshots
 from subjects import TIMEOUT_S, SubjectTest
@@ -62,10 +63,13 @@ class Requests(SubjectTest):
         ask(process, COUNTERS)
         self.assertEqual(self.finish(process), "")
 
-    def test_a_process_that_may_not_return_from_a_handler_survives(self):
-        process = self.start("forbid_handlers", "idle")
-        send(process, COUNTERS, next(tokens))
-        self.assertEqual(self.finish(process), "")
+    def test_a_process_that_may_not_run_the_handler_survives(self):
+        filtered = "Seccomp:\t2" in Path("/proc/self/status").read_text()  # bars strict mode
+        for scene in ["forbid_handlers"] + ([] if filtered else ["strict"]):
+            with self.subTest(scene):
+                process = self.start(scene, "idle")
+                send(process, COUNTERS, next(tokens))
+                self.assertEqual(self.finish(process), "")
 
     @unittest.skipUnless(os.geteuid() == 0, "changing user needs root")
     def test_the_answer_goes_to_no_other_user(self):

@@ -322,6 +322,15 @@ SCENE forbid_handlers(void)
     REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0);
 }
 
+/* Idles with the only calls that are left. */
+SCENE strict(void)
+{
+    char byte;
+    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+    REQUIRE(write(STDOUT_FILENO, "\n", 1) == 1 && read(STDIN_FILENO, &byte, 1) == 0);
+    syscall(SYS_exit, 7);
+}
+
 SCENE churn(void)
 {
     for (unsigned i = 0;; i++)
@@ -403,10 +412,11 @@ int main(int count, char **given)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {NAMED(lose_one), NAMED(shapes),         NAMED(clean),        NAMED(late),
-                  NAMED(threads),  NAMED(family),         NAMED(plugins),      NAMED(bad_frees),
-                  NAMED(api),      NAMED(busy),           NAMED(dispositions), NAMED(flood),
-                  NAMED(scratch),  NAMED(forbid_handlers)};
+    } scenes[] = {NAMED(lose_one), NAMED(shapes),          NAMED(clean),
+                  NAMED(late),     NAMED(threads),         NAMED(family),
+                  NAMED(plugins),  NAMED(bad_frees),       NAMED(api),
+                  NAMED(busy),     NAMED(dispositions),    NAMED(flood),
+                  NAMED(scratch),  NAMED(forbid_handlers), NAMED(strict)};
     arguments = given;
     REQUIRE(count > 2);
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)

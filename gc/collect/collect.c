@@ -42,7 +42,9 @@ static struct {
     struct cycle_plan plan;
     const char *skipped;
     size_t due_bytes; /* of heap and outside memory, for the next cycle or slice */
-    size_t opened_bytes, outside_bytes, released_bytes;
+    /* The heap as the open cycle began and after its last step, and all growth between steps. */
+    size_t opened_bytes, stepped_bytes, grown_bytes;
+    size_t outside_bytes, released_bytes;
     uint64_t slice_due_ns;
 } collector;
 
@@ -110,13 +112,15 @@ static void advance(uint64_t slice_ns)
     uint64_t began_ns = sys_now_ns();
     for (uint64_t left_ns = slice_ns; collector.is_open && left_ns > slice_ns / 2;) {
         const struct cycle_result *result = cycle_step(left_ns);
+        paging_note_own_faults();
         if (result)
             close_cycle(result);
         if (slice_ns != MARK_NO_DEADLINE)
             left_ns = slice_ns - GENC_MIN(sys_now_ns() - began_ns, slice_ns);
     }
     if (collector.is_open) {
-        set_due(used_bytes() + SLICE_STEP_BYTES);
+        collector.stepped_bytes = used_bytes();
+        set_due(collector.stepped_bytes + SLICE_STEP_BYTES);
         GENC_STORE(collector.slice_due_ns, sys_now_ns() + SLICE_GAP_NS);
     }
 }
@@ -135,8 +139,7 @@ static uint64_t slice_length_ns(const struct request *request)
     /* A few blocks this large would outrun any slices, and filling one takes long anyway. */
     if (request->whole || request->coming_bytes >= growth_bytes)
         return MARK_NO_DEADLINE;
-    size_t bytes = used_bytes() + request->coming_bytes;
-    size_t grown_bytes = bytes - GENC_MIN(collector.opened_bytes, bytes);
+    size_t grown_bytes = collector.grown_bytes + request->coming_bytes;
     bool forced = options.cycles == CYCLES_SLICED;
     size_t doublings = grown_bytes / (forced ? growth_bytes / 8 : growth_bytes);
     return (forced ? FORCED_SLICE_NS : SLICE_NS) << GENC_MIN(doublings, SLICE_DOUBLINGS_MAX);
@@ -146,6 +149,7 @@ static void serve(void *argument)
 {
     const struct request *request = argument;
     if (collector.is_open) {
+        collector.grown_bytes += size_minus(used_bytes(), collector.stepped_bytes);
         advance(slice_length_ns(request));
         if (!request->whole)
             return;
@@ -162,6 +166,7 @@ static void serve(void *argument)
                                          .desperate = request->desperate};
     plan_cycle(request->kind, used_bytes(), &collector.plan);
     collector.opened_bytes = used_bytes();
+    collector.grown_bytes = 0;
     cycle_open(&collector.plan);
     GENC_STORE(collector.is_open, true);
     advance(slice_length_ns(request));

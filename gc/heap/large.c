@@ -24,21 +24,21 @@ static size_t units_for(size_t bytes)
 }
 
 /* Judges by a few pages. Filling such memory with zeros would make all of it resident. */
-static bool looks_unused(struct range range)
+static bool looks_sparse(struct range range)
 {
     size_t step_bytes = align_down(range_bytes(range) / SAMPLE_PAGES, PAGE_BYTES);
+    size_t used_count = 0;
     for (size_t i = 0; i < SAMPLE_PAGES; i++) {
         const char *page = (const char *)range.start + i * step_bytes + step_bytes / 2;
-        if (*page || memcmp(page, page + 1, PAGE_BYTES - 1) != 0)
-            return false;
+        used_count += *page || memcmp(page, page + 1, PAGE_BYTES - 1) != 0;
     }
-    return true;
+    return used_count <= SAMPLE_PAGES / 2;
 }
 
 static void zero(struct range range)
 {
     size_t bytes = range_bytes(range);
-    if (bytes < HUGE_PAGE_BYTES || (bytes < FILL_MAX_BYTES && !looks_unused(range)) ||
+    if (bytes < HUGE_PAGE_BYTES || (bytes < FILL_MAX_BYTES && !looks_sparse(range)) ||
         sys_failed(sys_call(SYS_madvise, range.start, bytes, MADV_DONTNEED)))
         memset((void *)range.start, 0, bytes);
 }

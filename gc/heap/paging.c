@@ -11,6 +11,7 @@
 #define SMALL_HEAP_BYTES (3 * MIB)
 /* Slots this large may be used sparsely, as stacks and worst-case buffers are. */
 #define SPARSE_SLOT_BYTES (32 * KIB)
+#define SAMPLE_BYTES (4 * MIB)
 /* A block in this range loses little to a partly used huge page. */
 #define GIANT_MIN_BYTES (16 * MIB)
 #define GIANT_MAX_BYTES GIB
@@ -31,9 +32,13 @@ static struct {
 enum { FEW_GIANTS = 4 };
 
 static size_t giant_count;
-static bool is_sampling;
-static size_t sample_bytes;
-static long faults_before;
+static struct {
+    bool is_open, is_spoilt;
+    size_t bytes;
+    long faults_before;
+    size_t credit_bytes;      /* what may still go on huge pages */
+    size_t next_credit_bytes; /* grows with each dense sample in a row */
+} sample;
 
 static long fault_count(void)
 {
@@ -43,40 +48,38 @@ static long fault_count(void)
 }
 
 /* Whether the program fills its large blocks. A sample of them goes on small pages, where the
- * count of page faults tells; if it is dense, many times as much may go on huge pages. */
+ * count of page faults tells. Other faults can mislead, so trust grows a step at a time. */
 static bool large_blocks_are_dense(size_t bytes)
 {
-    static size_t credit_bytes;
-    if (credit_bytes < bytes) {
+    if (sample.credit_bytes < bytes && (!sample.is_open || sample.bytes >= SAMPLE_BYTES)) {
         long faults = fault_count();
-        size_t touched_bytes = (size_t)GENC_MAX(faults - faults_before, 0) * PAGE_BYTES;
-        bool dense = sample_bytes && touched_bytes >= sample_bytes / 4;
-        credit_bytes = dense ? GENC_MAX(32 * sample_bytes, heap.span_bytes) : 0;
-        GENC_STORE(is_sampling, !dense);
-        sample_bytes = 0;
-        faults_before = faults;
+        size_t touched_bytes = (size_t)(faults - sample.faults_before) * PAGE_BYTES;
+        if (sample.is_open && !GENC_LOAD(sample.is_spoilt)) {
+            bool dense = touched_bytes >= sample.bytes / 4;
+            sample.next_credit_bytes =
+                dense ? 4 * GENC_MAX(sample.next_credit_bytes, sample.bytes) : 0;
+            sample.credit_bytes = sample.next_credit_bytes;
+        }
+        sample.is_open = sample.credit_bytes < bytes;
+        sample.bytes = 0;
+        sample.faults_before = faults;
+        GENC_STORE(sample.is_spoilt, false);
     }
-    if (credit_bytes < bytes)
+    if (sample.credit_bytes < bytes)
         return false;
-    credit_bytes -= bytes;
+    sample.credit_bytes -= bytes;
     return true;
 }
 
 void paging_note_fresh(size_t bytes, size_t slot_bytes)
 {
-    if (is_sampling && slot_bytes >= SPARSE_SLOT_BYTES && slot_bytes < GIANT_MIN_BYTES)
-        sample_bytes += bytes;
+    if (sample.is_open && slot_bytes >= SPARSE_SLOT_BYTES && slot_bytes < GIANT_MIN_BYTES)
+        sample.bytes += bytes;
 }
 
-long paging_begin_own_faults(void)
+void paging_note_own_faults(void)
 {
-    return GENC_LOAD(is_sampling) ? fault_count() : 0;
-}
-
-void paging_end_own_faults(long count_before)
-{
-    if (count_before)
-        GENC_ADD(faults_before, fault_count() - count_before);
+    GENC_STORE(sample.is_spoilt, true);
 }
 
 static bool wants_huge_pages(struct range range, size_t slot_bytes)

@@ -10,10 +10,9 @@ void paging_prepare(struct range range, size_t slot_bytes);
 /* This much memory that is not resident has been taken for slots of `slot_bytes`. */
 void paging_note_fresh(size_t bytes, size_t slot_bytes);
 
-/* Around a step of a cycle, with or without the lock. The marker reads pages that the program has
+/* After a step of a cycle, with or without the lock. The marker reads pages that the program has
  * never touched, and those faults must not make its blocks look full. */
-long paging_begin_own_faults(void);
-void paging_end_own_faults(long count_before);
+void paging_note_own_faults(void);
 
 /* For other memory that will be used densely. */
 bool paging_prefers_huge(void);

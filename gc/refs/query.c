@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/collect/collect.h"
+#include "gc/heap/pages.h"
 #include "gc/observe/counters.h"
 #include "gc/refs/compact.h"
 #include "gc/refs/outside.h"
@@ -11,12 +12,15 @@
 
 #include <errno.h>
 
+/* The pointer may be into a span that another thread is making or deleting. */
 static bool find(const void *pointer, struct block *block)
 {
-    if (block_find((uintptr_t)pointer, block) && word_site(*block->word) != SITE_FREED)
-        return true;
-    errno = EINVAL;
-    return false;
+    pages_lock();
+    bool found = block_find((uintptr_t)pointer, block) && word_site(*block->word) != SITE_FREED;
+    pages_unlock();
+    if (!found)
+        errno = EINVAL;
+    return found;
 }
 
 void *genc_base(const void *pointer)

@@ -15,7 +15,7 @@
 /* How many times as long as its cycles a program should run. */
 enum {
     LEAKING_SHARE = 12,
-    CACHED_SHARE = 2, /* when nothing waits in the quarantine, and a small nursery stays cached */
+    CACHED_SHARE = 2, /* when the whole heap fits in the cache, if the nursery is small */
     QUIET_SHARE = 100,
 };
 
@@ -88,10 +88,13 @@ static size_t nursery_bytes(const struct cycle_plan *plan, size_t root_bytes)
     else if (scanned_bytes + root_bytes >= LARGE_HEAP_BYTES)
         scanned_bytes = GENC_MIN(scanned_bytes, 2 * history.rescanned_bytes);
 
-    unsigned share = lost->waiting_bytes ? LEAKING_SHARE : CACHED_SHARE;
+    bool stays_cached = !lost->waiting_bytes && history.live_bytes < NURSERY_BYTES;
+    unsigned share = stays_cached ? CACHED_SHARE : LEAKING_SHARE;
     size_t wanted_bytes = (size_t)(history.bytes_per_ns * (double)cycle_ns * share);
-    size_t most_bytes =
-        size_minus(NURSERY_MAX_BYTES, lost->held_bytes) + (scanned_bytes + root_bytes) * 3 / 8;
+    /* Only what dies and then waits is held twice. */
+    bool held_twice = lost->waiting_bytes && history.dead_bytes > history.grown_bytes / 3;
+    size_t most_bytes = size_minus(NURSERY_MAX_BYTES, lost->held_bytes) +
+                        (scanned_bytes + root_bytes) * (held_twice ? 3 : 6) / 8;
     most_bytes -= GENC_MIN(size_minus(lost->waiting_bytes, most_bytes), most_bytes / 2);
     return GENC_MAX(GENC_MIN(wanted_bytes, most_bytes), NURSERY_BYTES);
 }

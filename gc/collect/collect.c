@@ -135,7 +135,7 @@ struct request {
 /* Slices lengthen as the heap outgrows the cycle, so that no number of threads can outrun it. */
 static uint64_t slice_length_ns(const struct request *request)
 {
-    size_t growth_bytes = GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 16);
+    size_t growth_bytes = GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 8);
     /* A few blocks this large would outrun any slices, and filling one takes long anyway. */
     if (request->whole || request->coming_bytes >= growth_bytes)
         return MARK_NO_DEADLINE;

@@ -14,7 +14,7 @@
 #include "scan/world.h"
 
 /* How long a stop may mark before the cycle is sliced. It doubles with each stop, so cycles end. */
-#define STOP_MARK_NS (2 * NS_PER_MS)
+#define STOP_MARK_NS (5 * NS_PER_MS / 2)
 #define STOP_SWEEP_NS NS_PER_MS
 /* Extra stops are made only while they cost less than this. */
 #define CHEAP_STOP_NS (2 * NS_PER_MS)
@@ -153,8 +153,7 @@ static uint64_t stop_deadline(bool to_the_end)
 {
     if (to_the_end || !cycle.plan.may_slice)
         return MARK_NO_DEADLINE;
-    uint64_t budget_ns =
-        GENC_MAX(cycle.sweep.full ? STOP_MARK_NS : 2 * STOP_MARK_NS, cycle.result.fixed_ns);
+    uint64_t budget_ns = GENC_MAX(STOP_MARK_NS, cycle.result.fixed_ns);
     if (options.cycles == CYCLES_SLICED && cycle.stop_count == 0)
         budget_ns = 0;
     return sys_now_ns() + (budget_ns << GENC_MIN(cycle.stop_count / 2, 32));

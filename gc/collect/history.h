@@ -7,7 +7,7 @@
 
 /* The usual nursery. It may grow to the second, and beyond where cycles scan a lot. */
 #define NURSERY_BYTES (12 * MIB)
-#define NURSERY_MAX_BYTES (26 * MIB)
+#define NURSERY_MAX_BYTES (24 * MIB)
 /* On a heap this large, short pauses come before throughput. */
 #define LARGE_HEAP_BYTES (256 * MIB)
 /* Below this, scanning the old space costs less than tracking it. */

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import statistics
+import tempfile
 
 from tools.bench.benchmark.bench import Bench, Contenders, Trial, Words
 from tools.bench.benchmark.launch import Sample, parse_pairs
@@ -33,12 +34,11 @@ def cycle_figures(log: str, steady_offset: int) -> Figures:
 
 
 def run_logged(bench: Bench, command: Words) -> Sample:
-    log = bench.launcher.scratch / "log"
-    log.unlink(missing_ok=True)
-    sample = bench.launcher.run_workload([f"GENC_LOG={log}", *command])
-    if log.exists():
-        offset = int(sample.figures.get("log_offset", 0))
-        sample.figures.update(cycle_figures(log.read_text(), offset))
+    """The log stays in memory: a write to a disk can stall the program longer than any pause."""
+    with tempfile.NamedTemporaryFile("r", dir="/dev/shm", prefix="genc-bench-") as log:
+        sample = bench.launcher.run_workload([f"GENC_LOG={log.name}", *command])
+        if text := log.read():
+            sample.figures.update(cycle_figures(text, int(sample.figures.get("log_offset", 0))))
     return sample
 
 

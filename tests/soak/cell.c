@@ -180,6 +180,13 @@ void cells_step(void)
     STORE(cell->is_taken, false);
 }
 
+void cells_after_fork(void)
+{
+    for (struct cell *cell = cells; cell < cells + CELLS; cell++)
+        if (cell->is_taken)
+            STORE(cell->live_id, 0);
+}
+
 void cells_read_queue(int timeout_ms)
 {
     struct pollfd event = {.fd = genc_queue_fd(queue), .events = POLLIN};

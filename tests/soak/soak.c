@@ -48,6 +48,7 @@ static void fork_and_work(void)
     REQUIRE(child >= 0);
     if (!child) {
         alarm(CHILD_SECONDS);
+        cells_after_fork();
         for (int step = 0; step < CHILD_STEPS; step++) {
             cells_step();
             if (step == CHILD_STEPS / 2)

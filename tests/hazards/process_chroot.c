@@ -1,6 +1,6 @@
 /* The program chroots into an empty directory, losing /proc, and then makes a new thread and a
  * new mapping. Victims must survive; memory need not stay bounded. */
-#include "hazard.h"
+#include "surroundings.h"
 #include <sched.h>
 
 static void enter_empty_root(void)
@@ -20,11 +20,7 @@ int main(void)
     enter_empty_root();
     slot *region = map_private(MB);
     victims_make(region, VICTIMS);
-    pthread_t thread = start(holder, NULL);
-    take(&parked, 1);
-    table_churn(table, store_plainly);
-    give(&released, 1);
-    join(thread);
+    churn_beside_holder(table);
     victims_check(region, VICTIMS);
     return verdict_within(0);
 }

@@ -19,6 +19,16 @@ static inline void start_again(char **argv)
     EXPECT(execl(argv[0], argv[0], "again", (char *)NULL) != -1);
 }
 
+/* Churns an old table while victims wait in a thread. */
+static inline void churn_beside_holder(struct table *table)
+{
+    pthread_t thread = start(holder, NULL);
+    take(&parked, 1);
+    table_churn(table, store_plainly);
+    give(&released, 1);
+    join(thread);
+}
+
 /* Churns an old table while victims wait in a thread, and in sparse private and shared memory. */
 static inline void churn_with_roots(struct table *table)
 {
@@ -27,11 +37,7 @@ static inline void churn_with_roots(struct table *table)
     private += 500 * MB / sizeof *private;
     victims_make(private, FEW);
     victims_make(shared, FEW);
-    pthread_t thread = start(holder, NULL);
-    take(&parked, 1);
-    table_churn(table, store_plainly);
-    give(&released, 1);
-    join(thread);
+    churn_beside_holder(table);
     victims_check(private, FEW);
     victims_check(shared, FEW);
 }

@@ -29,6 +29,13 @@ static inline void *cpu_return_only(void *result)
     return result;
 }
 
+static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)
+{
+    uintptr_t pointer;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(pointer));
+    return pointer;
+}
+
 static inline void cpu_relax(void)
 {
     __builtin_ia32_pause();

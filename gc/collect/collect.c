@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/options.h"
+#include "base/section.h"
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/collect/history.h"
@@ -50,14 +51,18 @@ static struct {
 
 void collect_lock(void)
 {
+    section_enter();
     if (lock_depth++ == 0)
         lock_acquire(&lock);
 }
 
 bool collect_try_lock(void)
 {
-    if (lock_depth || !lock_try(&lock))
+    section_enter();
+    if (lock_depth || !lock_try(&lock)) {
+        section_leave();
         return false;
+    }
     lock_depth++;
     return true;
 }
@@ -72,6 +77,7 @@ void collect_unlock(void)
     if (lock_depth == 1)
         lock_release(&lock);
     lock_depth--;
+    section_leave();
 }
 
 static size_t used_bytes(void)
@@ -172,8 +178,8 @@ static void serve(void *argument)
     advance(slice_length_ns(request));
 }
 
-/* A handler that jumped out of malloc would leave the lock held, and a cycle is long enough for
- * signals to pile up. So they wait until the lock is released. */
+/* A cycle is long enough for signals to pile up, and their handlers may allocate or leave in any
+ * way. So they wait until the lock is released. */
 static signal_mask defer_signals(void)
 {
     signal_mask blocked = SIGNALS_ALL & ~SIGNALS_ONE(WORLD_SIGNAL) & ~SIGNALS_ONE(SIGSEGV) &

@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/options.h"
+#include "base/section.h"
 #include "base/window.h"
 #include "gc/heap/arena.h"
 #include "gc/heap/class.h"
@@ -39,6 +40,7 @@ void heap_init(void)
     static bool ready;
     if (__atomic_load_n(&ready, __ATOMIC_ACQUIRE))
         return;
+    section_enter();
     lock_acquire(&lock);
     if (!ready) {
         options_init();
@@ -54,6 +56,7 @@ void heap_init(void)
         __atomic_store_n(&ready, true, __ATOMIC_RELEASE);
     }
     lock_release(&lock);
+    section_leave();
 }
 
 void heap_clear_units(size_t first, size_t count)
@@ -84,6 +87,7 @@ bool heap_extend_tables(size_t bytes)
 
 void heap_lock(struct lock *lock)
 {
+    section_enter();
     heap_lock_depth++;
     GENC_ORDER();
     if (!holds_all_locks)
@@ -96,6 +100,7 @@ void heap_unlock(struct lock *lock)
         lock_release(lock);
     GENC_ORDER();
     heap_lock_depth--;
+    section_leave();
 }
 
 bool heap_is_locked_here(void)

@@ -1,5 +1,6 @@
 #include "gc/heap/large.h"
 
+#include "base/section.h"
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/heap/altered.h"
@@ -43,7 +44,7 @@ static void zero(struct range range)
         memset((void *)range.start, 0, bytes);
 }
 
-void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned site)
+static void *take_block(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned site)
 {
     if (bytes >= WINDOW_BYTES || alignment_bytes >= WINDOW_BYTES)
         return NULL;
@@ -62,6 +63,15 @@ void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned si
     if (dirty.start && (zeroed || stale_needs_zeroing(CLASS_LARGE, site)))
         zero(dirty);
     return block_publish((void *)unit_address(span), heap.units[span].words, site);
+}
+
+/* Until it is published, no cycle would reclaim the block. */
+void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned site)
+{
+    section_enter();
+    void *block = take_block(bytes, alignment_bytes, zeroed, site);
+    section_leave();
+    return block;
 }
 
 void large_delete(size_t span)

@@ -1,6 +1,7 @@
 #include "gc/heap/tlab.h"
 
 #include "base/own.h"
+#include "base/section.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/stale.h"
 
@@ -27,8 +28,9 @@ struct tlab {
 };
 
 static struct slot no_slots[1];
-static const struct bin no_bins[CLASS_COUNT] = {
-    [0 ... CLASS_COUNT - 1] = {no_slots + 1, no_slots + 1}};
+static const struct bin no_bins[CLASS_COUNT + 1] = {
+    [0 ... CLASS_COUNT] = {no_slots + 1, no_slots + 1}};
+static const struct bin *const hidden_bins = no_bins + 1; /* the same, at another address */
 
 GENC_THREAD_LOCAL struct tlab_handle tlab_here = {.bins = (struct bin *)no_bins};
 static GENC_THREAD_LOCAL size_t taken_count;
@@ -56,7 +58,26 @@ static size_t bin_capacity(unsigned class_index)
 
 static struct tlab *tlab_current(void)
 {
-    return tlab_here.bins == no_bins ? NULL : (struct tlab *)tlab_here.bins;
+    bool has_none = tlab_here.bins == no_bins || tlab_here.bins == hidden_bins;
+    return has_none ? NULL : (struct tlab *)tlab_here.bins;
+}
+
+/* Between these two, the bins may be inconsistent. A signal handler that allocates meanwhile, or
+ * never returns, finds none and goes uncached. The caller has entered a section. */
+static struct tlab *tlab_hide(void)
+{
+    struct tlab *tlab = tlab_current();
+    if (tlab)
+        tlab_here.bins = (struct bin *)hidden_bins;
+    GENC_ORDER();
+    return tlab;
+}
+
+static void tlab_show(struct tlab *tlab)
+{
+    GENC_ORDER();
+    if (tlab)
+        tlab_here.bins = tlab->bins;
 }
 
 static struct slot *bin_bottom(const struct tlab *tlab, unsigned class_index)
@@ -66,7 +87,8 @@ static struct slot *bin_bottom(const struct tlab *tlab, unsigned class_index)
 
 void tlab_flush(void)
 {
-    struct tlab *tlab = tlab_current();
+    section_enter();
+    struct tlab *tlab = tlab_hide();
     for (unsigned class_index = 1; tlab && class_index < CLASS_COUNT; class_index++) {
         struct bin *bin = &tlab->bins[class_index];
         if (!tlab->capacities[class_index])
@@ -76,6 +98,8 @@ void tlab_flush(void)
         bin->top = bottom;
         arena_give(bottom, count);
     }
+    tlab_show(tlab);
+    section_leave();
 }
 
 bool tlab_program_frees(void)
@@ -112,7 +136,7 @@ static void tlab_detach(void *value)
     pages_unlock();
 }
 
-static struct tlab *tlab_attach(void)
+static void tlab_attach(void)
 {
     pages_lock();
     has_exit_key = has_exit_key || pthread_key_create(&exit_key, tlab_detach) == 0;
@@ -127,15 +151,14 @@ static struct tlab *tlab_attach(void)
         tlab = own_map(sizeof *tlab + slot_count * sizeof(struct slot));
     }
     if (!tlab)
-        return NULL;
-    memcpy(tlab->bins, no_bins, sizeof no_bins);
+        return;
+    memcpy(tlab->bins, no_bins, sizeof tlab->bins);
     memset(tlab->capacities, 0, sizeof tlab->capacities);
     memset(tlab->turns, 0, sizeof tlab->turns);
     tlab->used_slots = 0;
     tlab->arena = arena_join();
-    tlab_here.bins = tlab->bins;
+    tlab_show(tlab);
     pthread_setspecific(exit_key, tlab); /* may allocate, so it comes last */
-    return tlab;
 }
 
 static void bin_move(struct tlab *tlab, unsigned class_index, size_t capacity)
@@ -195,11 +218,8 @@ static size_t take(unsigned arena, unsigned class_index, struct slot *slots, siz
     return count;
 }
 
-void *tlab_alloc(unsigned class_index, unsigned site)
+GENC_INLINE void *alloc_from(struct tlab *tlab, unsigned class_index, unsigned site)
 {
-    struct tlab *tlab = tlab_current();
-    if (!tlab && !thread_is_exiting)
-        tlab = tlab_attach();
     struct bin *bin = bin_turn(tlab, class_index);
     if (!bin) {
         struct slot slot;
@@ -212,11 +232,20 @@ void *tlab_alloc(unsigned class_index, unsigned site)
     return bin_pop(bin, site);
 }
 
-void tlab_free(unsigned class_index, struct slot slot)
+void *tlab_alloc(unsigned class_index, unsigned site)
 {
-    struct tlab *tlab = tlab_current();
-    if (!tlab && !thread_is_exiting && ++uncached_frees > UNCACHED_FREES)
-        tlab = tlab_attach();
+    section_enter();
+    if (tlab_here.bins == no_bins && !thread_is_exiting)
+        tlab_attach();
+    struct tlab *tlab = tlab_hide();
+    void *block = alloc_from(tlab, class_index, site);
+    tlab_show(tlab);
+    section_leave();
+    return block;
+}
+
+GENC_INLINE void free_into(struct tlab *tlab, unsigned class_index, struct slot slot)
+{
     struct bin *bin = bin_turn(tlab, class_index);
     if (!bin) {
         arena_give(&slot, 1);
@@ -230,4 +259,15 @@ void tlab_free(unsigned class_index, struct slot slot)
         memmove(bottom, bottom + count, (size_t)(bin->top - bottom) * sizeof *bottom);
     }
     bin_push(bin, slot);
+}
+
+void tlab_free(unsigned class_index, struct slot slot)
+{
+    section_enter();
+    if (tlab_here.bins == no_bins && !thread_is_exiting && ++uncached_frees > UNCACHED_FREES)
+        tlab_attach();
+    struct tlab *tlab = tlab_hide();
+    free_into(tlab, class_index, slot);
+    tlab_show(tlab);
+    section_leave();
 }

@@ -1,6 +1,7 @@
 /* Thread-local allocation buffers: per thread and size class, a bounded stack of cached slots.
  * Only the owning thread touches one, without a lock. The collector never does: it ignores cached
- * slots, so the thread may be stopped at any instruction. */
+ * slots, so the thread may be stopped at any instruction. A signal handler may also jump out of
+ * the inline paths at any instruction, which loses one slot at most. */
 #pragma once
 
 #include "gc/heap/arena.h"
@@ -37,6 +38,7 @@ GENC_INLINE void bin_push(struct bin *bin, struct slot slot)
     top->block = slot.block;
     GENC_ORDER(); /* keeps the two from being merged into a slower vector store */
     top->word = slot.word;
+    GENC_ORDER();
     bin->top = top + 1;
     tlab_here.free_count++;
 }

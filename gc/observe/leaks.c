@@ -1,6 +1,7 @@
 #include "gc/observe/leaks.h"
 
 #include "base/options.h"
+#include "base/section.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
 #include "gc/observe/ledger.h"
@@ -100,10 +101,12 @@ static bool attempt_check(struct leaks_request *request, bool is_last)
     request->error = EAGAIN;
     if (is_checking || !publish_is_due(request))
         return true;
+    section_enter();
     is_checking = true;
     GENC_ORDER();
     bool has_entered = !world_enter(attempt_inside, &attempt);
     is_checking = false;
+    section_leave();
     return attempt.is_done || !has_entered;
 }
 

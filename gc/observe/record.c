@@ -1,6 +1,7 @@
 #include "gc/observe/record.h"
 
 #include "base/cpu.h"
+#include "base/section.h"
 #include "gc/heap/stale.h"
 #include "gc/observe/ledger.h"
 #include "gc/observe/modules.h"
@@ -131,11 +132,13 @@ void *record_alloc_quickly(size_t bytes, struct caller caller)
     struct recorder *recorder = recorder_at_hand;
     if (GENC_UNLIKELY(!recorder))
         return record_alloc(bytes, caller, 0, true);
+    section_enter();
     recorder_at_hand = NULL;
     GENC_ORDER();
     struct label label = note_with(recorder, FRAME_OF_CALLER(), caller, bytes);
     GENC_ORDER();
     recorder_at_hand = recorder;
+    section_leave();
 
     struct bin *bin = &tlab_here.bins[class_by_granule[bytes / GRANULE_BYTES]];
     const slot_word *word = bin->top[-1].word;

@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "base/own.h"
+#include "base/section.h"
 #include "gc/observe/ledger.h"
 
 #include <pthread.h>
@@ -33,7 +34,7 @@ static void on_thread_exit(void *unused)
         make_spare(recorder);
 }
 
-struct recorder *recorder_borrow(void)
+static struct recorder *borrow(void)
 {
     struct recorder *own = recorder_at_hand;
     recorder_at_hand = NULL;
@@ -58,7 +59,16 @@ struct recorder *recorder_borrow(void)
     return recorder;
 }
 
-void recorder_return(struct recorder *recorder)
+struct recorder *recorder_borrow(void)
+{
+    section_enter();
+    struct recorder *recorder = borrow();
+    if (!recorder)
+        section_leave();
+    return recorder;
+}
+
+static void give_back(struct recorder *recorder)
 {
     /* A handler's recorder goes back, since the interrupted call is about to put its own here. */
     if ((has_had_own && recorder != thread_own) || !has_exit_key) {
@@ -71,6 +81,12 @@ void recorder_return(struct recorder *recorder)
         thread_own = recorder;
         pthread_setspecific(exit_key, &exit_key); /* may allocate, so it comes last */
     }
+}
+
+void recorder_return(struct recorder *recorder)
+{
+    give_back(recorder);
+    section_leave();
 }
 
 void recorder_flush(struct recorder_count *count, uint32_t node)

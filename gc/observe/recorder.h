@@ -20,7 +20,8 @@ struct recorder {
 
 GENC_SHARED GENC_THREAD_LOCAL struct recorder *recorder_at_hand;
 
-/* NULL when memory runs out, or when this thread was interrupted while it held a lock. */
+/* NULL when memory runs out, or when this thread was interrupted while it held a lock.
+ * The loan is a section: see base/section.h. */
 struct recorder *recorder_borrow(void);
 void recorder_return(struct recorder *recorder);
 

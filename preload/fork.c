@@ -4,7 +4,7 @@
 #include "gc/observe/calltree.h"
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
-#include "scan/descriptor.h"
+#include "scan/kept.h"
 #include "scan/world.h"
 
 #include <errno.h>
@@ -58,7 +58,7 @@ static void in_parent(void)
 static void in_child(void)
 {
     world_init();
-    descriptor_drop_all();
+    kept_drop_all();
     client_after_fork();
     triggers_after_fork();
     unlock(_IO_list_resetlock);

@@ -2,7 +2,7 @@
 #include "preload/threads.h"
 
 #include "preload/next.h"
-#include "scan/descriptor.h"
+#include "scan/kept.h"
 #include "scan/resume.h"
 #include "scan/world.h"
 
@@ -17,7 +17,7 @@ static bool before_thread(void)
 {
     if (!__libc_single_threaded)
         return false;
-    descriptor_prepare();
+    kept_prepare();
     resume_prepare();
     return true;
 }

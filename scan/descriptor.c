@@ -12,18 +12,9 @@
 #include <limits.h>
 #include <sched.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
-enum {
-    /* Higher numbers would slow down fork and every listing of the table. */
-    HIGH_LIMIT = 1024,
-    HIGH_NUMBERS = 8,
-    /* Our descriptors carry this as their F_SETSIG signal, which glibc lets no program use. */
-    OWN_MARK = 33,
-    CLOSE_RANGE_CALL = 436,
-    CLOSE_RANGE_PRIVATE_TABLE = 2,
-};
+enum { CLOSE_RANGE_CALL = 436, CLOSE_RANGE_PRIVATE_TABLE = 2, SPARE_NUMBERS = 8 };
 
 typedef long file_reader(long descriptor, struct own_buffer *out);
 
@@ -39,8 +30,6 @@ struct helper {
     void *argument;
     bool shares_table, ran;
 };
-
-static int kept_numbers[KEPT_COUNT]; /* 0 is none */
 
 long descriptor_open(const char *path)
 {
@@ -99,7 +88,7 @@ static int helper_main(void *argument)
 {
     struct helper *helper = argument;
     if (!helper->shares_table)
-        for (int number = 0; number < HIGH_NUMBERS; number++)
+        for (int number = 0; number < SPARE_NUMBERS; number++)
             sys_call(SYS_close, number);
     else if (sys_call(CLOSE_RANGE_CALL, 0, UINT_MAX, CLOSE_RANGE_PRIVATE_TABLE) < 0)
         return 0;
@@ -187,105 +176,4 @@ long descriptor_read(const char *path, struct own_buffer *text)
 long descriptor_list(const char *path, struct own_buffer *numbers)
 {
     return run(path, read_numbers, numbers);
-}
-
-static bool is_ours(int number)
-{
-    return number && sys_call(SYS_fcntl, number, F_GETSIG) == OWN_MARK;
-}
-
-void descriptor_drop(enum kept which)
-{
-    if (is_ours(kept_numbers[which]))
-        sys_call(SYS_close, kept_numbers[which]);
-    kept_numbers[which] = 0;
-}
-
-void descriptor_drop_all(void)
-{
-    for (enum kept which = 0; which < KEPT_COUNT; which++)
-        descriptor_drop(which);
-}
-
-static long open_at_or_above(descriptor_opener *opener, const char *path, rlim_t lowest)
-{
-    long low = opener(path);
-    if (low < 0)
-        return low;
-    long high = sys_call(SYS_fcntl, low, F_DUPFD_CLOEXEC, lowest);
-    sys_call(SYS_close, low);
-    return high;
-}
-
-/* Where the hard limit leaves room, the number lies beyond the soft one: the program then loses
- * none of its own and cannot dup2 onto ours. */
-static long open_high(descriptor_opener *opener, const char *path)
-{
-    struct rlimit limit = {0};
-    long result = sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    if (result < 0)
-        return result;
-    struct rlimit raised = {limit.rlim_cur + HIGH_NUMBERS, limit.rlim_max};
-    if (limit.rlim_cur <= HIGH_LIMIT && sandbox_allows(SYS_prlimit64, 0) &&
-        sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, NULL) == 0) {
-        result = open_at_or_above(opener, path, GENC_MAX(limit.rlim_cur, 3));
-        sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
-        return result;
-    }
-    if (limit.rlim_cur < HIGH_LIMIT / 4)
-        return -EMFILE; /* The program has too few to spare. */
-    return open_at_or_above(opener, path, GENC_MIN(limit.rlim_cur, 2 * HIGH_LIMIT) - HIGH_NUMBERS);
-}
-
-long descriptor_kept(enum kept which, descriptor_opener *opener, const char *path)
-{
-    /* The owner is compared by the kernel's identity, which also tells pid namespaces apart. */
-    int number = kept_numbers[which];
-    if (is_ours(number) && sys_call(SYS_fcntl, number, F_GETOWN) == sys_call(SYS_getpid))
-        return number;
-    if (!opener)
-        return -EBADF;
-    if (!descriptor_is_alone())
-        return -EBUSY;
-    descriptor_drop(which);
-    long opened = open_high(opener, path);
-    if (opened < 0)
-        return opened;
-    if (sys_call(SYS_fcntl, opened, F_SETSIG, OWN_MARK) < 0 ||
-        sys_call(SYS_fcntl, opened, F_SETOWN, sys_call(SYS_getpid)) < 0) {
-        sys_call(SYS_close, opened);
-        return -EPERM;
-    }
-    for (size_t i = 0; i < KEPT_COUNT; i++)
-        if (kept_numbers[i] == opened)
-            kept_numbers[i] = 0; /* The program closed that one. */
-    kept_numbers[which] = (int)opened;
-    return opened;
-}
-
-long descriptor_read_kept(enum kept which, const char *path, struct own_buffer *text)
-{
-    long descriptor = descriptor_kept(which, descriptor_open, path);
-    long length = descriptor < 0 ? descriptor : descriptor_read_open(descriptor, text);
-    if (length > 0)
-        return length;
-    /* A thread's file fails once the thread that opened it has ended. */
-    if (descriptor >= 0 && descriptor_is_alone())
-        descriptor_drop(which);
-    return descriptor_read(path, text);
-}
-
-bool descriptor_is_kept(int number)
-{
-    for (size_t i = 0; i < KEPT_COUNT; i++)
-        if (kept_numbers[i] == number)
-            return is_ours(number);
-    return false;
-}
-
-void descriptor_prepare(void)
-{
-    long descriptor = descriptor_count_threads() == 1 ? open_high(descriptor_open, "/") : -1;
-    if (descriptor >= 0)
-        sys_call(SYS_close, descriptor);
 }

@@ -27,32 +27,8 @@ long descriptor_count_threads(void);
 /* Whether no other thread runs. */
 bool descriptor_is_alone(void);
 
-/* Descriptors that stay open: close-on-exec, and at high numbers. */
-enum kept { KEPT_MAPS, KEPT_STATUS, KEPT_PAGEMAP, KEPT_USERFAULT, KEPT_LOG, KEPT_COUNT };
-
-/* Returns a new close-on-exec descriptor. */
-typedef long descriptor_opener(const char *path);
-
+/* Read-only and close-on-exec. Only while alone, or aside. */
 long descriptor_open(const char *path);
-
-/* The kept descriptor, after checking that it is still ours and was opened by this process.
- * If not, and `opener` is given, opens another; that fails with EBUSY while other threads run. */
-long descriptor_kept(enum kept which, descriptor_opener *opener, const char *path);
-
-/* As descriptor_read, through the kept descriptor if there can be one. */
-long descriptor_read_kept(enum kept which, const char *path, struct own_buffer *text);
-
-/* Whether this number, found among the open ones, is a kept descriptor. */
-bool descriptor_is_kept(int number);
 
 /* As descriptor_read, from the start of an open file. */
 long descriptor_read_open(long descriptor, struct own_buffer *text);
-
-void descriptor_drop(enum kept which);
-
-/* In the child of a fork, at any time. Kept descriptors give access to the parent's memory. */
-void descriptor_drop_all(void);
-
-/* Before the program starts its first thread. Grows the kernel's table to reach the high
- * numbers, which waits for milliseconds once threads share it. */
-void descriptor_prepare(void);

@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "scan/descriptor.h"
+#include "scan/kept.h"
 #include "scan/mappings.h"
 #include "scan/sandbox.h"
 
@@ -45,7 +46,7 @@ static bool add(struct numbers *numbers, uint64_t number)
 /* A number from /proc/self/status, or a negative errno. */
 static long status_number(const char *label)
 {
-    long length = descriptor_read_kept(KEPT_STATUS, "/proc/thread-self/status", &text);
+    long length = kept_read(KEPT_STATUS, "/proc/thread-self/status", &text);
     const char *value = length > 0 ? text_field(text.data, label) : NULL;
     if (!value && descriptor_read("/proc/thread-self/status", &text) > 0)
         value = text_field(text.data, label); /* The kept file is that of an exited main thread. */
@@ -74,7 +75,7 @@ static bool name_descriptors(void)
     named.count = descriptor_list("/proc/thread-self/fd", &named.list);
     for (long i = 0; i < named.count; i++) {
         int number = ((int *)named.list.data)[i];
-        if (!descriptor_is_kept(number) && !name_descriptor(number))
+        if (!kept_is_at(number) && !name_descriptor(number))
             return false;
     }
     named.epoll = epolls.count > 0;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/window.h"
 #include "scan/descriptor.h"
+#include "scan/kept.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -40,7 +41,7 @@ static struct mapping parse(const char *line)
 bool mappings_read_text(struct own_buffer *text)
 {
     /* "self" is empty once the main thread has exited. */
-    return descriptor_read_kept(KEPT_MAPS, "/proc/thread-self/maps", text) > 0;
+    return kept_read(KEPT_MAPS, "/proc/thread-self/maps", text) > 0;
 }
 
 static size_t load(void)

@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "base/window.h"
 #include "scan/descriptor.h"
+#include "scan/kept.h"
 #include "scan/kernel.h"
 #include "scan/mappings.h"
 #include "scan/pagemap.h"
@@ -76,6 +77,7 @@ void memory_release(void)
     reach.way = REACH_UNDECIDED;
     mappings_forget();
     kernel_forget();
+    kept_settle();
 }
 
 /* A page that faults although its mapping is accessible holds nothing: it is a guard, or lies

@@ -2,6 +2,7 @@
 
 #include "base/sys.h"
 #include "scan/descriptor.h"
+#include "scan/kept.h"
 #include "scan/runs.h"
 
 #include <linux/ioctl.h>
@@ -28,7 +29,7 @@ enum { BATCH = 256 };
 
 long pagemap_descriptor(void)
 {
-    return descriptor_kept(KEPT_PAGEMAP, descriptor_open, "/proc/thread-self/pagemap");
+    return kept_get(KEPT_PAGEMAP, descriptor_open, "/proc/thread-self/pagemap");
 }
 
 static struct scan_request request_for(struct range range, struct pagemap_query query)
@@ -89,7 +90,8 @@ static uintptr_t read_entries(long pagemap, struct range range, bool with_files,
         size_t count = GENC_MIN(range_bytes(range) / PAGE_BYTES, GENC_COUNT(entries));
         long got = sys_call(SYS_pread64, pagemap, entries, count * sizeof *entries,
                             range.start / PAGE_BYTES * sizeof *entries);
-        if (got <= 0)
+        /* A running thread may have put another file at that number. */
+        if (got <= 0 || !kept_is_at((int)pagemap))
             break;
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, range.start += PAGE_BYTES)
             if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) &&

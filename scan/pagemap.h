@@ -20,7 +20,7 @@ struct pagemap_query {
     unsigned all_of, any_of, none_of;
 };
 
-/* The kept descriptor, or a negative errno. */
+/* The kept descriptor, good until the program runs again, or a negative errno. */
 long pagemap_descriptor(void);
 
 /* Visits the runs of matching pages, in order. Returns how far it got: range.end on success.

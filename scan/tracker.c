@@ -8,9 +8,11 @@
 #include "base/text.h"
 #include "base/window.h"
 #include "scan/descriptor.h"
+#include "scan/kept.h"
 #include "scan/kernel.h"
 #include "scan/pagemap.h"
 #include "scan/sandbox.h"
+#include "scan/world.h"
 
 #include <fcntl.h>
 #include <linux/ioctl.h>
@@ -140,7 +142,7 @@ static const char *start(void)
     pagemap = pagemap_descriptor();
     if (pagemap < 0)
         return "the page map cannot be opened";
-    userfault = descriptor_kept(KEPT_USERFAULT, open_userfault, NULL);
+    userfault = kept_hold(KEPT_USERFAULT, open_userfault, NULL);
     if (userfault == -ENOSYS || userfault == -EINVAL)
         return ruled_out = "the kernel lacks it";
     if (userfault == -EPERM || userfault == -EACCES)
@@ -151,12 +153,25 @@ static const char *start(void)
     return proven ? NULL : "a test write was not seen";
 }
 
+/* Returns whether descriptors are left to close. */
+static bool withdraw(void)
+{
+    ready = false;
+    /* Closing would do, but it must wait, and the child of a raw fork may hold a copy. */
+    struct uffdio_range heap = kernel_range(window_heap_used());
+    long descriptor = registered ? kept_get(KEPT_USERFAULT, NULL, NULL) : -1;
+    if (descriptor >= 0)
+        sys_call(SYS_ioctl, descriptor, UFFDIO_UNREGISTER, &heap);
+    registered = false;
+    return kept_let_go();
+}
+
 bool tracker_ready(void)
 {
     obstacle = start();
     ready = !obstacle;
     if (!ready)
-        tracker_stop();
+        withdraw();
     return ready;
 }
 
@@ -191,13 +206,7 @@ void tracker_protect(struct range range, range_visitor *visit, void *context)
 
 void tracker_stop(void)
 {
-    ready = false;
-    if (!registered)
-        return;
-    registered = false;
-    /* Closing would do, but for a child of a raw fork that still holds the descriptor. */
-    struct uffdio_range heap = kernel_range(window_heap_used());
-    long descriptor = descriptor_kept(KEPT_USERFAULT, NULL, NULL);
-    if (descriptor >= 0 && sys_call(SYS_ioctl, descriptor, UFFDIO_UNREGISTER, &heap) < 0)
-        descriptor_drop(KEPT_USERFAULT);
+    /* The descriptors close as a stop ends, and the next cycle may never come. */
+    if (withdraw() && !descriptor_is_alone() && !world_stop())
+        world_resume();
 }

@@ -19,5 +19,6 @@ void tracker_written(struct range range, range_visitor *visit, void *context);
 /* As tracker_written, and protects each present page before it is visited. `visit` may be NULL. */
 void tracker_protect(struct range range, range_visitor *visit, void *context);
 
-/* Removes all protection, so that writes cost nothing until tracker_ready is called again. */
+/* Removes all protection, so that writes cost nothing until tracker_ready is called again, and
+ * gives up the descriptors. For that it may stop the world for a moment. */
 void tracker_stop(void);

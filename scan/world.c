@@ -103,6 +103,11 @@ const char *world_enter(void (*work)(void *argument), void *argument)
     return NULL;
 }
 
+bool world_is_entered_here(void)
+{
+    return home && (uintptr_t)__builtin_frame_address(0) - (uintptr_t)home->stack < STACK_BYTES;
+}
+
 static bool record(const struct stopped_thread *thread)
 {
     if (!own_reserve(&threads, (thread_count + 1) * sizeof *thread))

@@ -29,6 +29,9 @@ void world_init(void);
  * handler of the program can jump out of `work`, so a lock taken inside it is always released. */
 const char *world_enter(void (*work)(void *argument), void *argument);
 
+/* Any thread. Whether the caller is such a `work`. */
+bool world_is_entered_here(void);
+
 /* Inside world_enter. Stops every other thread. After a failure, all threads are running. */
 const char *world_stop(void);
 void world_resume(void);

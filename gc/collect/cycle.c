@@ -9,7 +9,6 @@
 #include "gc/collect/sweep.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/pages.h"
-#include "gc/observe/log.h"
 #include "scan/tracker.h"
 #include "scan/world.h"
 
@@ -212,7 +211,6 @@ static void step_stop(bool to_the_end)
     if (stopped) {
         world_threads(&cycle.thread_count);
         failure = mark_in_stop(began_ns, to_the_end);
-        log_open();
     }
     if (failure)
         give_up(failure);

@@ -6,66 +6,79 @@
 #include "gc/observe/counters.h"
 #include "scan/descriptor.h"
 #include "scan/tracker.h"
+#include "scan/world.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-static long open_file(const char *pattern)
+enum { LINE_BYTES = 512, PATH_BYTES = OPTION_PATH_BYTES + 32 };
+
+struct line {
+    char text[LINE_BYTES];
+    size_t length;
+    long opened; /* what open returned */
+};
+
+static GENC_COLD void complain(long failure)
 {
     static bool has_complained;
-    char path[OPTION_PATH_BYTES + 32];
-    options_expand_path(pattern, path, sizeof path);
-    long descriptor =
+    if (has_complained)
+        return;
+    has_complained = true;
+    char path[PATH_BYTES];
+    options_expand_path(options.log, path, sizeof path);
+    text_print(STDERR_FILENO, "genc: cannot open GENC_LOG=%s: %s\n", path,
+               strerrordesc_np((int)-failure));
+}
+
+static void append(void *argument)
+{
+    struct line *line = argument;
+    char path[PATH_BYTES];
+    options_expand_path(options.log, path, sizeof path);
+    line->opened =
         sys_call(SYS_openat, AT_FDCWD, path,
                  O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
-    if (sys_failed(descriptor) && !has_complained) {
-        has_complained = true;
-        text_print(STDERR_FILENO, "genc: cannot open GENC_LOG=%s: %s\n", path,
-                   strerrordesc_np((int)-descriptor));
-    }
-    return descriptor;
+    if (line->opened < 0)
+        return;
+    sys_call(SYS_write, line->opened, line->text, line->length);
+    sys_call(SYS_close, line->opened);
 }
 
-static bool goes_to_stderr(void)
+static void append_aside(void *line)
 {
-    return strcmp(options.log, "stderr") == 0;
+    if (!descriptor_aside(append, line))
+        append(line);
 }
 
-void log_open(void)
+/* The file is opened for each line. The program could replace a descriptor that stayed open, just
+ * before a write, and the line would land in one of its own files. */
+static void write_line(struct line *line)
 {
-    if (options.log[0] && !goes_to_stderr())
-        descriptor_kept(KEPT_LOG, open_file, options.log);
-}
-
-void log_close(void)
-{
-    descriptor_drop(KEPT_LOG);
-}
-
-static void write_line(const char *line, size_t length)
-{
-    long kept =
-        goes_to_stderr() ? STDERR_FILENO : descriptor_kept(KEPT_LOG, open_file, options.log);
-    long descriptor = kept >= 0 ? kept : open_file(options.log);
-    if (descriptor >= 0)
-        sys_call(SYS_write, descriptor, line, length);
-    if (descriptor >= 0 && kept < 0)
-        sys_call(SYS_close, descriptor);
+    if (strcmp(options.log, "stderr") == 0)
+        sys_call(SYS_write, STDERR_FILENO, line->text, line->length);
+    else if (world_is_entered_here())
+        append_aside(line);
+    else if (world_enter(append_aside, line))
+        append(line);
+    if (line->opened < 0)
+        complain(line->opened);
 }
 
 void log_line(const char *format, ...)
 {
     if (!options.log[0])
         return;
-    char line[512];
-    size_t length = text_format(line, sizeof line, "genc[%ld]: ", sys_call(SYS_getpid));
+    struct line line = {0};
+    line.length = text_format(line.text, LINE_BYTES, "genc[%ld]: ", sys_call(SYS_getpid));
     va_list arguments;
     va_start(arguments, format);
-    length += text_vformat(line + length, sizeof line - length, format, arguments);
+    line.length +=
+        text_vformat(line.text + line.length, LINE_BYTES - line.length, format, arguments);
     va_end(arguments);
-    line[length++] = '\n';
-    write_line(line, length);
+    line.text[line.length++] = '\n';
+    write_line(&line);
 }
 
 void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result)

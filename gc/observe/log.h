@@ -1,14 +1,8 @@
 /* GENC_LOG. Lines are written whole, without allocating and without touching errno.
- * The collector's lock is held. */
+ * The collector's lock is held, and no lock of the heap. */
 #pragma once
 
 #include "gc/collect/cycle.h"
-
-/* Opens the file, if need be and if no other thread runs. Otherwise each line opens it anew. */
-void log_open(void);
-
-/* After GENC_LOG has changed. */
-void log_close(void);
 
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 

@@ -1,5 +1,7 @@
 #include "scan/descriptor.h"
 
+#include "scan/kept.h"
+#include "scan/pagemap.h"
 #include "tests/unit/inside.h"
 
 #include <errno.h>
@@ -28,13 +30,13 @@ static void list_descriptors(void *unused)
 static void keep_status(void *unused)
 {
     (void)unused;
-    result = descriptor_kept(KEPT_STATUS, descriptor_open, "/proc/thread-self/status");
+    result = kept_hold(KEPT_STATUS, descriptor_open, "/proc/thread-self/status");
 }
 
 static void read_kept_status(void *unused)
 {
     (void)unused;
-    result = descriptor_read_kept(KEPT_STATUS, "/proc/thread-self/status", &buffer);
+    result = kept_read(KEPT_STATUS, "/proc/thread-self/status", &buffer);
 }
 
 static bool status_is_mine(void)
@@ -89,22 +91,91 @@ START_TEST(leaves_a_reused_number_alone)
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){512, 512}), 0);
     while_running(keep_status, NULL);
     int number = (int)result;
-    ck_assert(descriptor_is_kept(number));
+    ck_assert(kept_is_at(number));
     ck_assert_int_eq(pipe(ends), 0);
     ck_assert_int_eq(dup2(ends[0], number), number);
     ck_assert_int_eq(write(ends[1], "x", 1), 1);
 
-    ck_assert(!descriptor_is_kept(number));
+    ck_assert(!kept_is_at(number));
     while_running(read_kept_status, NULL);
     ck_assert(status_is_mine());
-    descriptor_drop_all();
+    kept_drop_all();
     ck_assert_int_eq(read(number, (char[2]){0}, 2), 1);
+}
+END_TEST
+
+static void open_pagemap(void *unused)
+{
+    (void)unused;
+    result = pagemap_descriptor();
+}
+
+START_TEST(closes_before_the_program_runs_again)
+{
+    start_idle_thread();
+    ck_assert_int_eq(close(STDIN_FILENO), 0);
+    while_stopped(open_pagemap, NULL);
+    ck_assert_int_eq(result, STDIN_FILENO);
+    ck_assert_int_eq(fcntl(STDIN_FILENO, F_GETFD), -1);
+    while_running(open_pagemap, NULL);
+    ck_assert_int_eq(result, -EBUSY);
+}
+END_TEST
+
+START_TEST(opens_beside_a_full_table)
+{
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){100, 200}), 0);
+    while (dup(STDERR_FILENO) >= 0)
+        continue;
+    while_stopped(open_pagemap, NULL);
+    ck_assert_int_ge(result, 100);
+    ck_assert_int_eq(dup(STDERR_FILENO), -1);
+    closefrom(90);
+}
+END_TEST
+
+START_TEST(a_held_one_keeps_the_others_for_running_threads)
+{
+    start_idle_thread();
+    while_stopped(keep_status, NULL);
+    while_stopped(open_pagemap, NULL);
+    ck_assert_int_eq(fcntl((int)result, F_GETFD), -1);
+    while_running(open_pagemap, NULL);
+    ck_assert_int_ge(result, 100);
+
+    ck_assert(kept_let_go());
+    while_stopped(read_status, NULL);
+    ck_assert(!kept_let_go());
+}
+END_TEST
+
+static void visit_nothing(struct range range, void *unused)
+{
+    (void)range;
+    (void)unused;
+}
+
+/* As if another thread had called dup2 just after the number was checked. */
+static void read_replaced_pagemap(void *zeros)
+{
+    long pagemap = kept_hold(KEPT_PAGEMAP, descriptor_open, "/proc/self/pagemap");
+    struct range page = range_pages((struct range){(uintptr_t)&result, (uintptr_t)(&result + 1)});
+    dup2(*(int *)zeros, (int)pagemap);
+    result = (long)(pagemap_touched(pagemap, page, true, visit_nothing, NULL) - page.start);
+}
+
+START_TEST(takes_no_other_file_for_the_page_map)
+{
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){512, 512}), 0);
+    int zeros = open("/dev/zero", O_RDONLY);
+    while_running(read_replaced_pagemap, &zeros);
+    ck_assert_int_eq(result, 0);
 }
 END_TEST
 
 START_TEST(a_raw_fork_opens_its_own)
 {
-    while_running(read_kept_status, NULL);
+    while_running(keep_status, NULL);
     pid_t child = (pid_t)syscall(SYS_fork);
     if (child == 0)
         _exit(world_enter(read_kept_status, NULL) || !status_is_mine());
@@ -120,5 +191,9 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, lists_a_full_table);
     tcase_add_test(tests, keeps_descriptors_beyond_the_soft_limit);
     tcase_add_test(tests, leaves_a_reused_number_alone);
+    tcase_add_test(tests, closes_before_the_program_runs_again);
+    tcase_add_test(tests, opens_beside_a_full_table);
+    tcase_add_test(tests, a_held_one_keeps_the_others_for_running_threads);
+    tcase_add_test(tests, takes_no_other_file_for_the_page_map);
     tcase_add_test(tests, a_raw_fork_opens_its_own);
 }

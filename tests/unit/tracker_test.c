@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "base/window.h"
 #include "scan/descriptor.h"
+#include "scan/kept.h"
 #include "tests/unit/inside.h"
 
 #include <linux/io_uring.h>
@@ -153,12 +154,27 @@ static void stop(void *unused)
 START_TEST(starts_afresh_after_an_interruption)
 {
     if (_i)
-        descriptor_drop_all();
+        kept_drop_all();
     else
         while_running(stop, NULL);
     ck_assert_uint_eq(written_count(), PAGES);
     protect_all();
     expect_written(0);
+}
+END_TEST
+
+START_TEST(leaves_no_descriptor_behind)
+{
+    enum { NUMBERS = 4096 };
+    if (_i)
+        start_idle_thread();
+    int held = 0;
+    for (int number = 0; number < NUMBERS; number++)
+        held += kept_is_at(number);
+    ck_assert_int_eq(held > 0, ready);
+    while_running(stop, NULL);
+    for (int number = 0; number < NUMBERS; number++)
+        ck_assert(!kept_is_at(number));
 }
 END_TEST
 
@@ -195,6 +211,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, never_calls_a_changed_page_clean);
     tcase_add_test(tests, a_child_neither_trusts_nor_erases_the_parents_state);
     tcase_add_loop_test(tests, starts_afresh_after_an_interruption, 0, 2);
+    tcase_add_loop_test(tests, leaves_no_descriptor_behind, 0, 2);
     tcase_add_loop_test(tests, gives_up_while_pages_are_pinned, 0, 2);
     tcase_add_test(tests, can_be_switched_off);
 }

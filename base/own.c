@@ -13,9 +13,24 @@ enum { ORDERS = WINDOW_SHIFT, SPARES = 16 };
 static uintptr_t spares[ORDERS][SPARES];
 static size_t used_bytes;
 
+/* Small pieces are cut from slabs, which stay mapped. */
+enum { PIECE_MIN_ORDER = 9, PIECE_MAX_ORDER = 14, SLAB_PIECES = 256, ADDRESS_BITS = 48 };
+#define PIECE_MAX_BYTES ((size_t)1 << PIECE_MAX_ORDER)
+
+/* The newest slab's address, plus how many of the smallest pieces are cut from it. */
+static uintptr_t slab;
+
+/* Linked stacks. Above its address a top counts its changes, so that a stale link is never used. */
+static uintptr_t free_pieces[PIECE_MAX_ORDER + 1];
+
+static unsigned order_at_least(unsigned least, size_t bytes)
+{
+    return bytes <= (size_t)1 << least ? least : 64 - (unsigned)__builtin_clzl(bytes - 1);
+}
+
 static unsigned order_of(size_t bytes)
 {
-    return bytes <= PAGE_BYTES ? PAGE_SHIFT : 64 - (unsigned)__builtin_clzl(bytes - 1);
+    return order_at_least(PAGE_SHIFT, bytes);
 }
 
 static uintptr_t address_take(unsigned order)
@@ -69,12 +84,82 @@ void own_unmap(void *memory, size_t bytes)
     address_give((uintptr_t)memory, order_of(bytes));
 }
 
+static bool replace(uintptr_t *word, uintptr_t from, uintptr_t to)
+{
+    return __atomic_compare_exchange_n(word, &from, to, false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+}
+
+static uintptr_t *piece_at(uintptr_t top)
+{
+    return (uintptr_t *)(top % ((uintptr_t)1 << ADDRESS_BITS));
+}
+
+static bool replace_top(unsigned order, uintptr_t top, uintptr_t link)
+{
+    return replace(&free_pieces[order], top,
+                   ((top >> ADDRESS_BITS) + 1) << ADDRESS_BITS | (uintptr_t)piece_at(link));
+}
+
+static void *piece_reuse(unsigned order)
+{
+    for (;;) {
+        uintptr_t top = __atomic_load_n(&free_pieces[order], __ATOMIC_ACQUIRE);
+        if (!piece_at(top))
+            return NULL;
+        if (replace_top(order, top, GENC_LOAD(*piece_at(top))))
+            return memset(piece_at(top), 0, (size_t)1 << order);
+    }
+}
+
+static void *piece_cut(unsigned order)
+{
+    size_t count = (size_t)1 << (order - PIECE_MIN_ORDER);
+    for (;;) {
+        uintptr_t seen = __atomic_load_n(&slab, __ATOMIC_ACQUIRE);
+        size_t cut = seen % PAGE_BYTES;
+        if (seen && cut + count <= SLAB_PIECES) {
+            if (replace(&slab, seen, seen + count))
+                return (void *)(seen - cut + (cut << PIECE_MIN_ORDER));
+            continue;
+        }
+        void *fresh = own_map(SLAB_PIECES << PIECE_MIN_ORDER);
+        if (!fresh)
+            return NULL;
+        if (!replace(&slab, seen, (uintptr_t)fresh))
+            own_unmap(fresh, SLAB_PIECES << PIECE_MIN_ORDER);
+    }
+}
+
+void *own_alloc(size_t bytes)
+{
+    if (bytes > PIECE_MAX_BYTES)
+        return own_map(bytes);
+    unsigned order = order_at_least(PIECE_MIN_ORDER, bytes);
+    void *piece = piece_reuse(order);
+    return piece ? piece : piece_cut(order);
+}
+
+void own_free(void *memory, size_t bytes)
+{
+    if (!memory || bytes > PIECE_MAX_BYTES) {
+        own_unmap(memory, bytes);
+        return;
+    }
+    unsigned order = order_at_least(PIECE_MIN_ORDER, bytes);
+    for (bool is_listed = false; !is_listed;) {
+        uintptr_t top = GENC_LOAD(free_pieces[order]);
+        GENC_STORE(*(uintptr_t *)memory, top);
+        is_listed = replace_top(order, top, (uintptr_t)memory);
+    }
+}
+
 bool own_reserve(struct own_buffer *buffer, size_t bytes)
 {
     if (bytes <= buffer->capacity_bytes)
         return true;
-    size_t capacity_bytes = bytes > WINDOW_BYTES ? bytes : (size_t)1 << order_of(bytes);
-    void *data = own_map(capacity_bytes);
+    size_t capacity_bytes =
+        bytes > WINDOW_BYTES ? bytes : (size_t)1 << order_at_least(PIECE_MIN_ORDER, bytes);
+    void *data = own_alloc(capacity_bytes);
     if (!data)
         return false;
     if (buffer->data)
@@ -86,6 +171,6 @@ bool own_reserve(struct own_buffer *buffer, size_t bytes)
 
 void own_release(struct own_buffer *buffer)
 {
-    own_unmap(buffer->data, buffer->capacity_bytes);
+    own_free(buffer->data, buffer->capacity_bytes);
     *buffer = (struct own_buffer){0};
 }

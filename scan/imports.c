@@ -7,12 +7,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* The libraries allocate rarely, so each block is a mapping that starts with its size. */
+/* Each block starts with its size. */
 enum { HEADER_BYTES = 16 };
 
 static void *private_malloc(size_t bytes)
 {
-    size_t *header = bytes < GIB ? own_map(HEADER_BYTES + bytes) : NULL;
+    size_t *header = bytes < GIB ? own_alloc(HEADER_BYTES + bytes) : NULL;
     if (!header)
         return NULL;
     *header = HEADER_BYTES + bytes;
@@ -30,7 +30,7 @@ static void private_free(void *block)
     if (!block)
         return;
     size_t *header = (size_t *)((char *)block - HEADER_BYTES);
-    own_unmap(header, *header);
+    own_free(header, *header);
 }
 
 /* Flags are not looked at: with no descriptors, every mapping is anonymous. */

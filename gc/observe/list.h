@@ -7,9 +7,6 @@
 
 #include <string.h>
 
-/* Untouched pages cost nothing, and each move costs two system calls. */
-#define LIST_FIRST_BYTES (64 * KIB)
-
 struct list {
     struct own_buffer buffer;
     size_t bytes;
@@ -19,7 +16,7 @@ struct list {
 static inline bool list_append(struct list *list, const void *data, size_t bytes)
 {
     if (list->bytes + bytes > list->buffer.capacity_bytes &&
-        !own_reserve(&list->buffer, GENC_MAX(list->bytes + bytes, LIST_FIRST_BYTES))) {
+        !own_reserve(&list->buffer, list->bytes + bytes)) {
         list->has_failed = true;
         return false;
     }

@@ -2,7 +2,8 @@
 
 #include "base/own.h"
 
-enum { FIRST_ENTRIES = 1024 };
+/* A small table grows faster, since each one costs page faults. */
+enum { FIRST_ENTRIES = 32, SMALL_ENTRIES = 2048 };
 
 static size_t table_bytes(size_t entry_count)
 {
@@ -22,8 +23,9 @@ static bool table_put(struct map_table *table, struct map_entry added)
 static bool grow(struct map *map)
 {
     struct map_table *old = map->table;
-    size_t entry_count = old ? 2 * (old->mask + 1) : FIRST_ENTRIES;
-    struct map_table *table = own_map(table_bytes(entry_count));
+    size_t entry_count =
+        old ? (old->mask + 1) * (old->mask < SMALL_ENTRIES - 1 ? 4 : 2) : FIRST_ENTRIES;
+    struct map_table *table = own_alloc(table_bytes(entry_count));
     if (!table)
         return false;
     *table = (struct map_table){.mask = entry_count - 1, .outgrown = old};
@@ -56,7 +58,7 @@ void map_release(struct map *map)
 {
     for (struct map_table *table = map->table, *next; table; table = next) {
         next = table->outgrown;
-        own_unmap(table, table_bytes(table->mask + 1));
+        own_free(table, table_bytes(table->mask + 1));
     }
     *map = (struct map){0};
 }

@@ -12,6 +12,7 @@
 #include "scan/sandbox.h"
 #include "scan/world.h"
 
+#include <sys/single_threaded.h>
 #include <sys/uio.h>
 
 /* Asking the kernel which pages are touched costs less than reading this much. */
@@ -68,6 +69,15 @@ bool memory_prepare(void)
     reach.careful |= kernel_userfault_noted();
     reach.pagemap = pagemap_descriptor();
     return reach.way == REACH_DIRECT;
+}
+
+bool memory_prepare_blindly(void)
+{
+    if (!__libc_single_threaded || kernel_userfault_noted() || reach.way != REACH_UNDECIDED ||
+        !probe_arm())
+        return false;
+    reach = (__typeof__(reach)){.way = REACH_DIRECT, .pagemap = -EBADF};
+    return true;
 }
 
 void memory_release(void)

@@ -30,6 +30,10 @@ struct range memory_trim(struct range range);
  * memory can be read in place. The first memory_visit calls it too. */
 bool memory_prepare(void);
 
+/* World stopped. As memory_prepare, but asks the kernel nothing, so untouched pages are read too.
+ * Only for a program that has never had a second thread, which an absent page could wait for. */
+bool memory_prepare_blindly(void);
+
 struct mapping;
 
 /* After memory_prepare returned true. As memory_visit, for pages of `mapping` that are known to be

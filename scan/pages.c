@@ -33,8 +33,7 @@ void pages_note_protection(int protection)
         GENC_STORE(write_withdrawn, true);
 }
 
-/* Returns how far it got. */
-static uintptr_t visit_resident(struct range range, range_visitor *visit, void *context)
+uintptr_t pages_resident(struct range range, range_visitor *visit, void *context)
 {
     struct runs runs = {.visit = visit, .context = context};
     unsigned char resident[4096] = {0};
@@ -56,7 +55,7 @@ static bool private_by_usage(const struct mapping_usage *usage, struct range ran
                              range_visitor *visit, void *context)
 {
     if (!usage->swapped_bytes)
-        range.start = visit_resident(range, visit, context);
+        range.start = pages_resident(range, visit, context);
     if (!range_bytes(range))
         return true;
     if (usage->userfault || range_bytes(range) > usage->anonymous_bytes + BLIND_PRIVATE_BYTES)
@@ -177,7 +176,7 @@ static void visit_mapped(struct range mapped, void *context)
     struct shared_walk *walk = context;
     struct range absent = {walk->done, mapped.start};
     if (walk->absent == ABSENT_CACHED && range_bytes(absent))
-        absent.start = visit_resident(absent, borrow, walk);
+        absent.start = pages_resident(absent, borrow, walk);
     if (walk->absent != ABSENT_NONE && walk->may_read_blindly)
         borrow(absent, walk);
     if (range_bytes(mapped))
@@ -218,7 +217,7 @@ bool pages_shared(long pagemap, const struct mapping *mapping, struct range rang
     if (pagemap < 0) {
         /* Which pages are mapped is unknown, so none may be unmapped again. */
         if (walk.absent == ABSENT_CACHED)
-            range.start = visit_resident(range, visit, context);
+            range.start = pages_resident(range, visit, context);
         if (small && range_bytes(range))
             visit(range, context);
         return small || !range_bytes(range);

@@ -15,5 +15,8 @@ bool pages_private(long pagemap, struct range range, range_visitor *visit, void 
 bool pages_shared(long pagemap, const struct mapping *mapping, struct range range,
                   range_visitor *visit, void *context);
 
+/* Visits the runs of the page-aligned `range` that are in memory. Returns how far it got. */
+uintptr_t pages_resident(struct range range, range_visitor *visit, void *context);
+
 /* Any thread. The program is giving this protection to some pages. */
 void pages_note_protection(int protection);

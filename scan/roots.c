@@ -20,6 +20,11 @@
 /* A live stack up to this size is read without asking which of its pages are touched. */
 #define SHORT_STACK_BYTES (32 * KIB)
 
+/* Longer ranges are left out of a glance. It is less than the gap below the main stack. */
+#define GLANCE_BYTES (256 * KIB)
+
+extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
+
 struct visit {
     root_visitor *visitor;
     void *context;
@@ -286,6 +291,34 @@ static const char *run(struct visit visit, struct roots_report *report)
 const char *roots_visit(root_visitor *visit, void *context, struct roots_report *report)
 {
     return run((struct visit){.visitor = visit, .context = context}, report);
+}
+
+static void glance_at_pages(struct range pages, void *context)
+{
+    struct visit *visit = context;
+    memory_visit(range_overlap(pages, visit->piece), report_view, visit);
+}
+
+static void glance_at(struct visit *visit, enum root_kind kind, pid_t tid, struct range range)
+{
+    visit->root = (struct root){.kind = kind, .tid = tid, .name = ""};
+    visit->piece = range;
+    if (range.start < range.end && range_bytes(range) < GLANCE_BYTES)
+        pages_resident(range_pages(range), glance_at_pages, visit);
+}
+
+void roots_glance(const struct range *data, size_t data_count, root_visitor *visit, void *context)
+{
+    size_t thread_count;
+    const struct stopped_thread *caller = world_threads(&thread_count);
+    if (thread_count > 1 || excluded.count || !memory_prepare_blindly())
+        return;
+    struct visit glance = {.visitor = visit, .context = context};
+    report_copy(&glance, ROOT_REGISTERS, caller->tid, caller->registers[0]);
+    glance_at(&glance, ROOT_STACK, caller->tid,
+              (struct range){abi_stack_pointer(caller->context), (uintptr_t)__libc_stack_end});
+    for (size_t i = 0; i < data_count; i++)
+        glance_at(&glance, ROOT_MODULE, 0, data[i]);
 }
 
 const char *roots_visit_precisely(root_visitor *visit, void *context, struct roots_report *report)

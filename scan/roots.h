@@ -42,6 +42,11 @@ const char *roots_visit(root_visitor *visit, void *context, struct roots_report 
  * frames, and leaves out the stacks of threads that have ended. */
 const char *roots_visit_precisely(root_visitor *visit, void *context, struct roots_report *report);
 
+/* World stopped; memory_release is due afterwards. Visits roots that can be had without asking the
+ * kernel, and may leave out any: the caller's registers, the main thread's frames, and `data`,
+ * which are writable segments of modules. */
+void roots_glance(const struct range *data, size_t data_count, root_visitor *visit, void *context);
+
 /* Any thread. The program has changed `range` in a way that its list of mappings does not show. */
 void roots_note_altered(struct range range);
 

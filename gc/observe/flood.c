@@ -2,8 +2,9 @@
 
 #include "gc/collect/client.h"
 #include "gc/collect/layout.h"
+#include "gc/observe/modules.h"
 
-enum { PREFETCH_DISTANCE = 8 };
+enum { PREFETCH_DISTANCE = 8, GLANCE_MODULES = 16 };
 
 static const char no_memory[] = "no memory for tracing";
 
@@ -135,7 +136,7 @@ static void drain(struct flood *flood)
 {
     struct scan scan = {.flood = flood};
     struct list *queue = &flood->next_queue;
-    while (queue->bytes && !flood->failure) {
+    while (queue->bytes && !flood->failure && !flood->is_satisfied) {
         if (flood->is_breadth_first) {
             scan_level(flood, &scan);
         } else {
@@ -150,6 +151,23 @@ static void scan_root(const struct root *root, void *flood)
 {
     bool defers = root->kind == ROOT_REGISTERS || root->kind == ROOT_STACK;
     scan_view(&root->view, &(struct scan){.flood = flood, .edge.root = root, .defers = defers});
+}
+
+static void scan_root_at_once(const struct root *root, void *context)
+{
+    struct flood *flood = context;
+    if (!flood->is_satisfied)
+        scan_view(&root->view, &(struct scan){.flood = flood, .edge.root = root});
+}
+
+void flood_from_glance(struct flood *flood)
+{
+    struct range data[GLANCE_MODULES];
+    if (flood->failure)
+        return;
+    roots_glance(data, modules_list_data(data, GENC_COUNT(data)), scan_root_at_once, flood);
+    drain(flood);
+    memory_release();
 }
 
 void flood_from_roots(struct flood *flood)

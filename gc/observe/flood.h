@@ -25,6 +25,7 @@ struct flood {
     void *context;
     uint32_t level;        /* a block with a lower mark counts as unmarked */
     bool is_breadth_first; /* finds shortest paths first, but takes more memory */
+    bool is_satisfied;     /* the visitor has seen enough */
     const char *failure;   /* why the marks are incomplete, or NULL */
     uint32_t *marks;       /* by slot */
     size_t marks_bytes;
@@ -44,3 +45,6 @@ static inline uint32_t flood_mark_of(const struct flood *flood, struct block blo
  * so that a passing reference is not taken for the owner. */
 void flood_from_roots(struct flood *flood);
 void flood_from_block(struct flood *flood, struct block block, uint32_t mark);
+
+/* The same from some of the roots, at a small part of the cost of finding them all. */
+void flood_from_glance(struct flood *flood);

@@ -51,5 +51,6 @@ void ledger_reclaim(struct block block)
     if (totals && record.generation == ledger.generation) {
         amount_add(&totals->reclaimed, (struct snapshot_amount){record.bytes, 1});
         totals->reclaimed_slot_bytes += block.slot_bytes;
+        ledger.has_reclaimed = true;
     }
 }

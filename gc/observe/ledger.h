@@ -32,6 +32,7 @@ struct ledger {
     unsigned stacks;     /* GENC_STACKS, as settled before the first allocation */
     bool wants_resizes;  /* always with STACKS_ALL, and during a burst of samples */
     unsigned generation; /* counts forks */
+    bool has_reclaimed;  /* some totals may show reclaimed blocks */
 };
 
 GENC_SHARED struct ledger ledger;

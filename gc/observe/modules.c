@@ -91,6 +91,8 @@ static void describe(struct module *module, const struct dl_find_object *found)
             continue;
         record->start = GENC_MIN(record->start, start);
         record->end = GENC_MAX(record->end, start + header->p_memsz);
+        if (header->p_flags & PF_W)
+            module->data = (struct range){start, start + header->p_memsz};
         if (header->p_flags & PF_X)
             code = (struct range){align_down(start, PAGE_BYTES),
                                   align_up(start + header->p_filesz, PAGE_BYTES)};
@@ -127,6 +129,15 @@ uint32_t modules_find(uintptr_t address)
     module_at(number)->link_map = found.dlfo_link_map;
     module_at(number)->frame_table = found.dlfo_eh_frame;
     return number;
+}
+
+size_t modules_list_data(struct range *data, size_t capacity)
+{
+    size_t count = 0;
+    for (uint32_t number = 0; number < module_count && count < capacity; number++)
+        if (module_at(number)->link_map && !range_holds(module_at(number)->data, (uintptr_t)&table))
+            data[count++] = module_at(number)->data;
+    return count;
 }
 
 bool modules_refresh(void)

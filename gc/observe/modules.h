@@ -12,6 +12,7 @@ struct module {
     struct snapshot_module record; /* without path_text */
     const void *link_map;          /* NULL while unloaded */
     const void *frame_table;       /* for frame_rule_find */
+    struct range data;             /* its last writable segment */
     char path[PATH_MAX];
 };
 
@@ -20,6 +21,9 @@ uint32_t modules_find(uintptr_t address);
 
 /* Valid until the next modules_find. */
 const struct module *modules_get(uint32_t number);
+
+/* Stores the data of at most `capacity` loaded modules other than genc, and returns their count. */
+size_t modules_list_data(struct range *data, size_t capacity);
 
 /* Notes which modules have been unloaded since the last call, and returns whether any have. */
 bool modules_refresh(void);

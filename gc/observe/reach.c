@@ -10,6 +10,9 @@
 /* Each pass has a level, and sees the marks of those before it only if they are higher. */
 enum { MARK_SEEN = 1, MARK_COUNTED, MARK_LIVE /* plus a holder, as holders_add returns it */ };
 
+/* In a larger heap, tracing costs far more than finding the roots. */
+#define GLANCE_HEAP_BYTES (4 * MIB)
+
 struct reach {
     struct tally *tally;
     struct flood flood;
@@ -17,6 +20,8 @@ struct reach {
     struct holders holders;
     struct list leaders; /* addresses of blocks that between them lead to all lost ones */
     uint32_t leader_node;
+    struct list counted; /* for a glance: the blocks that the tally wants */
+    size_t unreached_count;
     struct map losses; /* by both nodes: a number in the snapshot, plus 1 */
 };
 
@@ -28,6 +33,15 @@ static uint32_t visit_live(const struct flood_edge *edge, void *context)
     if (reach->tally->is_brief)
         return MARK_LIVE;
     return MARK_LIVE + holders_add(&reach->holders, edge, edge->from_mark - MARK_LIVE);
+}
+
+static uint32_t visit_in_glance(const struct flood_edge *edge, void *context)
+{
+    struct reach *reach = context;
+    uint32_t mark = visit_live(edge, reach);
+    if (mark && tally_counts(edge->to, edge->record))
+        reach->flood.is_satisfied = --reach->unreached_count == 0;
+    return mark;
 }
 
 static uint32_t visit_lost(const struct flood_edge *edge, void *context)
@@ -102,10 +116,31 @@ static void count_lost(struct reach *reach)
     }
 }
 
+static void list_if_counted(struct block block, void *counted)
+{
+    if (tally_counts(block, ledger_read(block)))
+        LIST_ADD(counted, block);
+}
+
+/* Most short processes lose nothing, and finding all their roots would cost as much as their run.
+ * The marks stay valid if the answer is no. */
+static bool is_all_live_at_a_glance(struct reach *reach)
+{
+    if (!reach->tally->is_brief || heap_used_bytes() > GLANCE_HEAP_BYTES)
+        return false;
+    span_each_block(list_if_counted, &reach->counted);
+    if (reach->counted.has_failed)
+        return false;
+    reach->unreached_count = LIST_COUNT(&reach->counted, struct block);
+    begin_pass(reach, MARK_LIVE, visit_in_glance);
+    if (reach->unreached_count)
+        flood_from_glance(&reach->flood);
+    return !reach->unreached_count;
+}
+
 /* Counts nothing if it fails. */
 static const char *find_live(struct reach *reach)
 {
-    scaffold_measure(&reach->scaffold);
     begin_pass(reach, MARK_LIVE, visit_live);
     flood_from_roots(&reach->flood);
     if (cycle_has_managed_blocks && !reach->flood.failure)
@@ -127,7 +162,11 @@ const char *reach_trace(struct tally *tally)
     }
     struct reach reach = {.tally = tally};
     flood_open(&reach.flood, &reach);
-    if (find_live(&reach)) {
+    scaffold_measure(&reach.scaffold);
+    if (is_all_live_at_a_glance(&reach)) {
+        for (uint32_t i = 0; i < LIST_COUNT(&reach.counted, struct block); i++)
+            tally_block(tally, LIST_ITEMS(&reach.counted, struct block)[i], TALLY_LIVE);
+    } else if (find_live(&reach)) {
         span_each_block(count_as_live, tally);
     } else {
         begin_pass(&reach, MARK_SEEN, visit_lost);
@@ -139,6 +178,7 @@ const char *reach_trace(struct tally *tally)
     world_resume();
     holders_release(&reach.holders);
     flood_close(&reach.flood);
+    list_release(&reach.counted);
     list_release(&reach.leaders);
     map_release(&reach.losses);
     return reach.flood.failure;

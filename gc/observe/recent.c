@@ -13,6 +13,11 @@ static void forget(struct recent *recent)
     recent->word_count = 0;
 }
 
+void recent_start_cold(struct recent *recent)
+{
+    recent->bypasses_left = BYPASS_MIN;
+}
+
 static void review(struct recent *recent)
 {
     if (recent->lookups >= MISSES_PER_REVIEW * LOOKUPS_PER_MISS)

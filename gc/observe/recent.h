@@ -41,6 +41,10 @@ struct recent {
     struct capture capture;
 };
 
+/* For a new process or thread. Its first stacks are not remembered, because touching the table's
+ * pages costs more than a short life would save. */
+void recent_start_cold(struct recent *recent);
+
 /* Captures the stack from `unlisted.frame` outwards, and remembers it at `place` unless that is
  * NULL. */
 struct recent_stack *recent_capture(struct recent *recent, struct recent_stack *place);
@@ -78,7 +82,8 @@ GENC_INLINE struct recent_stack *recent_find(struct recent *recent, struct frame
                         !((stack->frame.bp ^ frame.bp) & stack->bp_mask))) {
             const struct capture_word *changed = recent_first_change(stack);
             if (GENC_LIKELY(!changed)) {
-                stack->detours = 0;
+                if (GENC_UNLIKELY(stack->detours)) /* After a fork, a store copies the page. */
+                    stack->detours = 0;
                 return stack;
             }
             hash += *changed->address;

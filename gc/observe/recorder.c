@@ -51,6 +51,7 @@ static struct recorder *borrow(void)
     } else {
         recorder = own_map(sizeof *recorder);
         if (recorder) {
+            recent_start_cold(&recorder->recent);
             recorder->next = all;
             all = recorder;
         }
@@ -123,6 +124,7 @@ void recorder_after_fork(void)
     all = thread_own;
     if (all) {
         all->next = NULL;
+        recent_start_cold(&all->recent);
         memset(all->counts, 0, sizeof all->counts);
     }
 }

@@ -16,7 +16,7 @@ static struct snapshot_amount *amount_for(struct snapshot_site *site, enum tally
 bool tally_block(struct tally *tally, struct block block, enum tally_fate fate)
 {
     struct ledger_record record = ledger_read(block);
-    if (word_site(*block.word) < SITE_MALLOC || record.generation != ledger.generation)
+    if (!tally_counts(block, record))
         return false;
     struct snapshot_amount amount = {record.bytes, 1};
     if (fate != TALLY_LIVE)
@@ -39,6 +39,8 @@ bool tally_block(struct tally *tally, struct block block, enum tally_fate fate)
 
 static void add_reclaimed(struct tally *tally)
 {
+    if (!ledger.has_reclaimed)
+        return;
     for (uint32_t node = 0; node < calltree.node_count && ledger_totals(node); node++) {
         const struct ledger_totals *totals = ledger_totals(node);
         if (!totals->reclaimed.blocks)
@@ -81,12 +83,6 @@ static void scale_samples(struct tally *tally, enum tally_fate fate)
     }
 }
 
-static void add_allocated(struct snapshot *snapshot, uint32_t node, struct snapshot_amount amount)
-{
-    if (snapshot_has_site(snapshot, node))
-        amount_add(&snapshot_site(snapshot, node)->allocated, amount);
-}
-
 /* Without a count, or when a thread was stopped in the middle of one, this is the least it can be.
  */
 static void raise_allocated(struct snapshot_site *site)
@@ -110,13 +106,14 @@ void tally_finish(struct tally *tally)
             scale_samples(tally, fate);
     }
     for (uint32_t node = 0; node < calltree.node_count && ledger_totals(node); node++)
-        add_allocated(snapshot, node, ledger_totals(node)->allocated);
+        if (snapshot_has_site(snapshot, node))
+            amount_add(&snapshot_site(snapshot, node)->allocated, ledger_totals(node)->allocated);
     for (const struct recorder *recorder = recorder_first(); recorder; recorder = recorder->next)
         for (size_t i = 0; i < GENC_COUNT(recorder->counts); i++) {
             struct recorder_count count = recorder->counts[i];
-            if (count.blocks)
-                add_allocated(snapshot, count.node,
-                              (struct snapshot_amount){count.bytes, count.blocks});
+            if (count.blocks && snapshot_has_site(snapshot, count.node))
+                amount_add(&snapshot_site(snapshot, count.node)->allocated,
+                           (struct snapshot_amount){count.bytes, count.blocks});
         }
     struct list *sites = &snapshot->sections[SNAPSHOT_SITES];
     for (uint32_t i = 0; i < LIST_COUNT(sites, struct snapshot_site); i++)

@@ -18,6 +18,12 @@ struct tally {
     uint64_t all_bytes[CLASS_COUNT][TALLY_FATES], sampled_bytes[CLASS_COUNT][TALLY_FATES];
 };
 
+/* Whether this process took the block from malloc. */
+static inline bool tally_counts(struct block block, struct ledger_record record)
+{
+    return word_site(*block.word) >= SITE_MALLOC && record.generation == ledger.generation;
+}
+
 /* Returns whether the block counts. */
 bool tally_block(struct tally *tally, struct block block, enum tally_fate fate);
 

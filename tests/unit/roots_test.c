@@ -296,6 +296,33 @@ START_TEST(a_failed_system_call_never_hides_a_root)
 }
 END_TEST
 
+static void glance(void *search)
+{
+    uintptr_t data = (uintptr_t)&in_data;
+    roots_glance(&(struct range){data, data + sizeof in_data}, 1, look, search);
+}
+
+static size_t count_at_a_glance(void)
+{
+    struct search search = {0};
+    while_stopped(glance, &search);
+    return search.count;
+}
+
+START_TEST(a_glance_sees_only_roots)
+{
+    volatile uint64_t local = 0;
+    mark_dead_stack();
+    ck_assert_uint_eq(count_at_a_glance(), 0);
+    mark(&local);
+    mark(&in_data);
+    ck_assert_uint_eq(count_at_a_glance(), 2);
+    local = 0;
+    ck_assert(roots_exclude((struct range){(uintptr_t)&in_data, (uintptr_t)(&in_data + 1)}));
+    ck_assert_uint_eq(count_at_a_glance(), 0);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, roots_init, NULL);
@@ -303,6 +330,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_word_may_span_two_mappings, 0, 7);
     tcase_add_test(tests, untouched_pages_and_own_memory_are_not_roots);
     tcase_add_test(tests, ranges_can_be_excluded_and_put_back);
+    tcase_add_test(tests, a_glance_sees_only_roots);
     tcase_add_loop_test(tests, dead_stack_is_left_out, 0, 2);
     tcase_add_test(tests, an_ended_threads_stack_is_left_out_of_a_leak_check);
     tcase_add_test(tests, only_a_leak_check_looks_past_a_signal_frame);

@@ -56,8 +56,9 @@ def all_targets() -> Iterator[Target]:
     yield "written", "time / full cycles alone", worst("full-cycles"), 1.1
     yield "api", "time / Boehm's, worst", worst("boehm"), 0.5
     yield "handles", "RSS / live size", highest("after_over_live"), 2
-    for name in ("leaks-programs", "leaks-workloads"):
+    for name in ("leaks-programs", "leaks-workloads", "leaks-scripts"):
         yield name, "added time / LeakSanitizer's", share_of_lsan, 0.5
+    for name in ("leaks-programs", "leaks-workloads"):
         yield name, "time sampling / not", lambda t: ratio(
             mean("genc run sampled")(t), mean("genc run")(t)), 1.03
     yield "scaling", "growth in time, worst", worst("10x"), 10

@@ -14,6 +14,13 @@ from tools.bench.benchmark.suites.programs import METRICS, measure_cases
 
 PROGRAMS = ("python-malloc", "lua", "gawk", "jq", "bison")
 WORKLOADS = ("trees", "strings")
+# Shell loops. None of these programs leaks, so LeakSanitizer never starts its symbolizer.
+SCRIPTS = {
+    "sh pipelines": ("sh", "x=$(ls / | grep u | wc -l)"),
+    "bash commands": ("bash", "/bin/echo $i"),
+    "bash, no malloc": ("bash", "/bin/true"),
+}
+SCRIPT_ROUNDS = 200
 SITE_COUNTS = {"small": 10_000, "large": 100_000}
 FORMATS = ("text", "json", "html", "pprof")
 
@@ -42,6 +49,18 @@ def added_time(bench: Bench) -> None:
     bench.measure(table, {
         name: bench.workload_trials(contenders, bench.workload_command(name, "free"))
         for name in WORKLOADS
+    })
+    table = Table("leaks-scripts", "Leak hunting in short processes", METRICS, "glibc", OVER)
+    rounds = max(1, round(SCRIPT_ROUNDS * bench.scale))
+    bench.measure(table, {
+        row: {
+            name: functools.partial(
+                bench.launcher.run_program,
+                [*words, shell, "-c", f"for i in $(seq {rounds}); do {body}; done; :"],
+            )
+            for name, words in contenders.items()
+        }
+        for row, (shell, body) in SCRIPTS.items()
     })
 
 

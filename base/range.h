@@ -75,3 +75,10 @@ static inline size_t size_minus(size_t a, size_t b)
 {
     return a > b ? a - b : 0;
 }
+
+/* Whether a page's worth of bytes from `start` on are all zero. */
+static inline bool range_page_is_zero(uintptr_t start)
+{
+    const char *bytes = (const char *)start;
+    return !*bytes && __builtin_memcmp(bytes, bytes + 1, PAGE_BYTES - 1) == 0;
+}

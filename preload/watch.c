@@ -15,6 +15,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 enum { ADVICE_GUARD_INSTALL = 102 };
@@ -70,12 +71,54 @@ static void note_unseen(uintptr_t start, size_t bytes)
     roots_note_altered((struct range){start, start + bytes});
 }
 
+/* Before a call that may change pages of the heap. Returns whether it is of that kind. */
+static bool note_pages(long number, const long arguments[6])
+{
+    uintptr_t start = (uintptr_t)arguments[0];
+    size_t bytes = (size_t)arguments[1];
+    switch (number) {
+    case SYS_mmap:
+        if (arguments[3] & MAP_FIXED)
+            altered_note(start);
+        return true;
+    case SYS_mprotect:
+        pages_note_protection((int)arguments[2]);
+        altered_note(start);
+        return true;
+    case SYS_pkey_mprotect:
+        pages_note_protection((int)arguments[2]);
+        note_unseen(start, bytes);
+        return true;
+    case SYS_mlock:
+    case SYS_mlock2:
+        altered_note(start);
+        return true;
+    case SYS_madvise:
+        if (advice_lasts((int)arguments[2]))
+            note_unseen(start, bytes);
+        return true;
+    case SYS_munmap:
+        note_unseen(start, bytes);
+        return true;
+    case SYS_mremap:
+        altered_unify((struct range){start, start + bytes});
+        note_unseen(start, bytes);
+        if (arguments[3] & MREMAP_FIXED)
+            note_unseen((uintptr_t)arguments[4], (size_t)arguments[2]);
+        return true;
+    case SYS_shmat:
+        /* Once detached, the segment leaves a hole. */
+        note_unseen((uintptr_t)arguments[1], 1);
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* For the calls that confine the process, or claim its pages. */
 static long watch(long number, const long arguments[6])
 {
     int request = (int)arguments[0];
-    bool is_unseen = /* in the list of mappings */
-        number == SYS_pkey_mprotect || number == SYS_munmap ||
-        (number == SYS_madvise && advice_lasts((int)arguments[2]));
     if (number == SYS_seccomp &&
         (request == SECCOMP_SET_MODE_STRICT || request == SECCOMP_SET_MODE_FILTER))
         return install(number, arguments, request == SECCOMP_SET_MODE_STRICT,
@@ -88,23 +131,18 @@ static long watch(long number, const long arguments[6])
         kernel_note_userfault();
         world_enter(stop_tracking, NULL);
     }
-    if (number == SYS_mprotect || number == SYS_pkey_mprotect)
-        pages_note_protection((int)arguments[2]);
-    if (number == SYS_mprotect || (number == SYS_mmap && arguments[3] & MAP_FIXED))
-        altered_note((uintptr_t)arguments[0]);
-    if (is_unseen)
-        note_unseen((uintptr_t)arguments[0], (size_t)arguments[1]);
     return make(number, arguments);
 }
 
 bool watch_syscall(long number, const long arguments[6], long *result)
 {
-    bool watched = number == SYS_seccomp || number == SYS_prctl || number == SYS_userfaultfd ||
-                   number == SYS_pkey_mprotect || number == SYS_mprotect || number == SYS_madvise ||
-                   number == SYS_mmap || number == SYS_munmap;
-    if (watched)
+    if (note_pages(number, arguments))
+        *result = make(number, arguments);
+    else if (number == SYS_seccomp || number == SYS_prctl || number == SYS_userfaultfd)
         *result = watch(number, arguments);
-    return watched;
+    else
+        return false;
+    return true;
 }
 
 GENC_EXPORT int prctl(int option, ...)
@@ -118,24 +156,59 @@ GENC_EXPORT int prctl(int option, ...)
     return (int)watch(SYS_prctl, arguments);
 }
 
-GENC_EXPORT int madvise(void *start, size_t bytes, int advice)
+static int note_and_make(long number, const long arguments[6])
 {
-    return (int)watch(SYS_madvise, (const long[6]){(long)start, (long)bytes, advice});
+    note_pages(number, arguments);
+    return (int)make(number, arguments);
 }
 
-GENC_EXPORT int munmap(void *start, size_t bytes)
+GENC_EXPORT int madvise(void *start, size_t bytes, int advice)
 {
-    note_unseen((uintptr_t)start, bytes);
-    return NEXT(munmap)(start, bytes);
+    return note_and_make(SYS_madvise, (const long[6]){(long)start, (long)bytes, advice});
 }
 
 GENC_EXPORT int mprotect(void *start, size_t bytes, int protection)
 {
-    return (int)watch(SYS_mprotect, (const long[6]){(long)start, (long)bytes, protection});
+    return note_and_make(SYS_mprotect, (const long[6]){(long)start, (long)bytes, protection});
 }
 
 GENC_EXPORT int pkey_mprotect(void *start, size_t bytes, int protection, int key)
 {
-    return (int)watch(key == -1 ? SYS_mprotect : SYS_pkey_mprotect,
-                      (const long[6]){(long)start, (long)bytes, protection, key});
+    return note_and_make(key == -1 ? SYS_mprotect : SYS_pkey_mprotect,
+                         (const long[6]){(long)start, (long)bytes, protection, key});
+}
+
+GENC_EXPORT int munmap(void *start, size_t bytes)
+{
+    note_pages(SYS_munmap, (const long[6]){(long)start, (long)bytes});
+    return NEXT(munmap)(start, bytes);
+}
+
+GENC_EXPORT void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    note_pages(SYS_mremap,
+               (const long[6]){(long)start, (long)bytes, (long)new_bytes, flags, (long)target});
+    return NEXT(mremap)(start, bytes, new_bytes, flags, target);
+}
+
+GENC_EXPORT void *shmat(int segment, const void *start, int flags)
+{
+    note_pages(SYS_shmat, (const long[6]){segment, (long)start, flags});
+    return NEXT(shmat)(segment, start, flags);
+}
+
+GENC_EXPORT int mlock(const void *start, size_t bytes)
+{
+    note_pages(SYS_mlock, (const long[6]){(long)start, (long)bytes});
+    return NEXT(mlock)(start, bytes);
+}
+
+GENC_EXPORT int mlock2(const void *start, size_t bytes, unsigned flags)
+{
+    note_pages(SYS_mlock2, (const long[6]){(long)start, (long)bytes, flags});
+    return NEXT(mlock2)(start, bytes, flags);
 }

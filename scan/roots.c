@@ -155,6 +155,24 @@ static bool add_gap(struct range range)
     return regions_add(&gaps, (struct region){.range = range});
 }
 
+/* Shared memory that the program mapped over a block stays a root. It can be written through
+ * another mapping, unseen by the tracker, and its pages need not be in the page table. */
+static bool add_heap_gaps(void)
+{
+    struct range rest = window_heap_used();
+    size_t count = 0;
+    const struct mapping *mapping = mappings_from(rest.start, &count);
+    for (; count-- && mapping->range.start < rest.end; mapping++) {
+        if (!mapping->shared)
+            continue;
+        if (rest.start < mapping->range.start &&
+            !add_gap((struct range){rest.start, mapping->range.start}))
+            return false;
+        rest.start = mapping->range.end;
+    }
+    return rest.start >= rest.end || add_gap(rest);
+}
+
 static void visit_registers(struct visit *visit, const struct stopped_thread *thread, bool caller)
 {
     for (size_t i = 0; i < GENC_COUNT(thread->registers); i++)
@@ -242,7 +260,7 @@ static const char *visit_all(struct visit *visit)
 
     gaps.count = labels.count = 0;
     regions_sort(&excluded);
-    bool complete = add_gap(window_heap_used());
+    bool complete = add_heap_gaps();
     for (size_t cell = 0; cell < WINDOW_CELL_COUNT; cell++)
         complete &= add_gap(window_cell_used(cell));
     for (size_t i = 0; i < excluded.count; i++)

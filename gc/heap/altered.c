@@ -1,8 +1,11 @@
 #include "gc/heap/altered.h"
 
 #include "base/sys.h"
+#include "base/window.h"
 #include "gc/heap/span.h"
 
+#include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 void altered_note(uintptr_t address)
@@ -14,6 +17,44 @@ void altered_note(uintptr_t address)
 bool altered_is_possible(struct block block)
 {
     return block.slot_bytes >= PAGE_BYTES && GENC_LOAD(heap.spans[span_of(block.start)].is_altered);
+}
+
+/* The kernel looks at the old range first. It can never grow this far, past genc's own memory. */
+static bool spans_mappings(struct range pages)
+{
+    return sys_call(SYS_mremap, pages.start, range_bytes(pages), window_own().end - pages.start,
+                    0) == -EFAULT;
+}
+
+static void copy_used_pages(uintptr_t to, uintptr_t from, size_t bytes)
+{
+    for (size_t offset = 0; offset < bytes; offset += PAGE_BYTES)
+        if (!range_page_is_zero(from + offset))
+            memcpy((void *)(to + offset), (const void *)(from + offset), PAGE_BYTES);
+}
+
+/* The copy is a root until it is in place, and then counts as written, like any new mapping. */
+void altered_unify(struct range range)
+{
+    struct block block;
+    struct range pages = range_pages(range);
+    size_t bytes = range_bytes(pages);
+    if (range.start % PAGE_BYTES || !block_find(range.start, &block) ||
+        bytes > block.start + block.slot_bytes - range.start || altered_is_possible(block) ||
+        !spans_mappings(pages))
+        return;
+    long copy =
+        sys_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (sys_failed(copy))
+        return;
+    copy_used_pages((uintptr_t)copy, pages.start, bytes);
+    if (!sys_failed(
+            sys_call(SYS_mremap, copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages.start)))
+        return;
+    /* A failed call may have unmapped its target. */
+    if (window_map(pages))
+        copy_used_pages(pages.start, (uintptr_t)copy, bytes);
+    sys_call(SYS_munmap, copy, bytes);
 }
 
 void altered_restore(struct range range)

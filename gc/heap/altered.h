@@ -1,5 +1,5 @@
-/* Heap pages that the program has protected, mapped over or unmapped. glibc unmaps a large block
- * when it is freed, so a program may leave such pages in one. Any thread. */
+/* Heap pages that the program has protected, locked, mapped over, moved or unmapped. glibc unmaps
+ * a large block when it is freed, so a program may leave such pages in one. Any thread. */
 #pragma once
 
 #include "gc/heap/heap.h"
@@ -12,6 +12,10 @@ void altered_note(uintptr_t address);
 
 /* Whether the program has ever changed pages of this block's span. */
 bool altered_is_possible(struct block block);
+
+/* The program is about to pass `range` to mremap, which needs a single mapping. Under glibc a block
+ * lies in one. Here tracking, huge pages and realloc split them, so it is copied if need be. */
+void altered_unify(struct range range);
 
 /* Replaces the whole pages in `range` with fresh ones. */
 void altered_restore(struct range range);

@@ -29,10 +29,8 @@ static bool looks_sparse(struct range range)
 {
     size_t step_bytes = align_down(range_bytes(range) / SAMPLE_PAGES, PAGE_BYTES);
     size_t used_count = 0;
-    for (size_t i = 0; i < SAMPLE_PAGES; i++) {
-        const char *page = (const char *)range.start + i * step_bytes + step_bytes / 2;
-        used_count += *page || memcmp(page, page + 1, PAGE_BYTES - 1) != 0;
-    }
+    for (size_t i = 0; i < SAMPLE_PAGES; i++)
+        used_count += !range_page_is_zero(range.start + i * step_bytes + step_bytes / 2);
     return used_count <= SAMPLE_PAGES / 2;
 }
 

@@ -1,10 +1,21 @@
-/* Ways to make pages inaccessible without losing their contents. */
+/* Ways to alter pages: to share them, or make them inaccessible without losing their contents. */
 #pragma once
 
 #include "hazard.h"
 
+#include <sys/shm.h>
+
 enum { PAGE = 4096, GUARD_INSTALL = 102 };
 enum { BY_READ_ONLY, BY_NO_ACCESS, BY_EXECUTE_ONLY, BY_KEY, BY_GUARD_BESIDE, WAYS };
+
+/* Attaches a new System V segment, which goes when it is last detached. */
+static inline void *segment_new(size_t size, int *id)
+{
+    *id = shmget(IPC_PRIVATE, size, 0600);
+    void *memory = shmat(*id, NULL, 0);
+    EXPECT(memory != MAP_FAILED && shmctl(*id, IPC_RMID, NULL) == 0);
+    return memory;
+}
 
 /* A system call tells whether a page can be read, without a signal. */
 static inline bool readable(const void *page)

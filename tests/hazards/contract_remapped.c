@@ -1,0 +1,38 @@
+/* Under glibc a large block lies in one mapping, so mremap can move and extend its pages. Blocks
+ * that are then lost, with holes in them, must be usable when they are handed out again. */
+#include "protect.h"
+
+#include <malloc.h>
+
+static OPAQUE void move_pages_away(char *block, size_t size)
+{
+    char *pages = block + -(uintptr_t)block % PAGE;
+    size -= PAGE;
+    fill(pages, size, size);
+    char *moved = mremap(pages, size, 2 * size, MREMAP_MAYMOVE);
+    EXPECT(moved != MAP_FAILED);
+    check(moved, size, size);
+    EXPECT(munmap(moved, 2 * size) == 0);
+}
+
+/* realloc moves the page tables of such a block, which leaves it in several mappings. */
+static OPAQUE char *grown_block(size_t size)
+{
+    char *block = block_new(size, 0);
+    void *neighbour = block_new(size, 0);
+    block = realloc(block, size + 8 * MB);
+    free(neighbour);
+    return block;
+}
+
+int main(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+    move_pages_away(grown_block(16 * MB), 24 * MB);
+    for (size_t size = MB; size <= 8 * MB; size += MB) {
+        leak(BLOCK, 16 * MB);
+        move_pages_away(block_new(size, 0), size);
+    }
+    leak_hard(MB);
+    return verdict();
+}

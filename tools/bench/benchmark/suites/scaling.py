@@ -2,30 +2,62 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
+
 from tools.bench.benchmark.bench import Bench, Trial, Words
+from tools.bench.benchmark.launch import Sample
 from tools.bench.benchmark.results import OVER, Table
 
+Commands = Callable[[Bench, int], dict[str, Words]]
 
-def commands(bench: Bench, times: int) -> dict[str, Words]:
-    def command(name: str, *parameters: str) -> Words:
-        return bench.genc() + bench.workload_command(name, "leak", *parameters, times=times)
+# More than any run takes. A hypervisor may take back memory that has been free for a few seconds.
+# A small run would then reuse what the last one left, and only a large one pay to fetch more.
+WARM_MIB = 2560
 
+
+def servers(bench: Bench, mode: str, times: int) -> dict[str, Words]:
+    command = functools.partial(bench.workload_command, "steady", mode, times=times)
     return {
-        "heap, 100 MiB": command("steady", "live_mib=100", "churn_mib=200", "old_percent=20"),
-        "threads, 100": command("steady", "live_mib=8", "churn_mib=100", f"busy={100 * times}"),
-        "references, a million": command("weak"),
-        "finalizers, a million": command("finalizers"),
-        "sites, 10,000": [f"GENC_LEAKS={bench.launcher.scratch / 'report'}",
-                          *command("sites", "sites=10000")],
+        "heap, 100 MiB": command("live_mib=100", "churn_mib=200", "old_percent=20"),
+        "threads, 100": command("live_mib=8", "churn_mib=100", f"busy={100 * times}"),
     }
+
+
+def own_commands(bench: Bench, times: int) -> dict[str, Words]:
+    command = functools.partial(bench.workload_command, times=times)
+    commands = servers(bench, "leak", times) | {
+        "references, a million": command("weak", "leak"),
+        "finalizers, a million": command("finalizers", "leak"),
+        "sites, 10,000": [f"GENC_LEAKS={bench.launcher.scratch / 'report'}",
+                          *command("sites", "leak", "sites=10000")],
+    }
+    return {row: bench.genc() + words for row, words in commands.items()}
+
+
+def peer_commands(bench: Bench, times: int) -> dict[str, Words]:
+    commands = {f"glibc: {row}": words for row, words in servers(bench, "free", times).items()}
+    commands["Boehm: references"] = bench.workload_command("weak_boehm", "leak", times=times)
+    return commands
+
+
+def run_warm(bench: Bench, command: Words) -> Sample:
+    bench.launcher.run_workload(bench.workload_command("warm", "free", f"mib={WARM_MIB}"))
+    return bench.workload_trial(command)()
+
+
+def measure(bench: Bench, name: str, title: str, commands: Commands) -> None:
+    rows: dict[str, dict[str, Trial]] = {}
+    for times in (1, 10):
+        for row, command in commands(bench, times).items():
+            rows.setdefault(row, {})[f"{times}x"] = functools.partial(run_warm, bench, command)
+    bench.measure(Table(name, title, ["time_s", "cpu_s", "rss_mib"], "1x", OVER), rows)
 
 
 def scaling(bench: Bench) -> None:
     """ten times the heap, threads, references, finalizers and allocation sites"""
-    bench.make("bench_steady", "bench_weak", "bench_finalizers", "bench_sites")
-    rows: dict[str, dict[str, Trial]] = {}
-    for times in (1, 10):
-        for row, command in commands(bench, times).items():
-            rows.setdefault(row, {})[f"{times}x"] = bench.workload_trial(command)
-    table = Table("scaling", "Ten times the size", ["time_s", "cpu_s", "rss_mib"], "1x", OVER)
-    bench.measure(table, rows)
+    bench.make(*(f"bench_{name}"
+                 for name in ("steady", "weak", "weak_boehm", "finalizers", "sites", "warm")))
+    measure(bench, "scaling", "Ten times the size", own_commands)
+    if bench.chosen_peers != []:
+        measure(bench, "scaling-peers", "Ten times the size, without genc", peer_commands)

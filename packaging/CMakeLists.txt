@@ -34,11 +34,13 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/copyright TYPE DOC)
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The genc authors")
 set(CPACK_PACKAGE_VENDOR ${CPACK_PACKAGE_CONTACT})
+string(REGEX REPLACE "^A " "" CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")
 set(CPACK_PACKAGE_DESCRIPTION
-    "Preloaded or linked, genc replaces malloc and reclaims the blocks that a program leaks.
-The genc command reports where they came from.")
+    "Preloaded or linked, genc replaces malloc and reclaims the blocks that a
+program leaks. The genc command reports where they came from.")
 set(CPACK_PACKAGE_FILE_NAME genc-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/compress.cmake)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
@@ -46,6 +48,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The library loads these with dlopen, where dpkg-shlibdeps cannot see them.
+# The library maps these at run time, where dpkg-shlibdeps cannot see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libelf1, libunwind8")
 include(CPack)

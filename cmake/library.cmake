@@ -14,9 +14,10 @@ endfunction()
 genc_private_library(GENC_LIBUNWIND libunwind-generic libunwind-x86_64.so.8)
 genc_private_library(GENC_LIBELF libelf libelf.so.1)
 
-# Walking a stack stores words one by one, and would stall on reloading them in pairs.
-file(GLOB GENC_OBSERVE_SOURCES ${PROJECT_SOURCE_DIR}/gc/observe/*.c)
-set_source_files_properties(${GENC_OBSERVE_SOURCES}
+# This code stores words one by one, and would stall on reloading them in pairs.
+file(GLOB GENC_SCALAR_SOURCES ${PROJECT_SOURCE_DIR}/gc/observe/*.c
+                              ${PROJECT_SOURCE_DIR}/gc/refs/*.c)
+set_source_files_properties(${GENC_SCALAR_SOURCES}
                             PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 function(genc_add_layer_sources target layer)

@@ -36,6 +36,12 @@ static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)
     return pointer;
 }
 
+/* Starts taking a cache line from other cores. Never faults. */
+static inline void cpu_prefetch_for_write(uintptr_t address)
+{
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+}
+
 static inline void cpu_relax(void)
 {
     __builtin_ia32_pause();

@@ -66,7 +66,7 @@ int genc_finalize(void *block, void (*run)(void *block, void *data), void *data)
     /* A new watch is young, as its data may be. It joins the chain behind the one it replaces. */
     bool replaces = word_load_state(target.word) & STATE_WATCHED &&
                     (watch_find(target, WATCH_FINALIZER) || watch_find(target, WATCH_READY));
-    struct watch *watch = run ? watch_add(WATCH_FINALIZER, target) : NULL;
+    struct watch *watch = run ? watch_add(WATCH_FINALIZER, &target) : NULL;
     if (watch) {
         watch->run = run;
         watch->data = data;

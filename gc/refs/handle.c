@@ -49,7 +49,7 @@ genc_handle *genc_handle_new(void *block)
         return NULL;
     collect_lock();
     handle->target = block;
-    bool watched = object_watch(handle, WATCH_HANDLE, target);
+    bool watched = object_watch(handle, WATCH_HANDLE, &target);
     collect_unlock();
     return watched ? handle : NULL;
 }

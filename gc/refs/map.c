@@ -120,7 +120,7 @@ int genc_map_put(genc_map *map, void *key, void *value)
     if (!entry)
         return -1;
     collect_lock();
-    bool watched = object_watch(entry, WATCH_ENTRY, block);
+    bool watched = object_watch(entry, WATCH_ENTRY, &block);
     if (watched) {
         struct map_entry **replaced = find(map, key);
         if (replaced)

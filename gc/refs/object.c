@@ -89,7 +89,7 @@ void *object_new(enum object_type type)
     return object;
 }
 
-bool object_watch(void *object, enum watch_kind kind, struct block target)
+bool object_watch(void *object, enum watch_kind kind, const struct block *target)
 {
     struct watch *watch = watch_add(kind, target);
     if (!watch)

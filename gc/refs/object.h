@@ -74,7 +74,7 @@ void *object_new(enum object_type type);
 
 /* Collector's lock held. Completes a new object as the owner of a watch on `target`. False, with
  * errno set, if memory is short. */
-bool object_watch(void *object, enum watch_kind kind, struct block target);
+bool object_watch(void *object, enum watch_kind kind, const struct block *target);
 
 static inline enum object_type object_type_of(struct block block)
 {

@@ -51,7 +51,7 @@ static int set_size(struct block block, size_t bytes)
             outside_end(watch);
         return 0;
     }
-    if (!watch && !(watch = watch_add(WATCH_OUTSIDE, block)))
+    if (!watch && !(watch = watch_add(WATCH_OUTSIDE, &block)))
         return ENOMEM;
     account((ptrdiff_t)(bytes - watch->outside_bytes));
     watch->outside_bytes = bytes;

@@ -143,7 +143,7 @@ genc_ref *genc_queue_wait(genc_queue *queue, int timeout_ms)
 static long open_descriptor(genc_queue *queue)
 {
     struct block block = block_at((uintptr_t)queue);
-    if (!watch_find(block, WATCH_DESCRIPTOR) && !watch_add(WATCH_DESCRIPTOR, block))
+    if (!watch_find(block, WATCH_DESCRIPTOR) && !watch_add(WATCH_DESCRIPTOR, &block))
         return -ENOMEM;
     long descriptor = event_open(queue);
     queue->has_descriptor = descriptor >= 0;

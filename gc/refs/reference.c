@@ -8,6 +8,9 @@
 #include "gc/refs/object.h"
 #include "gc/refs/queue.h"
 
+/* Some watch may belong to a cleared reference. If not, sifting need not read the references. */
+static bool any_is_cleared;
+
 static void clear(genc_ref *ref, bool is_soft)
 {
     GENC_STORE(ref->target, NULL);
@@ -41,8 +44,10 @@ void reference_clear_weak(bool full)
 {
     for (enum watch_kind kind = WATCH_SOFT; kind <= WATCH_WEAK; kind++)
         FOR_EACH_WATCH (watch, kind, full)
-            if (must_clear(watch))
+            if (must_clear(watch)) {
                 clear_for_queue(watch);
+                any_is_cleared = true;
+            }
 }
 
 /* A soft reference that let go of a block which is in use anyway counts as used, or the same ones
@@ -58,8 +63,10 @@ static enum fate judge(struct watch *watch)
 {
     genc_ref *ref = watch->owner;
     enum watch_kind kind = watch_kind_of(watch);
-    enum fate fate = fate_least(fate_of(watch->target), fate_of((uintptr_t)ref));
-    if (fate == FATE_GONE || !ref->target || (kind != WATCH_PHANTOM && must_clear(watch))) {
+    enum fate target_fate = fate_of(watch->target);
+    enum fate fate = fate_least(target_fate, fate_of((uintptr_t)ref));
+    if (fate == FATE_GONE || (any_is_cleared && !ref->target) ||
+        (target_fate == FATE_YOUNG && kind != WATCH_PHANTOM && must_clear(watch))) {
         clear_for_queue(watch);
         if (fate_is_marked((uintptr_t)ref))
             enqueue(watch);
@@ -74,6 +81,7 @@ void reference_sift(bool full)
 {
     for (enum watch_kind kind = WATCH_SOFT; kind <= WATCH_PHANTOM; kind++)
         watch_sift(kind, full, judge);
+    any_is_cleared &= !full;
 }
 
 void reference_end(struct watch *watch)
@@ -100,7 +108,7 @@ static genc_ref *reference_new(enum object_type type, enum watch_kind kind, void
         soft->used_ticks = cpu_ticks();
         GENC_STORE(cycle_has_soft_references, true);
     }
-    bool watched = object_watch(ref, kind, block);
+    bool watched = object_watch(ref, kind, &block);
     collect_unlock();
     return watched ? ref : NULL;
 }
@@ -142,6 +150,7 @@ int genc_ref_clear(genc_ref *ref)
         return -1;
     collect_lock();
     clear(ref, type == OBJECT_SOFT);
+    any_is_cleared = true;
     collect_unlock();
     return 0;
 }

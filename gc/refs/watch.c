@@ -1,5 +1,6 @@
 #include "gc/refs/watch.h"
 
+#include "base/cpu.h"
 #include "gc/collect/client.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/words.h"
@@ -10,6 +11,7 @@ _Static_assert(AREA_BYTES % sizeof(struct watch) == 0 && (int)WATCH_KINDS <= ARE
 
 /* With this many watches of a kind, most pages of chain heads are in use. */
 enum { DENSE_WATCHES = 1 << 15, SPARSE_SHARE = 4 };
+enum { AHEAD_BYTES = 512 };
 
 struct watch_table watch_tables[WATCH_KINDS];
 
@@ -85,8 +87,9 @@ static void make_managed(struct block block)
     word_set_site(block.word, SITE_MANAGED);
 }
 
-struct watch *watch_add(enum watch_kind kind, struct block block)
+struct watch *watch_add(enum watch_kind kind, const struct block *target)
 {
+    struct block block = *target;
     struct watch_table *table = &watch_tables[kind];
     if (!make_room(kind) || (kind == WATCH_FINALIZER && !make_room(WATCH_READY)) ||
         !area_reserve(AREA_HEADS, head_end_bytes(block)))
@@ -97,6 +100,12 @@ struct watch *watch_add(enum watch_kind kind, struct block block)
     struct watch *watch = watch_at(kind, table->count++);
     watch_id previous = 0;
     watch_id *link = head_of(block);
+    /* Each lock waits for earlier stores, so the lines that the next few calls will probably write
+     * are fetched now. Another core often has them: the finalizers' thread, or a marker. */
+    cpu_prefetch_for_write((uintptr_t)watch + AHEAD_BYTES);
+    cpu_prefetch_for_write((uintptr_t)link + AHEAD_BYTES);
+    cpu_prefetch_for_write((uintptr_t)block.word + AHEAD_BYTES);
+    cpu_prefetch_for_write(block.start + AHEAD_BYTES);
     for (; is_one_per_block(watch_by_id(*link)); link = &watch_by_id(*link)->next)
         previous = *link;
     *watch = (struct watch){.target = block.start, .next = *link, .previous = previous};

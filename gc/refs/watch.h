@@ -84,7 +84,7 @@ struct watch *watch_find(struct block block, enum watch_kind kind);
 
 /* A young watch for the caller to fill in, or NULL if memory is short. Except for a handle, it
  * makes a malloc block a managed one, which skips the quarantine. */
-struct watch *watch_add(enum watch_kind kind, struct block block);
+struct watch *watch_add(enum watch_kind kind, const struct block *target);
 
 /* Fills the gap with other watches of the kind. */
 void watch_remove(struct watch *watch);

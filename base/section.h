@@ -7,7 +7,7 @@
 #include "base/compiler.h"
 #include "base/cpu.h"
 
-enum { SECTION_PLACES = 8 };
+enum { SECTION_PLACES = 8, SECTION_STACK_BYTES = 1024 };
 
 GENC_SHARED GENC_THREAD_LOCAL struct sections {
     unsigned depth;
@@ -20,6 +20,9 @@ GENC_SHARED GENC_THREAD_LOCAL struct sections {
 GENC_INLINE void section_enter(void)
 {
     unsigned depth = sections_here.depth;
+    /* A section that overflows the stack cannot be finished, so the overflow comes first. */
+    if (!depth)
+        cpu_touch_stack(SECTION_STACK_BYTES);
     uintptr_t *place = &sections_here.places[depth % SECTION_PLACES];
     *place = cpu_stack_pointer();
     GENC_ORDER();

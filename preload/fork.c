@@ -23,6 +23,7 @@ void _IO_list_resetlock(void);
 static __typeof__(__register_atfork) *libc_register;
 
 static GENC_THREAD_LOCAL bool holds_locks;
+static GENC_THREAD_LOCAL signal_mask program_mask;
 
 /* Like glibc, a lone thread takes no lock, so that it may fork in a handler that interrupted
  * malloc. fork locks the list of streams after these handlers, but a thread that holds that lock
@@ -33,6 +34,7 @@ static void prepare(void)
     if (!holds_locks)
         return;
     _IO_list_lock();
+    program_mask = world_defer_signals(); /* A handler might jump out, and leave all this locked. */
     collect_lock();
     lock_acquire(&calltree.lock);
     heap_lock_all();
@@ -46,6 +48,7 @@ static void unlock(void (*unlock_streams)(void))
     lock_release(&calltree.lock);
     collect_unlock();
     unlock_streams();
+    signals_set_mask(program_mask, NULL);
 }
 
 static void in_parent(void)

@@ -71,6 +71,14 @@ static bool owns_memory(void)
     return GENC_LOAD(home->process.pid) == sys_call(SYS_getpid);
 }
 
+signal_mask world_defer_signals(void)
+{
+    signal_mask blocked = WORLD_DEFERRABLE;
+    signal_mask before = 0;
+    sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
+    return before;
+}
+
 static void take_turn(struct lock *entered)
 {
     if (lock_try(entered))

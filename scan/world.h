@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/range.h"
+#include "scan/signals.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -10,6 +11,14 @@
 
 /* glibc keeps this signal for itself and removes it from the sets that programs build. */
 enum { WORLD_SIGNAL = 33 };
+
+/* The signals that can be made to wait. Stops must go on, and a blocked fault would kill. */
+#define WORLD_DEFERRABLE                                                                           \
+    (~(SIGNALS_ONE(WORLD_SIGNAL) | SIGNALS_ONE(SIGSEGV) | SIGNALS_ONE(SIGBUS) |                    \
+       SIGNALS_ONE(SIGSYS)))
+
+/* Blocks them, and returns the mask to restore. */
+signal_mask world_defer_signals(void);
 
 struct stopped_thread {
     pid_t tid;

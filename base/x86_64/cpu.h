@@ -42,6 +42,12 @@ static inline void cpu_prefetch_for_write(uintptr_t address)
     __asm__ volatile("prefetchw (%0)" : : "r"(address));
 }
 
+/* Faults if the stack ends within this distance. */
+static inline __attribute__((always_inline)) void cpu_touch_stack(uintptr_t bytes)
+{
+    __asm__ volatile("cmpb $0, (%%rsp,%0)" : : "r"(-bytes) : "cc");
+}
+
 static inline void cpu_relax(void)
 {
     __builtin_ia32_pause();

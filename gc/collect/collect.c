@@ -178,17 +178,6 @@ static void serve(void *argument)
     advance(slice_length_ns(request));
 }
 
-/* A cycle is long enough for signals to pile up, and their handlers may allocate or leave in any
- * way. So they wait until the lock is released. */
-static signal_mask defer_signals(void)
-{
-    signal_mask blocked = SIGNALS_ALL & ~SIGNALS_ONE(WORLD_SIGNAL) & ~SIGNALS_ONE(SIGSEGV) &
-                          ~SIGNALS_ONE(SIGBUS) & ~SIGNALS_ONE(SIGSYS);
-    signal_mask before = 0;
-    sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
-    return before;
-}
-
 /* Lock held. Returns why nothing was reclaimed, or NULL. */
 static const char *run(struct request request)
 {
@@ -215,7 +204,8 @@ static const char *lock_and_run(struct request request)
     /* A thread that holds the lock is in the middle of changing what a cycle would read. */
     if (lock_depth)
         return "the collector is busy";
-    signal_mask mask = defer_signals();
+    /* A cycle is long enough for signals to pile up, and their handlers may allocate. */
+    signal_mask mask = world_defer_signals();
     collect_lock();
     const char *skipped = request.forced || is_due(request.coming_bytes) ? run(request) : NULL;
     collect_unlock();
@@ -269,7 +259,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
         return false;
     }
     tlab_flush();
-    signal_mask mask = defer_signals();
+    signal_mask mask = world_defer_signals();
     collect_lock();
     bool relieved = attempt > 0 && client_await_relief();
     struct quarantine_totals lost;

@@ -33,6 +33,8 @@ __asm__(".pushsection .text\n"
         "__sigsetjmp:\n"
         "1:  mov %rsp, 80(%rdi)\n"
         "    mov %rbp, 96(%rdi)\n"
+        "    mov escape_last_setjmp@gottpoff(%rip), %rax\n" /* see scan/escape.h */
+        "    mov %rsp, %fs:(%rax)\n"
         "    mov setjmp_next(%rip), %rax\n"
         "    test %rax, %rax\n"
         "    jz 2f\n"

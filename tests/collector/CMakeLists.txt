@@ -18,3 +18,17 @@ add_executable(steps_test x86_64/steps_test.c ${PROJECT_SOURCE_DIR}/preload/mall
 target_compile_options(steps_test PRIVATE ${GENC_NO_BUILTINS})
 target_link_libraries(steps_test PRIVATE unit_main)
 add_test(NAME collector.steps COMMAND steps_test)
+
+set(wrappers binding.c jumps.c malloc.c next.c x86_64/setjmp.c)
+list(TRANSFORM wrappers PREPEND ${PROJECT_SOURCE_DIR}/preload/)
+add_executable(jumps_test x86_64/jumps_test.c ${wrappers})
+target_compile_options(jumps_test PRIVATE ${GENC_NO_BUILTINS})
+# The stepping macros move the stack pointer behind the back of the unwind tables.
+set_source_files_properties(x86_64/jumps_test.c PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
+target_link_libraries(jumps_test PRIVATE unit_main)
+add_test(NAME collector.jumps COMMAND jumps_test)
+add_test(NAME collector.jumps.recording COMMAND ${CMAKE_COMMAND} -E env GENC_STACKS=all
+                                                $<TARGET_FILE:jumps_test>)
+# A string instruction would trap once for each byte.
+set_tests_properties(collector.jumps collector.jumps.recording PROPERTIES
+                     ENVIRONMENT GLIBC_TUNABLES=glibc.cpu.x86_rep_stosb_threshold=0x1000000)

@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/sys.h"
 #include "gc/observe/counters.h"
+#include "tests/collector/x86_64/step.h"
 #include "tests/unit/blocks.h"
 
 #include <linux/futex.h>
@@ -72,16 +73,6 @@ static void on_step(int signal, siginfo_t *info, void *context)
     if (due || collector_is_waiting)
         swap_turn(&collector_turn, &program_turn);
 }
-
-/* The flags are pushed below the red zone. `pointer` is in a register at the time. */
-#define CHANGE_FLAGS(change, pointer)                                                              \
-    __asm__ volatile("lea -128(%%rsp), %%rsp; pushfq; " change ", (%%rsp); popfq;"                 \
-                     "lea 128(%%rsp), %%rsp"                                                       \
-                     : "+r"(pointer)                                                               \
-                     :                                                                             \
-                     : "memory", "cc")
-#define STEP_ON(pointer) CHANGE_FLAGS("orq $0x100", pointer)
-#define STEP_OFF(pointer) CHANGE_FLAGS("andq $~0x100", pointer)
 
 /* One call site, so that it is known by the time that it is stepped. */
 static GENC_NOINLINE void *allocate(size_t bytes, bool stepped)

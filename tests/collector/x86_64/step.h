@@ -1,0 +1,12 @@
+/* Single-stepping: between STEP_ON and STEP_OFF, each instruction raises SIGTRAP. */
+#pragma once
+
+/* The flags are pushed below the red zone. `pointer` is in a register at the time. */
+#define CHANGE_FLAGS(change, pointer)                                                              \
+    __asm__ volatile("lea -128(%%rsp), %%rsp; pushfq; " change ", (%%rsp); popfq;"                 \
+                     "lea 128(%%rsp), %%rsp"                                                       \
+                     : "+r"(pointer)                                                               \
+                     :                                                                             \
+                     : "memory", "cc")
+#define STEP_ON(pointer) CHANGE_FLAGS("orq $0x100", pointer)
+#define STEP_OFF(pointer) CHANGE_FLAGS("andq $~0x100", pointer)

@@ -14,8 +14,6 @@ void counters_note_cycle(const struct cycle_plan *plan, const struct cycle_resul
         return;
     }
     ++*(plan->facts.full ? &counters.full_cycles : &counters.minor_cycles);
-    counters.sliced_cycles += result->sliced;
-    counters.lost_bytes += result->dead_bytes;
     counters.reclaimed_bytes += result->reclaimed_bytes;
     counters.promoted_bytes += result->marked.promoted_bytes;
 

@@ -5,9 +5,9 @@
 #include "gc/heap/class.h"
 
 struct counters {
-    uint64_t minor_cycles, full_cycles, sliced_cycles, skipped_cycles;
+    uint64_t minor_cycles, full_cycles, skipped_cycles;
     uint64_t total_ns, last_pause_ns, longest_pause_ns;
-    uint64_t lost_bytes, reclaimed_bytes, promoted_bytes;
+    uint64_t reclaimed_bytes, promoted_bytes;
     /* As the last cycle left them. `eden_bytes` is what it started with. */
     uint64_t used_bytes, eden_bytes, survivor_bytes, old_bytes, waiting_bytes, held_bytes;
     uint64_t bad_frees;

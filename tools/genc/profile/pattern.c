@@ -1,6 +1,6 @@
 #include "tools/genc/profile/pattern.h"
 
-bool pattern_matches(const char *pattern, const char *name)
+static bool pattern_matches(const char *pattern, const char *name)
 {
     if (!name)
         return false;

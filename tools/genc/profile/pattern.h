@@ -4,8 +4,6 @@
 
 #include "tools/genc/profile/profile.h"
 
-bool pattern_matches(const char *pattern, const char *name);
-
 /* Tries the module's path and each frame's function and file. The location must be named. The
  * frames below main() never match, or leak:libc.so would hide every leak. */
 bool pattern_matches_location(const char *pattern, const struct location *location);

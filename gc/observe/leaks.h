@@ -1,19 +1,7 @@
 /* One leak check, from taking the locks to delivering the snapshot. */
 #pragma once
 
-#include "format/snapshot.h"
-
-#include <stdbool.h>
-
-struct leaks_request {
-    enum snapshot_cause cause;
-    int signal;     /* for SNAPSHOT_AT_SIGNAL */
-    uint64_t token; /* for SNAPSHOT_REQUESTED and SNAPSHOT_COUNTERS_ONLY */
-
-    /* Results. */
-    int error; /* why what is lost is unknown, or 0 */
-    uint64_t lost_blocks;
-};
+#include "gc/observe/leaks_request.h"
 
 /* Whether a signal handler has interrupted this thread where it holds something that a check
  * needs, so that waiting would not help. */

@@ -2,7 +2,7 @@
  * a file in GENC_SNAPSHOT_DIR, a report for GENC_LEAKS. */
 #pragma once
 
-#include "gc/observe/leaks.h"
+#include "gc/observe/leaks_request.h"
 #include "gc/observe/snapshot.h"
 
 struct findings {
@@ -11,11 +11,6 @@ struct findings {
     struct snapshot_amount lost;
     uint64_t bad_free_count;
 };
-
-static inline bool cause_is_an_end(enum snapshot_cause cause)
-{
-    return cause == SNAPSHOT_AT_EXIT || cause == SNAPSHOT_AT_SIGNAL || cause == SNAPSHOT_AT_EXEC;
-}
 
 /* From the constructor, with main's arguments; or in the child of a fork, with NULL. */
 void publish_begin_run(char *const *arguments);

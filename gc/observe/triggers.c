@@ -6,6 +6,7 @@
 #include "gc/observe/alarm.h"
 #include "gc/observe/counters.h"
 #include "gc/observe/fatal.h"
+#include "gc/observe/leaks.h"
 #include "gc/observe/ledger.h"
 #include "gc/observe/misuse.h"
 #include "gc/observe/publish.h"

@@ -3,6 +3,7 @@
 #include "base/own.h"
 #include "base/window.h"
 #include "gc/collect/collect.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/refs.h"
 #include "genc.h"
 

@@ -2,7 +2,7 @@
 #include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/collect/collect.h"
-#include "gc/refs/refs.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/runner.h"
 #include "gc/refs/wipe.h"
 #include "genc.h"

@@ -2,6 +2,7 @@
 
 #include "gc/collect/collect.h"
 #include "gc/refs/added_roots.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
 #include "gc/refs/object.h"
 #include "gc/refs/ready.h"

@@ -1,7 +1,8 @@
 #include "gc/refs/managed.h"
 
 #include "gc/collect/cycle.h"
-#include "gc/refs/object.h"
+#include "gc/refs/fail.h"
+#include "genc.h"
 
 static GENC_NOINLINE void *request(size_t bytes, unsigned site)
 {
@@ -19,7 +20,7 @@ GENC_INLINE void *try_cache(size_t bytes, unsigned site)
     return GENC_LIKELY(bytes < GENC_LOAD(site_fixed_limit_bytes)) ? alloc_try(bytes, site) : NULL;
 }
 
-GENC_NOINLINE void *managed_alloc_slow(size_t bytes, unsigned site)
+static GENC_NOINLINE void *managed_alloc_slow(size_t bytes, unsigned site)
 {
     void *block = try_cache(bytes, site);
     if (!block)
@@ -47,30 +48,10 @@ void *genc_malloc_atomic(size_t size)
     return GENC_LIKELY(block) ? block : request(size, SITE_ATOMIC);
 }
 
-/* A zeroed block stays zero beyond its size, so growing into that part needs no record of it. */
-void *genc_realloc(void *block, size_t size)
-{
-    struct block old;
-    if (!block)
-        return genc_malloc(size);
-    if (!block_find_exact(block, &old) || object_type_of(old) != OBJECT_NONE) {
-        errno = EINVAL;
-        return NULL;
-    }
-    unsigned site = word_site(*old.word);
-    size_t kept_bytes = GENC_MIN(size, alloc_usable_bytes(block));
-    char *resized = alloc_resize(block, size);
-    if (resized == block && (site == SITE_MANAGED || site == SITE_TYPED))
-        memset(resized + kept_bytes, 0, alloc_usable_bytes(resized) - kept_bytes);
-    return resized;
-}
-
 char *genc_strndup(const char *text, size_t limit)
 {
-    if (!text) {
-        errno = EINVAL;
-        return NULL;
-    }
+    if (!text)
+        return refs_fail_null(EINVAL);
     size_t length = strnlen(text, limit);
     char *copy = genc_malloc_atomic(length + 1);
     if (copy)

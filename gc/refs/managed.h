@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-/* Zeroed blocks, for when managed_try has none. */
-void *managed_alloc_slow(size_t bytes, unsigned site);
+/* A zeroed block, for when managed_try has none. */
 void *managed_alloc_typed_slow(size_t bytes, layout_id id);
 
 /* What a typed block asks for beyond its size. The id may use the slot's spare byte. */

@@ -3,9 +3,10 @@
 #include "gc/refs/map.h"
 
 #include "gc/collect/collect.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
+#include "gc/refs/hash.h"
 #include "gc/refs/object.h"
-#include "gc/refs/refs.h"
 
 enum { MIN_BUCKETS = 4, SHRINK_SHARE = 8 };
 

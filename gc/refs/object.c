@@ -3,6 +3,7 @@
 #include "base/check.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/quarantine.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
 #include "gc/refs/managed.h"
 #include "gc/refs/refs.h"

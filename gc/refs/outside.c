@@ -1,6 +1,7 @@
 #include "gc/refs/outside.h"
 
 #include "gc/collect/collect.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
 #include "gc/refs/object.h"
 #include "gc/refs/refs.h"

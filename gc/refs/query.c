@@ -5,9 +5,9 @@
 #include "gc/heap/pages.h"
 #include "gc/observe/counters.h"
 #include "gc/refs/compact.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/outside.h"
 #include "gc/refs/ready.h"
-#include "gc/refs/refs.h"
 #include "genc.h"
 
 #include <errno.h>

@@ -3,9 +3,9 @@
 
 #include "base/sys.h"
 #include "gc/collect/collect.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
 #include "gc/refs/object.h"
-#include "gc/refs/refs.h"
 
 #include <fcntl.h>
 #include <limits.h>

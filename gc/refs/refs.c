@@ -12,6 +12,7 @@
 #include "gc/heap/pages.h"
 #include "gc/refs/added_roots.h"
 #include "gc/refs/compact.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/finalizer.h"
 #include "gc/refs/handle.h"
 #include "gc/refs/map.h"
@@ -158,16 +159,4 @@ bool refs_start_slow(void)
     }
     collect_unlock();
     return refs_is_started || refs_fail_null(ENOMEM);
-}
-
-int refs_fail(int error)
-{
-    errno = error;
-    return -1;
-}
-
-void *refs_fail_null(int error)
-{
-    errno = error;
-    return NULL;
 }

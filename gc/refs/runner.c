@@ -6,8 +6,8 @@
 
 #include "base/sys.h"
 #include "gc/collect/collect.h"
+#include "gc/refs/fail.h"
 #include "gc/refs/ready.h"
-#include "gc/refs/refs.h"
 #include "gc/refs/wipe.h"
 #include "genc.h"
 

@@ -1,6 +1,8 @@
 /* The program's layouts. They stand in one array, so a pointer to one is checked by arithmetic. */
 #include "gc/collect/collect.h"
 #include "gc/refs/area.h"
+#include "gc/refs/fail.h"
+#include "gc/refs/hash.h"
 #include "gc/refs/managed.h"
 #include "gc/refs/object.h"
 #include "gc/refs/refs.h"

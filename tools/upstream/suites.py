@@ -53,12 +53,14 @@ def tap_passed(output: str, _folder: Path) -> set[str]:
 SUITES = {
     "cpython": Suite(
         "libpython3.11-testsuite",
-        """array ast bytes bz2 cmd_line collections coroutines ctypes decimal deque dict
-        eintr epoll exceptions faulthandler fcntl file_eintr fileio finalization fork1 functools gc
-        generators hashlib heapq io itertools json list lzma marshal memoryview mmap ordered_dict
-        os pickle poll posix pty pyexpat queue re resource select selectors set signal
-        struct subprocess sys thread threading threading_local threadsignals time tracemalloc
-        unicode wait4 weakref xml_etree_c zlib""",
+        """_xxsubinterpreters array ast buffer builtin bytes bz2 cmd_line codecs collections
+        concurrent_futures context coroutines ctypes decimal deque dict eintr epoll exceptions
+        faulthandler fcntl file_eintr fileio finalization fork1 frame functools gc generators glob
+        gzip hashlib heapq interpreters io ioctl itertools json list lzma marshal memoryview mmap
+        openpty ordered_dict os pathlib pickle poll popen posix pty pyexpat queue re resource
+        select selectors set shutil signal struct subprocess sys sys_settrace tempfile thread
+        threadedtempfile threading threading_local threadsignals time tracemalloc unicode wait3
+        wait4 weakref xml_etree_c zlib""",
         cpython_command, junit_passed, {"PYTHONMALLOC": "malloc"},
     ),
     "glib": Suite(

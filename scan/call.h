@@ -7,7 +7,7 @@
 
 #include <ucontext.h>
 
-enum { CALL_UNKNOWN = -1, CALL_ARGUMENTS = 6 };
+enum { CALL_UNKNOWN = -1, CALL_ARGUMENTS = 6, CALL_HANDOVER_BYTES = 88 };
 
 struct call {
     long number;
@@ -37,8 +37,9 @@ void call_end_rewound(ucontext_t *context);
 
 /* Makes the thread, once the handler has returned, run call_finish on its own stack and go on
  * with the result. `handover` may lie in the handler's frame, so the caller blocks every signal
- * in `context`, and call_finish copies it before using more than 256 bytes of stack. */
-void call_divert(ucontext_t *context, const void *handover);
+ * in `context`, and call_finish gets a copy. Stack is spared `in_libc`, where no wide vector
+ * register is live across a system call. */
+void call_divert(ucontext_t *context, const void *handover, bool in_libc);
 long call_finish(const void *handover);
 
 struct attempt {

@@ -10,6 +10,9 @@ void context_run(ucontext_t *context, void *stack_end, void (*work)(void *), voi
 /* Zeroes the scratch registers, vector ones included. */
 void context_clear_scratch(void);
 
+/* Where the kernel saved the floating-point and vector registers; empty if it did not. */
+struct range context_vector_area(const ucontext_t *context);
+
 /* Describes the calling thread, whose registers context_run or the kernel saved in `context`.
  * `frames_start` is the lowest address that a signal handler uses, or 0 outside one. */
 void context_describe(struct stopped_thread *thread, const ucontext_t *context,

@@ -99,16 +99,17 @@ void resume_after_signal(ucontext_t *context, uint64_t cut_ns, struct resumption
         signal_mask *mask = (signal_mask *)&context->uc_sigmask;
         resumption->program_mask = *mask;
         *mask = SIGNALS_ALL;
-        call_divert(context, resumption);
+        call_divert(context, resumption, in_libc);
     }
 }
 
 long call_finish(const void *handover)
 {
-    struct resumption resumption = *(const struct resumption *)handover;
-    long result = transfer_is_one(resumption.call.number) ? transfer_finish(&resumption)
-                                                          : wait_finish(&resumption);
-    signals_set_mask(resumption.program_mask, NULL);
+    const struct resumption *resumption = handover;
+    _Static_assert(sizeof *resumption == CALL_HANDOVER_BYTES, "it is copied whole");
+    long result = transfer_is_one(resumption->call.number) ? transfer_finish(resumption)
+                                                           : wait_finish(resumption);
+    signals_set_mask(resumption->program_mask, NULL);
     return result;
 }
 

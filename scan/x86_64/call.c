@@ -2,9 +2,14 @@
  * the thread was in the kernel. Both are dead on either side of it, so r11 can carry a mark. */
 #include "scan/call.h"
 
+#include "scan/context.h"
+
 #include <stddef.h>
 
 enum { SYSCALL_BYTES = 2, RESUME_FLAG = 1 << 16 };
+
+/* Where AVX-512's part of an xsave area ends. */
+#define WIDE_AREA_BYTES ((size_t)2688)
 
 /* No value of the flags. */
 enum { MARK_SETTLED = -1, MARK_FRAGILE = -2, MARK_RESTARTABLE = -3 };
@@ -14,6 +19,7 @@ GENC_SHARED const char call_diversion[], call_attempt_syscall[], call_attempt_en
 
 _Static_assert(offsetof(struct attempt, call.result) == 56 && offsetof(struct attempt, mask) == 64,
                "the offsets below");
+_Static_assert(CALL_HANDOVER_BYTES == 11 * 8, "the words that are pushed below");
 
 /* While signals can arrive, rbx points to the attempt. */
 __asm__(".pushsection .text\n"
@@ -50,8 +56,9 @@ __asm__(".pushsection .text\n"
         ".size call_attempt, . - call_attempt\n"
         ".popsection");
 
-/* Entered with the handover in r11 and the way back in rcx. Like the system call whose place it
- * takes, it changes no other register but rax, and spares the red zone. */
+/* Entered with the handover in r11, the way back in rcx, and in rax the room that the vector
+ * registers need. Like the system call whose place it takes, it changes no other register, and
+ * spares the red zone. The handover is copied first, since that room may reach down to it. */
 __asm__(".pushsection .text\n"
         ".globl call_diversion\n"
         ".hidden call_diversion\n"
@@ -71,16 +78,29 @@ __asm__(".pushsection .text\n"
         "  mov %rsp, %rbp\n"
         "  .cfi_def_cfa_register %rbp\n"
         "  pushf\n"
-        "  sub $256, %rsp\n"
-        "  and $-16, %rsp\n"
-        "  .irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
-        "  movaps %xmm\\n, 16*\\n(%rsp)\n"
+        "  .irp n,10,9,8,7,6,5,4,3,2,1,0\n"
+        "  push 8*\\n(%r11)\n"
         "  .endr\n"
-        "  mov %r11, %rdi\n"
+        "  mov %rsp, %rdi\n"
+        "  sub %rax, %rsp\n"
+        "  and $-64, %rsp\n"
+        "  cmp $512, %rax\n"
+        "  ja 1f\n"
+        "  fxsave64 (%rsp)\n"
         "  call call_finish\n"
-        "  .irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n"
-        "  movaps 16*\\n(%rsp), %xmm\\n\n"
+        "  fxrstor64 (%rsp)\n"
+        "  jmp 2f\n"
+        "1:.irp n,0,1,2,3,4,5,6,7\n"
+        "  movq $0, 512+8*\\n(%rsp)\n" /* the header, which xsave fills only in part */
         "  .endr\n"
+        "  mov $0xe7, %eax; xor %edx, %edx\n" /* x87, SSE, AVX and AVX-512 */
+        "  xsave64 (%rsp)\n"
+        "  call call_finish\n"
+        "  mov %rax, %rdi\n"
+        "  mov $0xe7, %eax; xor %edx, %edx\n"
+        "  xrstor64 (%rsp)\n"
+        "  mov %rdi, %rax\n"
+        "2:\n"
         "  lea -8(%rbp), %rsp\n"
         "  popf\n"
         "  .cfi_def_cfa_register %rsp\n"
@@ -182,9 +202,11 @@ void call_rewind(ucontext_t *context, long number)
     registers[REG_R11] = MARK_FRAGILE;
 }
 
-void call_divert(ucontext_t *context, const void *handover)
+void call_divert(ucontext_t *context, const void *handover, bool in_libc)
 {
     greg_t *registers = context->uc_mcontext.gregs;
+    size_t vector_bytes = GENC_MIN(range_bytes(context_vector_area(context)), WIDE_AREA_BYTES);
+    registers[REG_RAX] = (greg_t)(in_libc ? sizeof(struct _libc_fpstate) : vector_bytes);
     registers[REG_RIP] = (greg_t)call_diversion;
     registers[REG_R11] = (greg_t)handover;
 }

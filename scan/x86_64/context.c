@@ -90,7 +90,7 @@ void context_run(ucontext_t *context, void *stack_end, void (*work)(void *), voi
     context_switch(context->uc_mcontext.gregs, stack_end, run_and_clear_wide_registers, &task);
 }
 
-static struct range vector_area(const ucontext_t *context)
+struct range context_vector_area(const ucontext_t *context)
 {
     uintptr_t start = (uintptr_t)context->uc_mcontext.fpregs;
     if (!start)
@@ -108,7 +108,8 @@ void context_describe(struct stopped_thread *thread, const ucontext_t *context,
     *thread = (struct stopped_thread){
         .tid = (pid_t)sys_call(SYS_gettid),
         .context = context,
-        .registers = {{(uintptr_t)general, (uintptr_t)&general[REG_RIP + 1]}, vector_area(context)},
+        .registers = {{(uintptr_t)general, (uintptr_t)&general[REG_RIP + 1]},
+                      context_vector_area(context)},
     };
     if (frames_start)
         thread->own_frames = (struct range){frames_start, thread->registers[1].end};

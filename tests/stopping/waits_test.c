@@ -1,4 +1,5 @@
 /* Stops alone never end a wait, shorten it or start its time-out again. */
+#include "scan/context.h"
 #include "tests/stopping/blocking.h"
 
 #include <gnu/libc-version.h>
@@ -82,6 +83,47 @@ START_TEST(an_inline_call_is_finished_too)
     check_not_early(&caller);
 }
 
+/* Like any function, and like genc's own when it is built for a newer CPU, it may change these. */
+static int read_clock_and_clear_vectors(clockid_t clock, struct timespec *now)
+{
+    context_clear_scratch();
+    if (__builtin_cpu_supports("avx512f"))
+        __asm__ volatile("kxorw %k1, %k1, %k1");
+    return clock_gettime(clock, now);
+}
+
+/* Sleeps between loading `kept` into registers and storing it back. */
+#define SLEEP_HOLDING(load, store, kept, result)                                                   \
+    __asm__ volatile(load "; mov %1, %%eax; syscall;" store                                        \
+                     : "=&a"(result)                                                               \
+                     : "i"(SYS_nanosleep), "D"(SPAN), "S"(NULL), "b"(kept)                         \
+                     : "rcx", "r11", "xmm3", "memory")
+
+static long inline_sleep_with_wide_registers(void)
+{
+    long result = 0;
+    char expected[130], kept[130];
+    memset(expected, 0x5a, sizeof expected);
+    memcpy(kept, expected, sizeof kept);
+    if (__builtin_cpu_supports("avx512f"))
+        SLEEP_HOLDING("vmovups (%4), %%zmm3; vmovups 64(%4), %%zmm31; kmovw 128(%4), %%k1",
+                      "vmovups %%zmm3, (%4); vmovups %%zmm31, 64(%4); kmovw %%k1, 128(%4)", kept,
+                      result);
+    else
+        SLEEP_HOLDING("vmovups (%4), %%ymm3", "vmovups %%ymm3, (%4)", kept, result);
+    return memcmp(kept, expected, sizeof kept) == 0 ? result : -EFAULT;
+}
+
+START_TEST(an_inline_call_keeps_its_wide_registers)
+{
+    wait_ms = 50;
+    sys_read_clock = read_clock_and_clear_vectors;
+    struct caller caller = {.name = "inline nanosleep", .call = inline_sleep_with_wide_registers};
+    caller_start(&caller);
+    stop_until_done(&caller);
+    check_not_early(&caller);
+}
+
 static long read_through_stdio(void)
 {
     return getc(fdopen(quiet_socket(), "r"));
@@ -156,6 +198,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, time_spent_before_the_stop_counts);
     tcase_add_test(tests, endless_waits_go_on);
     tcase_add_test(tests, an_inline_call_is_finished_too);
+    if (__builtin_cpu_supports("avx"))
+        tcase_add_test(tests, an_inline_call_keeps_its_wide_registers);
     /* Later versions take the number from a register: see docs/stopping.md. */
     if (strverscmp(gnu_get_libc_version(), "2.41") < 0)
         tcase_add_test(tests, a_call_inside_libc_is_finished_too);

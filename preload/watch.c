@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 enum { ADVICE_GUARD_INSTALL = 102 };
@@ -41,7 +42,10 @@ static long install(long number, const long arguments[6], bool strict, unsigned 
      * must one in strict mode, where reading the clock faults. */
     signal_mask request = SIGNALS_ONE(WORLD_SIGNAL);
     signal_mask before = 0;
-    bool blocks = (strict || !sandbox_program_grants(program, SYS_rt_sigreturn)) &&
+    bool is_unsafe = strict || !sandbox_program_grants(program, SYS_rt_sigreturn);
+    bool binds_all = flags & SECCOMP_FILTER_FLAG_TSYNC || __libc_single_threaded;
+    bool goes_deaf = is_unsafe && binds_all && !world_go_deaf();
+    bool blocks = is_unsafe &&
                   sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &request, &before, sizeof request) == 0;
     struct sandbox_filter *filter = sandbox_installing(program, flags & SECCOMP_FILTER_FLAG_TSYNC);
     long result = make(number, arguments);
@@ -49,6 +53,8 @@ static long install(long number, const long arguments[6], bool strict, unsigned 
         sandbox_refused(filter);
         if (blocks)
             signals_set_mask(before, NULL);
+        if (goes_deaf)
+            world_hear_again();
     }
     return result;
 }

@@ -33,7 +33,7 @@ static bool relay_wanted, relay_used;
 
 static struct signal_action chained;
 static world_request_hook *request_hook;
-static bool alternate_stacks_unfit;
+static bool alternate_stacks_unfit, is_deaf;
 
 static void wake(uint32_t *gate, int count)
 {
@@ -115,11 +115,25 @@ static bool install(void)
     struct signal_action found = {0};
     if (!signals_action(WORLD_SIGNAL, NULL, &found))
         return false;
-    if (found.handler != on_signal)
+    if (GENC_LOAD(is_deaf))
+        ours.handler = (signal_handler *)(uintptr_t)SIG_IGN;
+    bool was_deaf = !signals_is_caught(&found) && found.restorer == signals_return;
+    if (found.handler != on_signal && !was_deaf)
         chained = found;
-    else if (found.flags == ours.flags)
+    else if (found.handler == ours.handler && found.flags == ours.flags)
         return true;
     return signals_action(WORLD_SIGNAL, &ours, NULL);
+}
+
+void park_set_deaf(bool deaf)
+{
+    GENC_STORE(is_deaf, deaf);
+    install();
+}
+
+bool park_is_deaf(void)
+{
+    return GENC_LOAD(is_deaf);
 }
 
 void world_note_alternate_stack(size_t bytes)
@@ -169,7 +183,7 @@ bool park_open(pid_t pid)
     GENC_STORE(arrived, 0);
     GENC_STORE(awaited, 0);
     __atomic_store_n(&newest, &entrance, __ATOMIC_SEQ_CST);
-    return handler_is_permitted() && install();
+    return !GENC_LOAD(is_deaf) && handler_is_permitted() && install();
 }
 
 long park_summon(pid_t pid, pid_t tid)

@@ -12,6 +12,10 @@ struct arrival {
     bool released;
 };
 
+/* Any thread. While deaf, the process ignores the signal. */
+void park_set_deaf(bool deaf);
+bool park_is_deaf(void);
+
 /* The rest is for the one thread inside world_enter. False if the handler cannot work. */
 bool park_open(pid_t pid);
 

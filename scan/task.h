@@ -16,6 +16,7 @@ enum task_state {
 struct task_status {
     enum task_state state;
     bool blocks_stop, stop_pending;
+    bool is_in_genc; /* or briefly in libc: it blocks a signal that programs cannot */
     ino_t identity;
 };
 

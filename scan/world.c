@@ -154,6 +154,34 @@ static const char *stop_others(pid_t caller)
     return reason ? reason : park_others();
 }
 
+static bool is_outside_genc(pid_t tid, int name)
+{
+    struct task_status status = {0};
+    return tid == sys_call(SYS_gettid) || !task_inspect(name, &status) ||
+           status.state == TASK_PASSIVE || !status.is_in_genc;
+}
+
+/* Inside, so that no stop is under way when the signal is first ignored. */
+static void ignore_signal(void *others_are_outside)
+{
+    park_set_deaf(true);
+    *(bool *)others_are_outside = task_count() <= 1 || task_list(is_outside_genc);
+}
+
+bool world_go_deaf(void)
+{
+    enum { NAPS = 250 };
+    bool was_deaf = park_is_deaf(), is_clear = false;
+    for (int naps = 0; naps < NAPS && !world_enter(ignore_signal, &is_clear) && !is_clear; naps++)
+        sys_nap(NS_PER_MS);
+    return was_deaf;
+}
+
+void world_hear_again(void)
+{
+    park_set_deaf(false);
+}
+
 pid_t *world_expect_sharer(void)
 {
     if (!home_get())

@@ -64,6 +64,11 @@ void world_on_request(world_request_hook *hook);
 /* Installs the handler again if glibc replaced it, as the first pthread_create does. */
 void world_listen(void);
 
+/* Before all threads lose the right to return from a handler: makes the process ignore the signal,
+ * and waits for those that are handling it. Returns whether it was deaf already. */
+bool world_go_deaf(void);
+void world_hear_again(void);
+
 /* Before the program sets an alternate signal stack, which may be too small for any handler. */
 void world_note_alternate_stack(size_t bytes);
 

@@ -8,6 +8,7 @@ enum { BATCH_WATCHES = 128 };
 static struct watch_table *const table = &watch_tables[WATCH_READY];
 static size_t next, waiting_count, batch_count;
 static uint64_t first_ticket;
+static bool has_grown;
 
 static struct watch *at(size_t index)
 {
@@ -26,6 +27,7 @@ void ready_add(struct watch *watch)
 {
     watch_move(at(table->count++), watch);
     waiting_count++;
+    has_grown = true;
 }
 
 void ready_cancel(struct watch *watch)
@@ -43,6 +45,14 @@ static void slide(void)
     table->count -= next;
     table->old_count -= GENC_MIN(table->old_count, next);
     next = 0;
+}
+
+/* Moving watches keeps the program from the lock, so a queue that may yet drain is left to. */
+static void consider_sliding(void)
+{
+    if (next == table->count || (has_grown && next > table->count / 4 * 3))
+        slide();
+    has_grown = false;
 }
 
 /* A runner that was cut short leaves finalizers unstarted, and the queue goes back to them. */
@@ -64,8 +74,8 @@ bool ready_exchange(struct batch *batch, uint64_t end_ticket)
     take_back(*batch);
     batch_count -= batch->first != NULL;
     *batch = (struct batch){0};
-    if (!batch_count && next > table->count / 4 * 3)
-        slide();
+    if (!batch_count)
+        consider_sliding();
     end_ticket = GENC_MIN(end_ticket, ready_end_ticket());
     if (ready_next_ticket() >= end_ticket)
         return false;

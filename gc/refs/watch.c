@@ -41,9 +41,11 @@ GENC_INLINE watch_id *link_to(const struct watch *watch)
 
 GENC_INLINE void link_in(const struct watch *watch)
 {
-    *link_to(watch) = id_of(watch);
-    if (watch->next)
-        watch_by_id(watch->next)->previous = id_of(watch);
+    watch_id id = id_of(watch);
+    struct watch *next = watch_by_id(watch->next);
+    *link_to(watch) = id;
+    if (next)
+        next->previous = id;
 }
 
 inline struct watch *watch_first(struct block block)
@@ -120,9 +122,9 @@ struct watch *watch_add(enum watch_kind kind, const struct block *target)
 
 inline void watch_unlink(struct watch *watch)
 {
-    *link_to(watch) = watch->next;
     if (watch->next)
         watch_by_id(watch->next)->previous = watch->previous;
+    *link_to(watch) = watch->next;
     *watch = (struct watch){0};
 }
 

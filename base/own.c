@@ -14,13 +14,14 @@ static uintptr_t spares[ORDERS][SPARES];
 static size_t used_bytes;
 
 /* Small pieces are cut from slabs, which stay mapped. */
-enum { PIECE_MIN_ORDER = 9, PIECE_MAX_ORDER = 14, SLAB_PIECES = 256, ADDRESS_BITS = 48 };
+enum { PIECE_MIN_ORDER = 9, PIECE_MAX_ORDER = 14, SLAB_PIECES = 256 };
+enum { NUMBER_BITS = 48 - PIECE_MIN_ORDER }; /* a piece's number is its address in those units */
 #define PIECE_MAX_BYTES ((size_t)1 << PIECE_MAX_ORDER)
 
 /* The newest slab's address, plus how many of the smallest pieces are cut from it. */
 static uintptr_t slab;
 
-/* Linked stacks. Above its address a top counts its changes, so that a stale link is never used. */
+/* Linked stacks. A top is a piece's number below a count of changes, which exposes a stale link. */
 static uintptr_t free_pieces[PIECE_MAX_ORDER + 1];
 
 static unsigned order_at_least(unsigned least, size_t bytes)
@@ -91,13 +92,13 @@ static bool replace(uintptr_t *word, uintptr_t from, uintptr_t to)
 
 static uintptr_t *piece_at(uintptr_t top)
 {
-    return (uintptr_t *)(top % ((uintptr_t)1 << ADDRESS_BITS));
+    return (uintptr_t *)(top % ((uintptr_t)1 << NUMBER_BITS) << PIECE_MIN_ORDER);
 }
 
 static bool replace_top(unsigned order, uintptr_t top, uintptr_t link)
 {
-    return replace(&free_pieces[order], top,
-                   ((top >> ADDRESS_BITS) + 1) << ADDRESS_BITS | (uintptr_t)piece_at(link));
+    uintptr_t step = (uintptr_t)1 << NUMBER_BITS;
+    return replace(&free_pieces[order], top, align_down(top, step) + step + link % step);
 }
 
 static void *piece_reuse(unsigned order)
@@ -149,7 +150,7 @@ void own_free(void *memory, size_t bytes)
     for (bool is_listed = false; !is_listed;) {
         uintptr_t top = GENC_LOAD(free_pieces[order]);
         GENC_STORE(*(uintptr_t *)memory, top);
-        is_listed = replace_top(order, top, (uintptr_t)memory);
+        is_listed = replace_top(order, top, (uintptr_t)memory >> PIECE_MIN_ORDER);
     }
 }
 

@@ -54,12 +54,10 @@ GENC_INLINE void alloc_free(void *pointer)
         return;
     }
     const struct unit *unit = &heap.units[offset >> UNIT_SHIFT];
-    /* The high half is the slot; the low half is under the reciprocal only at a slot's start. */
-    unsigned __int128 product =
-        (unsigned __int128)((uintptr_t)pointer - unit->start) * unit->reciprocal;
-    slot_word *word = unit->words + (size_t)(product >> 64);
+    slot_word *word;
+    bool starts_slot = unit_starts_slot(unit, (uintptr_t)pointer, &word);
     struct bin *bin = &tlab_here.bins[unit->class_index];
-    if (GENC_UNLIKELY((uint64_t)product >= unit->reciprocal)) {
+    if (GENC_UNLIKELY(!starts_slot)) {
         alloc_free_slow(pointer);
         return;
     }

@@ -48,6 +48,13 @@ static inline __attribute__((always_inline)) void cpu_touch_stack(uintptr_t byte
     __asm__ volatile("cmpb $0, (%%rsp,%0)" : : "r"(-bytes) : "cc");
 }
 
+/* Returns the low half of the product. With a 128-bit type, gcc moves both through memory. */
+static inline uint64_t cpu_multiply(uint64_t a, uint64_t b, uint64_t *high)
+{
+    __asm__("mulq %2" : "+a"(a), "=d"(*high) : "r"(b) : "cc");
+    return a;
+}
+
 static inline void cpu_relax(void)
 {
     __builtin_ia32_pause();

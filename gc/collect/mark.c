@@ -27,6 +27,15 @@ static struct {
     uint64_t deadline_ns;
 } pool;
 
+static bool reset(struct marker *marker, const struct scanner *scanner, bool young_only)
+{
+    *marker = (struct marker){.stack = marker->stack,
+                              .scanner = scanner,
+                              .young_only = young_only,
+                              .rare_states = STATE_LOST};
+    return work_reserve(&marker->stack, STACK_ENTRIES);
+}
+
 bool mark_begin(bool young_only)
 {
     if (!markers)
@@ -34,11 +43,8 @@ bool mark_begin(bool young_only)
     if (!markers)
         return false;
     const struct scanner *scanner = options.scanner == SCANNER_AUTO ? scanner_for_cpu() : NULL;
-    struct work_stack stack = markers->stack;
-    stack.top = stack.buffer.data;
-    *markers = (struct marker){
-        .stack = stack, .scanner = scanner ? scanner : &scanner_portable, .young_only = young_only};
-    return work_reserve(&markers->stack, STACK_ENTRIES);
+    markers->stack.top = markers->stack.buffer.data;
+    return reset(markers, scanner ? scanner : &scanner_portable, young_only);
 }
 
 static void stack_shrink(struct work_stack *stack)
@@ -86,6 +92,7 @@ void mark_remember(const void *place)
 void mark_report_watched(void (*report)(struct block block))
 {
     markers->report_watched = report;
+    markers->rare_states = STATE_LOST | (report ? STATE_WATCHED : 0);
 }
 
 void mark_view(const struct view *view)
@@ -180,13 +187,9 @@ static void drain_as_member(unsigned member, void *unused)
 static void drain_with_crew(unsigned helper_count, uint64_t deadline_ns)
 {
     unsigned ready = 0;
-    for (; ready < helper_count; ready++) {
-        struct marker *helper = &markers[ready + 1];
-        *helper = (struct marker){
-            .stack = helper->stack, .scanner = markers->scanner, .young_only = markers->young_only};
-        if (!work_reserve(&helper->stack, STACK_ENTRIES))
-            break;
-    }
+    while (ready < helper_count &&
+           reset(&markers[ready + 1], markers->scanner, markers->young_only))
+        ready++;
     pool.busy_count = 1;
     pool.over = false;
     pool.deadline_ns = deadline_ns;

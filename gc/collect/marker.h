@@ -26,9 +26,10 @@ struct work_stack {
 struct marker {
     _Alignas(64) struct work_stack stack;
     const struct scanner *scanner;
-    bool young_only; /* a minor cycle: quiet spans hold only black blocks */
-    bool overflowed; /* some black block was dropped unscanned */
-    bool unreadable; /* the top entry could not be read */
+    bool young_only;      /* a minor cycle: quiet spans hold only black blocks */
+    bool overflowed;      /* some black block was dropped unscanned */
+    bool unreadable;      /* the top entry could not be read */
+    unsigned rare_states; /* going to or from a state with these bits takes marker_mark */
     void (*report_watched)(struct block block);
     size_t scanned_bytes;
     size_t pointer_count; /* that `scan` has met */

@@ -6,6 +6,7 @@
  * Locks are taken in the order: collector, arenas, pages. */
 #pragma once
 
+#include "base/cpu.h"
 #include "base/range.h"
 #include "gc/heap/word.h"
 
@@ -144,6 +145,17 @@ static inline const struct unit *unit_of(uintptr_t address)
 static inline size_t unit_slot(const struct unit *unit, uintptr_t address)
 {
     return (size_t)((unsigned __int128)(address - unit->start) * unit->reciprocal >> 64);
+}
+
+/* Whether `address` starts a slot of a span of small blocks, and if so its word. The product's high
+ * half is the slot, and its low half is under the reciprocal only at a slot's start. */
+GENC_INLINE bool unit_starts_slot(const struct unit *unit, uintptr_t address, slot_word **word)
+{
+    uint64_t reciprocal = unit->reciprocal;
+    uint64_t slot;
+    uint64_t rest = cpu_multiply(address - unit->start, reciprocal, &slot);
+    *word = unit->words + slot;
+    return rest < reciprocal;
 }
 
 static inline struct block unit_block(const struct unit *unit, size_t slot)

@@ -146,6 +146,42 @@ START_TEST(a_pointer_is_found_at_any_offset)
 }
 END_TEST
 
+/* Only a few blocks are ever on the stack, which scanners treat apart. */
+START_TEST(a_list_is_followed_through_links_at_any_offset)
+{
+    start_scanner(_i);
+    struct block head = new_block(8, SITE_MALLOC);
+    size_t count = 1;
+    for (size_t bytes = 8; bytes < 300; bytes += GRANULE_BYTES) {
+        for (size_t offset = 0; offset <= bytes; offset++, count++) {
+            struct block node = new_block(bytes, SITE_MALLOC);
+            store(node, offset, (head.start + count % 3 * 4) | (count % 5 ? 0 : TAG));
+            head = node;
+        }
+    }
+    ck_assert_uint_eq(mark_from(head, false), count);
+}
+END_TEST
+
+START_TEST(a_pointer_is_found_at_either_end_of_a_view_of_any_size)
+{
+    start_scanner(_i);
+    colour_begin(true, 4, 0);
+    ck_assert(mark_begin(false));
+    for (size_t size = 2 * POINTER_BYTES; size < 300; size++) {
+        unsigned char bytes[300 + POINTER_BYTES] = {0};
+        const size_t offsets[] = {0, size - POINTER_BYTES, size};
+        struct block blocks[GENC_COUNT(offsets)];
+        for (size_t i = 0; i < GENC_COUNT(offsets); i++) {
+            blocks[i] = new_block(24, SITE_ATOMIC);
+            memcpy(bytes + offsets[i], &blocks[i].start, POINTER_BYTES);
+        }
+        mark_view(&(struct view){(uintptr_t)bytes, bytes, size});
+        REQUIRE(mark_is_set(blocks[0]) && mark_is_set(blocks[1]) && !mark_is_set(blocks[2]));
+    }
+}
+END_TEST
+
 static uint64_t random_pointer(struct block block)
 {
     uintptr_t edge = block.start + (random_below(2) ? block.slot_bytes : 0);
@@ -211,6 +247,8 @@ void unit_add_tests(TCase *tests)
         pointer_shapes_keep_what_they_should,
         a_pointer_to_its_own_end_does_not_keep_the_neighbour,
         a_pointer_is_found_at_any_offset,
+        a_list_is_followed_through_links_at_any_offset,
+        a_pointer_is_found_at_either_end_of_a_view_of_any_size,
         scanners_agree_with_the_tracer_on_random_graphs,
         marking_completes_when_its_stack_cannot_grow,
     };

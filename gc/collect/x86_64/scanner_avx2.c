@@ -8,28 +8,41 @@
 
 #define SCANNER_TARGET __attribute__((target("avx2,bmi,bmi2,lzcnt")))
 
-/* Two loads cover any size from one load's width to twice that, by overlapping. */
-SCANNER_TARGET GENC_INLINE uint64_t match_bytes(const unsigned char *bytes, size_t size,
-                                                unsigned char byte)
+SCANNER_TARGET GENC_INLINE uint64_t match_halves(__m256i low, __m256i high, unsigned char byte)
 {
     __m256i wanted = _mm256_set1_epi8((char)byte);
-    if (size > 32) {
-        __m256i low = _mm256_loadu_si256((const __m256i *)bytes);
-        __m256i high = _mm256_loadu_si256((const __m256i *)(bytes + size - 32));
-        return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, wanted)) |
-               (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(high, wanted))
-                   << (size - 32);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, wanted)) |
+           (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(high, wanted)) << 32;
+}
+
+SCANNER_TARGET GENC_INLINE uint64_t match_line(const unsigned char *bytes, unsigned char byte)
+{
+    const __m256i *halves = (const __m256i *)bytes;
+    return match_halves(_mm256_loadu_si256(halves), _mm256_loadu_si256(halves + 1), byte);
+}
+
+SCANNER_TARGET GENC_INLINE uint64_t match_between(const unsigned char *bytes, unsigned char low,
+                                                  unsigned char high)
+{
+    __m256i excess[2];
+    for (size_t i = 0; i < 2; i++) {
+        __m256i half = _mm256_loadu_si256((const __m256i *)bytes + i);
+        excess[i] = _mm256_subs_epu8(_mm256_sub_epi8(half, _mm256_set1_epi8((char)low)),
+                                     _mm256_set1_epi8((char)(high - low)));
     }
-    if (GENC_LIKELY(size >= 16)) {
-        __m256i both =
-            _mm256_loadu2_m128i((const __m128i *)(bytes + size - 16), (const __m128i *)bytes);
-        uint32_t found = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(both, wanted));
-        return (found & UINT16_MAX) | (found >> 16) << (size - 16);
-    }
-    uint64_t found = 0;
-    while (size-- > 0)
-        found = found << 1 | (bytes[size] == byte);
-    return found;
+    return match_halves(excess[0], excess[1], 0);
+}
+
+/* A load past the end repeats the last granule, which is quicker than a branch on the size. */
+SCANNER_TARGET GENC_INLINE uint64_t match_slot(const unsigned char *bytes, size_t size,
+                                               unsigned char byte)
+{
+    size_t last = size - 16;
+    return match_halves(
+        _mm256_loadu2_m128i((const __m128i *)(bytes + GENC_MIN(last, 16)), (const __m128i *)bytes),
+        _mm256_loadu2_m128i((const __m128i *)(bytes + last),
+                            (const __m128i *)(bytes + GENC_MIN(last, 32))),
+        byte);
 }
 
 #include "gc/collect/scanner_loop.h"

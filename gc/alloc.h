@@ -5,6 +5,8 @@
 #include "gc/heap/site.h"
 #include "gc/heap/tlab.h"
 
+#include <string.h>
+
 struct alloc_request {
     size_t bytes;
     size_t alignment_bytes; /* a power of two, or 0 */
@@ -42,6 +44,28 @@ GENC_INLINE void *alloc_try(size_t bytes, unsigned site)
     if (GENC_UNLIKELY(bytes >= CLASS_TABLE_LIMIT_BYTES))
         return NULL;
     return bin_pop(&tlab_here.bins[class_by_granule[bytes / GRANULE_BYTES]], site);
+}
+
+/* Up to here, slots step by one granule, and plain stores zero them sooner than a call. */
+enum { ALLOC_INLINE_ZERO_BYTES = 128 };
+
+/* Zeroes the whole slot of a block that alloc_try gave for `bytes`, and returns the block. */
+GENC_INLINE void *alloc_zero(char *block, size_t bytes)
+{
+    if (bytes >= ALLOC_INLINE_ZERO_BYTES)
+        return memset(block, 0, size_classes[class_by_granule[bytes / GRANULE_BYTES]].slot_bytes);
+    char *last = block + align_down(bytes, GRANULE_BYTES);
+    memset(block, 0, GRANULE_BYTES);
+    memset(last, 0, GRANULE_BYTES);
+    if (bytes >= 2 * GRANULE_BYTES) {
+        memset(block + GRANULE_BYTES, 0, GRANULE_BYTES);
+        memset(last - GRANULE_BYTES, 0, GRANULE_BYTES);
+    }
+    if (bytes >= 4 * GRANULE_BYTES) {
+        memset(block + 2 * GRANULE_BYTES, 0, 2 * GRANULE_BYTES);
+        memset(last - 3 * GRANULE_BYTES, 0, 2 * GRANULE_BYTES);
+    }
+    return block;
 }
 
 /* Anything may be passed: what is not a block is reported and left alone. */

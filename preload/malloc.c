@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A program that brings its own allocator expects the calls built on these to reach it. */
 static void *(*volatile const process_realloc)(void *, size_t) = realloc;
@@ -66,7 +65,7 @@ GENC_EXPORT void *calloc(size_t nmemb, size_t size)
     if (GENC_UNLIKELY(!block))
         return allocate(bytes, SITE_CALLER(), 0, true);
     /* All that malloc_usable_size reports is zero, as under glibc. */
-    return memset(block, 0, size_classes[class_by_granule[bytes / GRANULE_BYTES]].slot_bytes);
+    return alloc_zero(block, bytes);
 }
 
 GENC_INLINE void *resize(void *block, size_t bytes, struct caller caller)
@@ -92,7 +91,7 @@ GENC_EXPORT void *reallocarray(void *ptr, size_t nmemb, size_t size)
 }
 
 /* Like glibc, rounds an alignment up to a power of two. */
-static void *allocate_aligned(size_t alignment, size_t bytes, struct caller caller)
+GENC_INLINE void *allocate_aligned(size_t alignment, size_t bytes, struct caller caller)
 {
     if (alignment <= GRANULE_BYTES)
         return allocate_plain(bytes, caller);
@@ -100,7 +99,10 @@ static void *allocate_aligned(size_t alignment, size_t bytes, struct caller call
         errno = EINVAL;
         return NULL;
     }
-    return allocate(bytes, caller, (size_t)2 << (63 - __builtin_clzl(alignment - 1)), false);
+    if (GENC_UNLIKELY(alignment & (alignment - 1)))
+        alignment = (size_t)2 << (63 - __builtin_clzl(alignment));
+    void *block = try_cache(class_aligned_bytes(bytes, alignment), caller);
+    return GENC_LIKELY(block) ? block : allocate(bytes, caller, alignment, false);
 }
 
 GENC_EXPORT void *memalign(size_t alignment, size_t size)

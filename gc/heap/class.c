@@ -42,9 +42,9 @@ unsigned class_for(size_t bytes, size_t alignment)
 {
     if (bytes >= CLASS_MAX_SLOT_BYTES || alignment > UNIT_BYTES)
         return CLASS_LARGE;
+    bytes = class_aligned_bytes(bytes, alignment);
     unsigned index = class_by_granule[GENC_MIN(bytes, CLASS_TABLE_LIMIT_BYTES - 1) / GRANULE_BYTES];
-    while (size_classes[index].slot_bytes <= bytes ||
-           (size_classes[index].slot_bytes & (alignment - 1)))
+    while (size_classes[index].slot_bytes <= bytes)
         index++;
     return index;
 }

@@ -27,5 +27,12 @@ GENC_SHARED uint8_t class_by_granule[CLASS_TABLE_LIMIT_BYTES / GRANULE_BYTES];
 
 void class_init(void);
 
+/* What to ask for to get an aligned slot: the smallest class that holds a multiple of a power of
+ * two is itself such a multiple. */
+static inline size_t class_aligned_bytes(size_t bytes, size_t alignment)
+{
+    return bytes | (alignment - 1);
+}
+
 /* The smallest class whose slots exceed `bytes` and are aligned, or CLASS_LARGE. */
 unsigned class_for(size_t bytes, size_t alignment);

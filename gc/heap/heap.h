@@ -195,5 +195,7 @@ GENC_INLINE void *block_publish(void *block, slot_word *word, unsigned site)
     __asm__ volatile("" : "+r"(block) : : "memory");
     GENC_STORE(*word, (slot_word)site);
     __asm__ volatile("" : "+r"(block) : : "memory");
+    if (!block)
+        __builtin_unreachable();
     return block;
 }

@@ -8,11 +8,13 @@
 #include <pthread.h>
 #include <string.h>
 
-/* A bin starts small and gets its full size once it has been filled or emptied a few times, so a
- * thread that allocates little touches few pages. */
-enum { BIN_MIN_SLOTS = 4, BIN_FIRST_SLOTS = 16, BIN_MAX_SLOTS = 256, SMALL_BIN_TURNS = 4 };
+/* A bin grows in stages as it is filled or emptied, so a thread that allocates little touches few
+ * pages. */
+static const struct bin_stage {
+    uint16_t first_turn, most_slots;
+} bin_stages[] = {{0, 16}, {4, 128}, {32, 1024}};
+enum { BIN_MIN_SLOTS = 4, BIN_STAGES = GENC_COUNT(bin_stages) };
 #define BIN_BYTES (64 * KIB)
-#define AHEAD_BYTES (8 * KIB)
 
 /* A thread's last frees come after its destructors, when a new cache would never be returned. */
 enum { UNCACHED_FREES = 16 };
@@ -48,12 +50,12 @@ static struct tlab *spares;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static size_t bin_capacity(unsigned class_index)
+static size_t bin_capacity(unsigned class_index, size_t stage)
 {
     size_t slot_bytes = size_classes[class_index].slot_bytes;
     if (slot_bytes > CLASS_TABLE_LIMIT_BYTES)
         return 0;
-    return GENC_MIN(GENC_MAX(BIN_BYTES / slot_bytes, BIN_MIN_SLOTS), BIN_MAX_SLOTS);
+    return GENC_MIN(GENC_MAX(BIN_BYTES / slot_bytes, BIN_MIN_SLOTS), bin_stages[stage].most_slots);
 }
 
 static struct tlab *tlab_current(void)
@@ -147,7 +149,8 @@ static void tlab_attach(void)
     if (!tlab && has_exit_key) {
         size_t slot_count = 0;
         for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++)
-            slot_count += bin_capacity(class_index) + BIN_FIRST_SLOTS + 2;
+            for (size_t stage = 0; stage < BIN_STAGES; stage++)
+                slot_count += bin_capacity(class_index, stage) + 1;
         tlab = own_map(sizeof *tlab + slot_count * sizeof(struct slot));
     }
     if (!tlab)
@@ -179,12 +182,15 @@ GENC_INLINE struct bin *bin_turn(struct tlab *tlab, unsigned class_index)
 {
     if (!tlab)
         return NULL;
-    if (GENC_UNLIKELY(tlab->turns[class_index] <= SMALL_BIN_TURNS)) {
-        size_t capacity = bin_capacity(class_index);
+    unsigned turn = tlab->turns[class_index];
+    if (GENC_UNLIKELY(turn <= bin_stages[BIN_STAGES - 1].first_turn)) {
+        size_t stage = BIN_STAGES - 1;
+        while (turn < bin_stages[stage].first_turn)
+            stage--;
+        size_t capacity = bin_capacity(class_index, stage);
         if (!capacity)
             return NULL;
-        if (tlab->turns[class_index]++ < SMALL_BIN_TURNS)
-            capacity = GENC_MIN(capacity, BIN_FIRST_SLOTS);
+        tlab->turns[class_index]++;
         if (capacity != tlab->capacities[class_index])
             bin_move(tlab, class_index, capacity);
     }
@@ -210,7 +216,6 @@ static size_t take(unsigned arena, unsigned class_index, struct slot *slots, siz
     if (taken_count + tlab_here.free_count >= HABIT_STEP) {
         GENC_ADD(habits.taken_count, taken_count);
         GENC_ADD(habits.free_count, tlab_here.free_count);
-        tlab_here.ahead_bytes = tlab_here.free_count < taken_count / 16 ? AHEAD_BYTES : 0;
         taken_count = tlab_here.free_count = 0;
     }
     if (stale_needs_zeroing(class_index, 0))

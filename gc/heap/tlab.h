@@ -14,9 +14,8 @@ struct bin {
 };
 
 GENC_SHARED GENC_THREAD_LOCAL struct tlab_handle {
-    struct bin *bins;   /* by class */
-    size_t free_count;  /* not yet added to the process's */
-    size_t ahead_bytes; /* of each block, where the next batch will be; 0 while blocks are reused */
+    struct bin *bins;  /* by class */
+    size_t free_count; /* not yet added to the process's */
 } tlab_here;
 
 /* NULL when the bin is empty. */
@@ -27,7 +26,7 @@ GENC_INLINE void *bin_pop(struct bin *bin, unsigned site)
     if (GENC_UNLIKELY(!block))
         return NULL;
     bin->top = slot;
-    __builtin_prefetch((char *)block + tlab_here.ahead_bytes, 1);
+    __builtin_prefetch(block, 1);
     return block_publish(block, slot->word, site);
 }
 

@@ -173,7 +173,6 @@ static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
         return failure;
     cycle.result.fixed_ns = sys_now_ns() - began_ns;
     bool tracked = (cycle.plan.track || !first) && tracker_ready();
-    cycle.result.tracked = tracked;
     bool starts_full = first && cycle.sweep.full;
     if (starts_full)
         dirty_forget_cards();

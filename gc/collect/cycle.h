@@ -23,7 +23,7 @@ struct cycle_plan {
 struct cycle_result {
     const char *skipped; /* why nothing was reclaimed, or NULL */
     const char *kept;    /* why no malloc block was reclaimed, or NULL */
-    bool sliced, tracked;
+    bool sliced;
     size_t before_bytes, after_bytes, dead_bytes, reclaimed_bytes, root_bytes;
     struct mark_totals marked;
     uint64_t longest_pause_ns, total_ns;

@@ -11,6 +11,7 @@
 
 #define KEEP_MIN_BYTES (16 * MIB)
 #define TICK_NS (250 * NS_PER_MS)
+#define PATIENT_TICK_NS (4 * TICK_NS)
 /* Free runs this long give up their address space, which limits and overcommit count. */
 #define UNMAP_UNITS (32 * MIB / UNIT_BYTES)
 /* How much is given back between looks at a deadline. */
@@ -19,6 +20,7 @@
 static size_t idle_bytes;
 static size_t keep_bytes = KEEP_MIN_BYTES;
 static size_t purged_lately_bytes;
+static bool has_regret; /* since the last tick */
 static uint64_t tick_ns;
 static uint64_t deadline_ns = UINT64_MAX; /* of the trim that is under way */
 
@@ -56,10 +58,12 @@ struct range backing_take(size_t first, size_t count)
         }
         heap.unit_backing[index] = BACKING_DIRTY;
     }
-    /* Memory that is needed again soon after it was given back should have been kept. */
+    /* Memory that is needed again soon after it was given back should have been kept. The next
+     * swing may be wider or slower, so there is a margin for both. */
     size_t regret_bytes = GENC_MIN(clean_bytes, purged_lately_bytes);
     purged_lately_bytes -= regret_bytes;
-    keep_bytes += regret_bytes;
+    keep_bytes += 2 * regret_bytes;
+    has_regret |= regret_bytes > 0;
     return dirty;
 }
 
@@ -99,6 +103,10 @@ static void purge(unsigned backing, size_t alignment_units, size_t unmap_units, 
             index--;
         size_t first = align_up(index, alignment_units);
         end = align_down(end, alignment_units);
+        size_t excess_units =
+            align_up(size_minus(idle_bytes, goal_bytes) / UNIT_BYTES + 1, alignment_units);
+        if (goal_bytes && end > first + excess_units)
+            first = end - excess_units;
         for (; deadline_ns != UINT64_MAX && end > first + PIECE_UNITS && !is_late();
              end -= PIECE_UNITS)
             purge_run(end - PIECE_UNITS, PIECE_UNITS, false);
@@ -149,7 +157,8 @@ static void trim(void)
     uint64_t now_ns = sys_now_ns();
     calls = now_ns - checked_ns < NS_PER_MS ? 15 : 0;
     checked_ns = now_ns;
-    if (now_ns - tick_ns >= TICK_NS) {
+    if (now_ns - tick_ns >= (has_regret ? PATIENT_TICK_NS : TICK_NS)) {
+        has_regret = false;
         tick_ns = now_ns;
         tick();
     }
@@ -178,6 +187,7 @@ size_t backing_purge(bool unmap)
         words_purge_small();
     keep_bytes = KEEP_MIN_BYTES;
     purged_lately_bytes = 0;
+    has_regret = false;
     return before_bytes - idle_bytes;
 }
 

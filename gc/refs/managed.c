@@ -23,9 +23,7 @@ GENC_INLINE void *try_cache(size_t bytes, unsigned site)
 static GENC_NOINLINE void *managed_alloc_slow(size_t bytes, unsigned site)
 {
     void *block = try_cache(bytes, site);
-    if (!block)
-        return request(bytes, site);
-    return memset(block, 0, size_classes[class_by_granule[bytes / GRANULE_BYTES]].slot_bytes);
+    return block ? alloc_zero(block, bytes) : request(bytes, site);
 }
 
 void *managed_alloc_typed_slow(size_t bytes, layout_id id)

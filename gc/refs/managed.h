@@ -4,37 +4,19 @@
 #include "gc/alloc.h"
 #include "gc/collect/layout.h"
 
-#include <string.h>
-
 /* A zeroed block, for when managed_try has none. */
 void *managed_alloc_typed_slow(size_t bytes, layout_id id);
 
 /* What a typed block asks for beyond its size. The id may use the slot's spare byte. */
 enum { MANAGED_ID_BYTES = sizeof(layout_id) - 1 };
 
-/* Up to here, slots step by one granule, and plain stores zero them sooner than a call. */
-enum { MANAGED_INLINE_BYTES = 128 };
-
-/* A zeroed block from this thread's cache, or NULL. */
+/* A small zeroed block from this thread's cache, or NULL. */
 GENC_INLINE char *managed_try(size_t bytes, unsigned site)
 {
-    if (GENC_UNLIKELY(bytes >= MANAGED_INLINE_BYTES || !GENC_LOAD(site_fixed_limit_bytes)))
+    if (GENC_UNLIKELY(bytes >= ALLOC_INLINE_ZERO_BYTES || !GENC_LOAD(site_fixed_limit_bytes)))
         return NULL;
     char *block = alloc_try(bytes, site);
-    if (GENC_UNLIKELY(!block))
-        return NULL;
-    char *last = block + align_down(bytes, GRANULE_BYTES);
-    memset(block, 0, GRANULE_BYTES);
-    memset(last, 0, GRANULE_BYTES);
-    if (bytes >= 2 * GRANULE_BYTES) {
-        memset(block + GRANULE_BYTES, 0, GRANULE_BYTES);
-        memset(last - GRANULE_BYTES, 0, GRANULE_BYTES);
-    }
-    if (bytes >= 4 * GRANULE_BYTES) {
-        memset(block + 2 * GRANULE_BYTES, 0, 2 * GRANULE_BYTES);
-        memset(last - 3 * GRANULE_BYTES, 0, 2 * GRANULE_BYTES);
-    }
-    return block;
+    return GENC_LIKELY(block) ? alloc_zero(block, bytes) : NULL;
 }
 
 /* A cycle that comes before the id is stored may scan the block by a stale one. That is harmless:

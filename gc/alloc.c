@@ -3,11 +3,10 @@
 #include "base/options.h"
 #include "base/window.h"
 #include "gc/collect/collect.h"
+#include "gc/collect/counters.h"
 #include "gc/heap/large.h"
 #include "gc/heap/rescue.h"
 #include "gc/heap/span.h"
-#include "gc/observe/counters.h"
-#include "gc/observe/record.h"
 
 #include <errno.h>
 #include <string.h>
@@ -28,7 +27,6 @@ void alloc_init(void)
         return;
     heap_init();
     alloc_apply_options();
-    record_init();
     __atomic_store_n(&is_ready, true, __ATOMIC_RELEASE);
 }
 

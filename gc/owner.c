@@ -1,10 +1,9 @@
 #include "gc/owner.h"
 
 #include "gc/collect/collect.h"
+#include "gc/collect/counters.h"
+#include "gc/collect/log.h"
 #include "gc/heap/rescue.h"
-#include "gc/observe/counters.h"
-#include "gc/observe/log.h"
-#include "gc/observe/misuse.h"
 
 GENC_COLD void owner_report_misuse(const void *pointer, const char *call)
 {
@@ -22,7 +21,7 @@ GENC_COLD void owner_report_misuse(const void *pointer, const char *call)
     collect_lock();
     log_line("ignored %s of %s: 0x%lx", call, what, (uintptr_t)pointer);
     collect_unlock();
-    misuse_note(pointer);
+    client_misused(pointer);
 }
 
 GENC_COLD bool owner_ask_watchers(struct block block, bool release)

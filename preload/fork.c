@@ -1,6 +1,7 @@
 #include "preload/fork.h"
 
 #include "gc/collect/collect.h"
+#include "gc/heap/arena.h"
 #include "gc/observe/calltree.h"
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
@@ -37,14 +38,14 @@ static void prepare(void)
     program_mask = world_defer_signals(); /* A handler might jump out, and leave all this locked. */
     collect_lock();
     lock_acquire(&calltree.lock);
-    heap_lock_all();
+    arena_lock_heap();
 }
 
 static void unlock(void (*unlock_streams)(void))
 {
     if (!holds_locks)
         return;
-    heap_unlock_all();
+    arena_unlock_heap();
     lock_release(&calltree.lock);
     collect_unlock();
     unlock_streams();

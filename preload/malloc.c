@@ -16,7 +16,7 @@ static void (*volatile const process_free)(void *) = free;
 static GENC_NOINLINE void *allocate_slowly(size_t bytes, struct caller caller,
                                            size_t alignment_bytes, bool zeroed)
 {
-    alloc_init();
+    record_init();
     if (ledger.stacks != STACKS_NONE)
         return record_alloc(bytes, caller, alignment_bytes, zeroed);
     return alloc_block(&(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller)});

@@ -1,6 +1,6 @@
 /* What the library does when it is loaded. Allocation works before any of it. */
 #include "base/sys.h"
-#include "gc/alloc.h"
+#include "gc/observe/record.h"
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
 #include "preload/fork.h"
@@ -11,7 +11,7 @@ __attribute__((constructor)) static void start(int count, char **arguments)
 {
     (void)count;
     sys_read_clock = binding_libc_function("clock_gettime");
-    alloc_init();
+    record_init();
     world_init();
     roots_init();
     fork_init();

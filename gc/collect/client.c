@@ -1,18 +1,20 @@
 #include "gc/collect/client.h"
 
-bool client_hears_reclaimed;
+bool client_hears_reclaimed, client_hears_malloc;
 
 static struct client *clients;
 
 #define FOR_EACH_CLIENT(member)                                                                    \
-    for (const struct client *client = clients; client; client = client->next)                     \
+    for (const struct client *client = __atomic_load_n(&clients, __ATOMIC_ACQUIRE); client;        \
+         client = client->next)                                                                    \
         if (client->member)
 
 void client_attach(struct client *client)
 {
     client->next = clients;
-    clients = client;
+    __atomic_store_n(&clients, client, __ATOMIC_RELEASE);
     client_hears_reclaimed |= client->released && !client->ignores_reclaimed;
+    client_hears_malloc |= client->reclaimed_malloc != NULL;
 }
 
 void client_visit_roots(root_visitor *visit, void *context, bool young_only)
@@ -80,6 +82,18 @@ void client_released(struct block block, enum release_cause cause)
 {
     FOR_EACH_CLIENT (released)
         client->released(block, cause);
+}
+
+void client_reclaimed_malloc(struct block block)
+{
+    FOR_EACH_CLIENT (reclaimed_malloc)
+        client->reclaimed_malloc(block);
+}
+
+void client_misused(const void *pointer)
+{
+    FOR_EACH_CLIENT (misused)
+        client->misused(pointer);
 }
 
 void client_after_fork(void)

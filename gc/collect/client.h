@@ -1,5 +1,5 @@
-/* How references and leak reports take part in cycles. The collector's lock is held in every
- * call, and any member may be NULL. */
+/* How the layers above, references and leak reports, take part in cycles. The collector's lock is
+ * held in every call but `misused`, and any member may be NULL. */
 #pragma once
 
 #include "gc/heap/heap.h"
@@ -52,6 +52,12 @@ struct client {
     void (*released)(struct block block, enum release_cause cause);
     bool ignores_reclaimed; /* so the sweep need not visit watched blocks one by one */
 
+    /* The sweep is taking back a malloc block, watched or not. Otherwise as `released`. */
+    void (*reclaimed_malloc)(struct block block);
+
+    /* The program has handed back a pointer that is not its block. On that thread, at any time. */
+    void (*misused)(const void *pointer);
+
     /* In the child of a fork, which has one thread. */
     void (*after_fork)(void);
 
@@ -72,8 +78,8 @@ void client_visit_roots(root_visitor *visit, void *context, bool young_only);
 const char *client_visit_all_roots(root_visitor *visit, void *context, bool young_only,
                                    struct roots_report *report);
 
-/* Whether any client wants to hear of RELEASE_RECLAIMED. */
-GENC_SHARED bool client_hears_reclaimed;
+/* Whether any client wants to hear of RELEASE_RECLAIMED, and whether any has `reclaimed_malloc`. */
+GENC_SHARED bool client_hears_reclaimed, client_hears_malloc;
 
 /* Each calls every client. */
 void client_begin_cycle(const struct cycle_facts *facts);
@@ -84,4 +90,6 @@ bool client_await_relief(void);
 bool client_may_free(struct block block);
 void client_after_cycle(const struct cycle_facts *facts);
 void client_released(struct block block, enum release_cause cause);
+void client_reclaimed_malloc(struct block block);
+void client_misused(const void *pointer);
 void client_after_fork(void);

@@ -8,6 +8,7 @@
 #include "gc/collect/orphans.h"
 #include "gc/collect/sweep.h"
 #include "gc/collect/verify.h"
+#include "gc/heap/arena.h"
 #include "gc/heap/pages.h"
 #include "scan/tracker.h"
 #include "scan/world.h"
@@ -203,7 +204,7 @@ static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
 
 static void step_stop(bool to_the_end)
 {
-    heap_lock_all();
+    arena_lock_heap();
     uint64_t began_ns = sys_now_ns();
     const char *failure = world_stop();
     bool stopped = !failure;
@@ -214,7 +215,7 @@ static void step_stop(bool to_the_end)
     if (failure)
         give_up(failure);
     /* Waking threads may preempt this one, which should hold nothing that they need. */
-    heap_unlock_all();
+    arena_unlock_heap();
     if (stopped)
         world_resume();
 }
@@ -252,14 +253,14 @@ static void work_in_slice(uint64_t deadline_ns)
 static void step_slice(uint64_t deadline_ns)
 {
     if (cycle.thread_count == 1 || cycle.phase == PHASE_PREPARE) {
-        heap_lock_all();
+        arena_lock_heap();
         bool stopped = !world_stop();
         if (stopped)
             world_threads(&cycle.thread_count);
         else
             cycle.thread_count = SIZE_MAX;
         work_in_slice(deadline_ns);
-        heap_unlock_all();
+        arena_unlock_heap();
         if (stopped)
             world_resume();
     } else if (cycle.phase == PHASE_SWEEP) {

@@ -74,6 +74,8 @@ void mark_contents(struct block block)
         marker_push(markers, work_for(block.start, block.slot_bytes, site));
 }
 
+_Static_assert(MARK_NOW_BYTES <= WORK_PIECE_BYTES, "no part of the block may go on the stack");
+
 void mark_contents_now(struct block block)
 {
     marker_do_special(markers, (struct work){block.start, block.slot_bytes | WORK_CAREFUL});

@@ -1,14 +1,13 @@
 #include "gc/collect/marker.h"
 
-#include "gc/collect/mark.h"
+#include "gc/collect/colour.h"
 #include "gc/collect/pointer.h"
 #include "gc/collect/quarantine.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
 
-/* Long work is halved down to this, so that it can be shared and interrupted. */
-#define PIECE_BYTES MARK_NOW_BYTES
-/* On the way, at about this length, it sheds untouched pages: reading one costs a fault. */
+/* At about this length, work that is being halved sheds untouched pages: reading one costs a fault.
+ */
 #define TRIM_BYTES (2 * MIB)
 
 bool work_reserve(struct work_stack *stack, size_t count)
@@ -153,7 +152,7 @@ void marker_do_special(struct marker *marker, struct work work)
 {
     size_t kind = work.bytes & ~WORK_BYTES_MASK;
     struct range range = {work.start, work.start + (work.bytes & WORK_BYTES_MASK)};
-    while (range_bytes(range) > PIECE_BYTES + POINTER_BYTES) {
+    while (range_bytes(range) > WORK_PIECE_BYTES + POINTER_BYTES) {
         size_t bytes = range_bytes(range);
         if (bytes > TRIM_BYTES / 2 && bytes <= TRIM_BYTES) {
             range = memory_trim(range);

@@ -18,6 +18,9 @@ struct work {
 #define WORK_TYPED ((size_t)1 << 61)   /* a whole typed slot of up to LAYOUT_SHORT_BYTES */
 #define WORK_BYTES_MASK (WORK_TYPED - 1)
 
+/* Long work is halved down to this, so that it can be shared and interrupted. */
+#define WORK_PIECE_BYTES (128 * KIB)
+
 struct work_stack {
     struct work *top, *limit;
     struct own_buffer buffer;

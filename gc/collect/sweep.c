@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "gc/collect/client.h"
 #include "gc/collect/colour.h"
+#include "gc/collect/counters.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/arena.h"
 #include "gc/heap/census.h"
@@ -11,8 +12,6 @@
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
-#include "gc/observe/counters.h"
-#include "gc/observe/ledger.h"
 #include "scan/mappings.h"
 #include "scan/world.h"
 
@@ -116,8 +115,8 @@ static void prepare_reuse(struct block block, slot_word word)
 {
     if (word_state(word) & STATE_WATCHED)
         client_released(block, RELEASE_RECLAIMED);
-    if (ledger.stacks == STACKS_ALL && word_site(word) >= SITE_MALLOC)
-        ledger_reclaim(block);
+    if (client_hears_malloc && word_site(word) >= SITE_MALLOC)
+        client_reclaimed_malloc(block);
     if (plan.heap_is_altered)
         restore_pages(block);
     if (options.verify)
@@ -152,7 +151,7 @@ static size_t apply(struct census *census, enum fate fate, bool stopped)
     if (fate != FATE_RECLAIM)
         change.to = word_make(word_site(change.from), state | watched);
     bool needs_care = (watched && client_hears_reclaimed) || options.verify ||
-                      ledger.stacks == STACKS_ALL ||
+                      client_hears_malloc ||
                       (plan.heap_is_altered && census->unit->slot_bytes >= PAGE_BYTES);
     if (stopped && !(fate == FATE_RECLAIM && needs_care))
         return census_replace(census, change.to);

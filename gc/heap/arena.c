@@ -82,17 +82,21 @@ void arena_report_all(void)
     }
 }
 
-void arena_lock_all(void)
+void arena_lock_heap(void)
 {
     lock_acquire(&join_lock);
     for (unsigned index = 0; index < arena_count; index++) {
         lock_acquire(&arenas[index].lock);
         report(&arenas[index]);
     }
+    pages_lock();
+    heap_set_locked_here(true);
 }
 
-void arena_unlock_all(void)
+void arena_unlock_heap(void)
 {
+    heap_set_locked_here(false);
+    pages_unlock();
     for (unsigned index = 0; index < arena_count; index++)
         lock_release(&arenas[index].lock);
     lock_release(&join_lock);

@@ -37,6 +37,7 @@ void arena_trim(void);
 /* Brings heap_used_bytes up to date. */
 void arena_report_all(void);
 
-/* See heap_lock_all. */
-void arena_lock_all(void);
-void arena_unlock_all(void);
+/* Takes or gives back all the heap's locks, for a stop or a fork. In between, this thread may
+ * still allocate and free. */
+void arena_lock_heap(void);
+void arena_unlock_heap(void);

@@ -1,7 +1,6 @@
 #include "gc/heap/class.h"
 
 #include "base/check.h"
-#include "gc/heap/heap.h"
 
 #include <string.h>
 

@@ -6,6 +6,10 @@
 #include "base/compiler.h"
 #include "base/range.h"
 
+/* A span is a whole number of units. */
+#define UNIT_SHIFT 16
+#define UNIT_BYTES ((size_t)1 << UNIT_SHIFT)
+
 enum {
     GRANULE_BYTES = 16,
     CLASS_LARGE = 0, /* a block with a span to itself */

@@ -4,9 +4,6 @@
 #include "base/options.h"
 #include "base/section.h"
 #include "base/window.h"
-#include "gc/heap/arena.h"
-#include "gc/heap/class.h"
-#include "gc/heap/pages.h"
 
 struct heap heap;
 
@@ -108,18 +105,14 @@ bool heap_is_locked_here(void)
     return holds_all_locks;
 }
 
-void heap_lock_all(void)
+/* The pages lock, taken last, stops counting towards the depth, so that allocation goes on. */
+void heap_set_locked_here(bool holds_all)
 {
-    arena_lock_all();
-    pages_lock();
-    holds_all_locks = true;
-    heap_lock_depth--;
-}
-
-void heap_unlock_all(void)
-{
-    heap_lock_depth++;
-    holds_all_locks = false;
-    pages_unlock();
-    arena_unlock_all();
+    if (holds_all) {
+        holds_all_locks = true;
+        heap_lock_depth--;
+    } else {
+        heap_lock_depth++;
+        holds_all_locks = false;
+    }
 }

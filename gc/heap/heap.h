@@ -8,10 +8,9 @@
 
 #include "base/cpu.h"
 #include "base/range.h"
+#include "gc/heap/class.h"
 #include "gc/heap/word.h"
 
-#define UNIT_SHIFT 16
-#define UNIT_BYTES ((size_t)1 << UNIT_SHIFT)
 #define UNITS_PER_HUGE_PAGE (HUGE_PAGE_BYTES / UNIT_BYTES)
 
 /* What an address needs to find its slot; the same for all units of a span. Changes under the
@@ -91,14 +90,12 @@ void heap_init(void);
 bool heap_extend_tables(size_t bytes);
 void heap_clear_units(size_t first, size_t count);
 
-/* Takes or gives back all the heap's locks, for a stop or a fork. In between, this thread may
- * still allocate and free. */
-void heap_lock_all(void);
-void heap_unlock_all(void);
-
 struct lock;
 void heap_lock(struct lock *lock);
 void heap_unlock(struct lock *lock);
+
+/* While this thread holds all the locks, the two above leave them alone. See arena_lock_heap. */
+void heap_set_locked_here(bool holds_all);
 bool heap_is_locked_here(void);
 
 /* Not 0 on entry to the allocator only in a signal handler that has interrupted it. */

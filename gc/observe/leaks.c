@@ -1,4 +1,5 @@
 #include "gc/observe/leaks.h"
+#include "gc/heap/arena.h"
 
 #include "base/options.h"
 #include "base/section.h"
@@ -51,13 +52,13 @@ static void survey(struct findings *findings, enum snapshot_cause cause)
                               ledger.stacks == STACKS_ALL && !publish_wants_live_sites(cause)};
     calltree_refresh();
     lock_acquire(&calltree.lock);
-    heap_lock_all();
+    arena_lock_heap();
     /* Sampling is meant to cost next to nothing, at the end too. */
     if (ledger.stacks == STACKS_SAMPLED && cause_is_an_end(cause))
         reach_skim(&tally);
     else
         findings->failure = reach_trace(&tally);
-    heap_unlock_all();
+    arena_unlock_heap();
     tally_finish(&tally);
     findings->lost = tally.lost;
     findings->bad_free_count = add_bad_frees(tally.snapshot);

@@ -1,6 +1,5 @@
 #include "gc/observe/misuse.h"
 
-#include "base/options.h"
 #include "gc/observe/ledger.h"
 #include "gc/observe/recorder.h"
 
@@ -26,8 +25,6 @@ static uint32_t kind_of(uintptr_t address)
 
 void misuse_note(const void *pointer)
 {
-    if (ledger.stacks == STACKS_NONE)
-        return;
     struct frame frame = FRAME_OF_CALLER();
     uint32_t kind = kind_of((uintptr_t)pointer);
     struct misuse misuse = {kind, recorder_capture(&frame), allocation_of((uintptr_t)pointer), 1};

@@ -11,7 +11,7 @@ struct misuse {
     uint64_t count;
 };
 
-/* Does nothing unless stacks are recorded. */
+/* Only while stacks are recorded. */
 void misuse_note(const void *pointer);
 
 /* Call tree's lock held. A list of struct misuse. */

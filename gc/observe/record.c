@@ -2,8 +2,10 @@
 
 #include "base/cpu.h"
 #include "base/section.h"
+#include "gc/collect/collect.h"
 #include "gc/heap/stale.h"
 #include "gc/observe/ledger.h"
+#include "gc/observe/misuse.h"
 #include "gc/observe/modules.h"
 #include "gc/observe/recorder.h"
 #include "gc/observe/sampler.h"
@@ -17,8 +19,10 @@ size_t record_quick_limit_bytes;
 
 static struct range loader;
 
-void record_init(void)
+static GENC_COLD void start(void)
 {
+    static struct client for_all = {.reclaimed_malloc = ledger_reclaim, .misused = misuse_note};
+    static struct client for_samples = {.released = sampler_released, .misused = misuse_note};
     ledger.stacks = (unsigned)options.stacks;
     if (ledger.stacks == STACKS_AUTO)
         ledger.stacks = options.leaks[0] || options.snapshot_dir[0] ? STACKS_ALL : STACKS_NONE;
@@ -27,15 +31,26 @@ void record_init(void)
     if (ledger.stacks == STACKS_NONE)
         return;
     ledger_init();
-    if (ledger.stacks == STACKS_SAMPLED) {
-        sampler_init();
+    collect_lock();
+    client_attach(ledger.stacks == STACKS_ALL ? &for_all : &for_samples);
+    collect_unlock();
+    if (ledger.stacks == STACKS_SAMPLED)
         return;
-    }
     loader = modules_extent((uintptr_t)_r_debug.r_brk);
     ledger.wants_resizes = true;
     stale_always_zero_large();
     site_disable_fast_path();
     record_quick_limit_bytes = options.collect_every_bytes ? 0 : CLASS_TABLE_LIMIT_BYTES;
+}
+
+void record_init(void)
+{
+    static bool is_ready;
+    if (GENC_LIKELY(__atomic_load_n(&is_ready, __ATOMIC_ACQUIRE)))
+        return;
+    alloc_init();
+    start();
+    __atomic_store_n(&is_ready, true, __ATOMIC_RELEASE);
 }
 
 /* A copy of the block's address in a dead frame could end up inside a live one, and hide a leak. */

@@ -4,7 +4,8 @@
 
 #include "gc/alloc.h"
 
-/* Before the first allocation. */
+/* Does alloc_init, and settles which stacks are recorded. Before the first allocation; idempotent.
+ */
 void record_init(void);
 
 /* Meant to be tail-called by the malloc family; otherwise the walk is just a little longer. */

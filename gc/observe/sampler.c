@@ -2,7 +2,6 @@
 
 #include "base/options.h"
 #include "base/sys.h"
-#include "gc/collect/client.h"
 #include "gc/collect/collect.h"
 #include "gc/observe/ledger.h"
 #include "gc/observe/recorder.h"
@@ -15,21 +14,13 @@ enum { BURST_ALLOCATIONS = 128, MISSES_PER_CLOCK_READ = 16 };
 static unsigned burst_left;
 static uint64_t burst_due_ns;
 
-static void on_release(struct block block, enum release_cause cause)
+void sampler_released(struct block block, enum release_cause cause)
 {
     if (ledger_read(block).node == STACK_EMPTY)
         return;
     if (cause == RELEASE_RECLAIMED)
         ledger_reclaim(block);
     ledger_write(block.word, STACK_EMPTY, 0);
-}
-
-void sampler_init(void)
-{
-    static struct client client = {.released = on_release};
-    collect_lock();
-    client_attach(&client);
-    collect_unlock();
 }
 
 static void consider_burst(void)

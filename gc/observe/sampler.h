@@ -5,9 +5,11 @@
 #pragma once
 
 #include "gc/alloc.h"
+#include "gc/collect/client.h"
 #include "scan/frame.h"
 
-void sampler_init(void);
+/* The client's hook. Sampled blocks are watched. */
+void sampler_released(struct block block, enum release_cause cause);
 
 /* As alloc_block, for each allocation that misses the fast path. */
 void *sampler_alloc(const struct alloc_request *request, const struct frame *frame);

@@ -1,7 +1,7 @@
 #include "gc/observe/tally.h"
 
 #include "base/options.h"
-#include "gc/observe/counters.h"
+#include "gc/collect/counters.h"
 #include "gc/observe/recorder.h"
 
 static struct snapshot_amount *amount_for(struct snapshot_site *site, enum tally_fate fate)

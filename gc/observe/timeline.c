@@ -2,8 +2,8 @@
 
 #include "base/sys.h"
 #include "gc/collect/collect.h"
+#include "gc/collect/counters.h"
 #include "gc/heap/pages.h"
-#include "gc/observe/counters.h"
 
 static struct snapshot_sample points[SNAPSHOT_SAMPLES_MAX];
 static size_t point_count;

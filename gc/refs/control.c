@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/collect/collect.h"
+#include "gc/observe/record.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/runner.h"
 #include "gc/refs/wipe.h"
@@ -51,7 +52,7 @@ void genc_keep_alive(const void *pointer)
 
 int genc_option_set(const char *name, const char *value)
 {
-    alloc_init();
+    record_init();
     collect_lock();
     bool accepted = name && value && options_set(name, value);
     if (accepted) {

@@ -1,13 +1,14 @@
 #include "gc/refs/managed.h"
 
 #include "gc/collect/cycle.h"
+#include "gc/observe/record.h"
 #include "gc/refs/fail.h"
 #include "genc.h"
 
 static GENC_NOINLINE void *request(size_t bytes, unsigned site)
 {
     if (GENC_UNLIKELY(!GENC_LOAD(site_fixed_limit_bytes))) {
-        alloc_init();
+        record_init();
         GENC_STORE(cycle_has_managed_blocks, true);
         site_raise_fixed_limit(CLASS_TABLE_LIMIT_BYTES);
     }

@@ -7,9 +7,9 @@
  * A cycle may be given up after step 3, whose verdicts are true all the same. */
 #include "gc/refs/refs.h"
 
-#include "gc/alloc.h"
 #include "gc/collect/collect.h"
 #include "gc/heap/pages.h"
+#include "gc/observe/record.h"
 #include "gc/refs/added_roots.h"
 #include "gc/refs/compact.h"
 #include "gc/refs/fail.h"
@@ -148,7 +148,7 @@ bool refs_start_slow(void)
         .ignores_reclaimed = true,
         .after_fork = after_fork,
     };
-    alloc_init();
+    record_init();
     collect_lock();
     if (!refs_is_started && object_add_layouts()) {
         GENC_STORE(cycle_has_managed_blocks, true);

@@ -7,6 +7,7 @@
 #include "gc/alloc.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/verify.h"
+#include "gc/heap/arena.h"
 #include "scan/roots.h"
 #include "tests/hazards/chance.h"
 #include "tests/unit/inside.h"
@@ -47,9 +48,9 @@ __attribute__((unused)) static GENC_NOINLINE void scrub(void)
 /* Aborts if they disagree. */
 static inline void check_tables(void)
 {
-    heap_lock_all();
+    arena_lock_heap();
     verify_heap();
-    heap_unlock_all();
+    arena_unlock_heap();
 }
 
 /* Check's own assertions make a system call even when they hold, which is too slow for a loop. */

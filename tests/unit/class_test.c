@@ -1,5 +1,5 @@
+#include "gc/collect/counters.h"
 #include "gc/heap/span.h"
-#include "gc/observe/counters.h"
 #include "tests/unit/blocks.h"
 
 static bool fits(unsigned class_index, size_t bytes, size_t alignment)

@@ -2,8 +2,8 @@
 #undef _FORTIFY_SOURCE /* which forbids jumping between stacks */
 
 #include "base/section.h"
+#include "gc/collect/counters.h"
 #include "gc/heap/span.h"
-#include "gc/observe/counters.h"
 #include "tests/collector/x86_64/step.h"
 #include "tests/unit/blocks.h"
 

@@ -1,9 +1,9 @@
-#include "gc/observe/log.h"
+#include "gc/collect/log.h"
 
 #include "base/options.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "gc/observe/counters.h"
+#include "gc/collect/counters.h"
 #include "scan/descriptor.h"
 #include "scan/tracker.h"
 #include "scan/world.h"

@@ -1,4 +1,4 @@
-#include "gc/observe/counters.h"
+#include "gc/collect/counters.h"
 
 #include "gc/collect/quarantine.h"
 

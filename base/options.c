@@ -179,6 +179,11 @@ static void describe(const struct option *option, char *out, size_t capacity)
         text_format(out, capacity, "%s", option->accepted);
 }
 
+void options_describe(const char *name, char *out, size_t capacity)
+{
+    describe(find(trim(name)), out, capacity);
+}
+
 static GENC_COLD void complain(const char *setting, const struct option *option)
 {
     char shown[80];

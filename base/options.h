@@ -56,5 +56,8 @@ void options_init(void);
 /* `name` is as in the environment. On false, the option is unchanged. */
 bool options_set(const char *name, const char *value);
 
+/* What the option accepts, in words. It must exist. */
+void options_describe(const char *name, char *out, size_t capacity);
+
 /* Copies a path option, with %p replaced by the process id and %% by %. */
 void options_expand_path(const char *pattern, char *path, size_t capacity);

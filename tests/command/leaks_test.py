@@ -96,8 +96,15 @@ class Findings(Case):
         self.assertEqual(self.json("report", "kept")["lost_bytes"], LOST_BYTES)
         self.assertEqual(self.leaks(ENDINGS, flags=["--snapshots", "kept"])["lost_bytes"], 1000)
 
+    def test_a_folder_is_a_name_and_not_a_pattern(self):
+        for name in ("100%p", "a%%b", "blank "):
+            report = self.leaks(LEAKS, flags=["--snapshots", name])
+            self.assertEqual(report["lost_bytes"], LOST_BYTES)
+            report = self.leaks(LEAKS, env={"TMPDIR": str(Path(name).absolute())})
+            self.assertEqual(report["lost_bytes"], LOST_BYTES)
+
     def test_a_bad_destination_is_refused_before_the_program_runs(self):
-        done = self.genc("leaks", "-o", "missing/report", "echo", "ran", status=125)
+        done = self.genc("leaks", "-o", "missing/report", "echo", "ran", status=2)
         self.assertEqual(done.stdout, "")
         self.assertIn("cannot write missing/report", done.stderr)
 

@@ -172,8 +172,8 @@ class Suppressions(Case):
                                  (b"leak: \n", "rules:1: leak: needs a pattern"),
                                  ("leak:a".encode("utf-16"), "UTF-8")):
             Path("rules").write_bytes(content)
-            self.assertIn(message, self.genc("leaks", "-s", "rules", "true", status=125).stderr)
-        self.assertIn("limit", self.genc("report", "-s", "/dev/zero", "a", status=1).stderr)
+            self.assertIn(message, self.genc("leaks", "-s", "rules", "true", status=2).stderr)
+        self.assertIn("limit", self.genc("report", "-s", "/dev/zero", "a", status=2).stderr)
 
     def test_only_the_indirect_losses_behind_a_suppressed_block_go(self):
         snapshot = one_site(b"[foo]")

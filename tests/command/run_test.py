@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -47,6 +48,54 @@ class CommandLine(Case):
         ]:
             with self.subTest(arguments):
                 self.assertIn(message, self.genc(*arguments, status=2).stderr)
+
+    def test_every_bad_value_is_a_usage_error_before_anything_runs(self):
+        Path("file").write_text("not a rule")
+        deep = Path(*["x" * 200] * 6)
+        deep.mkdir(parents=True)
+        missing = ("missing/name", "missing/name: No such file")
+        unwritable = [missing, (".", "Is a directory"), ("file/name", "Not a directory"),
+                      ("x" * 300, "name too long")]
+        seconds = [(value, "number of seconds") for value in ("1x", "-1", "inf", "1,5")]
+
+        def numbers(accepted, *values):
+            return [(value, accepted) for value in ("1x", "-1", "1.5", "9" * 30, *values)]
+
+        mistakes = {
+            "output": [*unwritable, ("/dev/fd/99", "Bad file"), ("/dev/fd/1x", "Bad file")],
+            "log": [*unwritable, (" ", "stderr|PATH"), (f"{deep}/log", "under 1024 bytes")],
+            "snapshots": [missing, ("file", "Not a directory"), (deep, "name too long")],
+            "suppressions": [missing, (".", "Is a directory"), ("file", "file:1: expected")],
+            "debug-dir": [("missing", "a folder"), ("file", "a folder")],
+            "format": [("xml", "takes text|json")],
+            "reclaim": [("soon", "cautious|eager|never")],
+            "stacks": [("some", "none|sampled|all")],
+            "by": [("age", "all|lost|reachable")],
+            "max-heap": numbers("a size from 1024K to 1024G", "512", "2000G"),
+            "depth": numbers("from 1 to 256", "0", "257"),
+            "every": numbers("from 1 to 1000000,", "0", "1000001"),
+            "error-exitcode": numbers("from 0 to 255", "256"),
+            "limit": numbers("from 0 to"),
+            "count": numbers("from 1 to", "0"),
+            "linger": seconds, "interval": seconds, "timeout": seconds,
+        }
+        tried = set()
+        for name in SUBCOMMANDS:
+            operands = ["echo", "ran"] if name in ("run", "leaks") else [str(os.getpid())]
+            for flag in re.findall(r"--([a-z-]+)=", self.genc(name, "--help").stdout):
+                tried.add(flag)
+                for value, message in [("", f"--{flag} takes"), *mistakes[flag]]:
+                    with self.subTest(command=name, flag=flag, value=value):
+                        done = self.genc(name, f"--{flag}={value}", *operands, status=2)
+                        self.assertIn(message, done.stderr)
+                        self.assertEqual(done.stdout, "")
+        self.assertEqual(tried, set(mistakes))
+
+    def test_good_values_reach_the_program_and_its_children(self):
+        done = self.genc("run", "--max-heap", "64m", "--log", "log.%p", "--depth", "256",
+                         "printenv", "GENC_MAX_HEAP", "GENC_LOG", "GENC_STACK_DEPTH")
+        self.assertEqual(done.stdout.splitlines(), ["64m", f"{Path.cwd()}/log.%p", "256"])
+        self.assertEqual(done.stderr, "")
 
 
 class Transparency(Case):

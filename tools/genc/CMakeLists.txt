@@ -10,7 +10,7 @@ target_compile_definitions(genc_command_needs INTERFACE
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(genc_command ${sources})
-target_link_libraries(genc_command PRIVATE genc_command_needs)
+target_link_libraries(genc_command PRIVATE genc_command_needs genc_base)
 target_compile_options(genc_command PRIVATE -Wmissing-prototypes)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(genc_command PRIVATE GENC_VERSION="${PROJECT_VERSION}"

@@ -37,8 +37,7 @@ static const struct command *find_command(const char *name)
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         if (strcmp(name, commands[i]->name) == 0)
             return commands[i];
-    fail_use_status(STATUS_USAGE);
-    fail("there is no command '%s'; genc --help lists them", name);
+    fail_usage("there is no command '%s'; genc --help lists them", name);
 }
 
 int main(int count, char **arguments)

@@ -1,7 +1,9 @@
 #include "tools/genc/commands/cli.h"
 
+#include "base/options.h"
 #include "tools/genc/support/clock.h"
 #include "tools/genc/support/fail.h"
+#include "tools/genc/support/output.h"
 #include "tools/genc/support/printable.h"
 #include "tools/genc/symbols/binary.h"
 
@@ -9,7 +11,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-enum { FIRST_LONG_KEY = 0x100, MAX_EXIT_STATUS = 255, MAX_DEPTH = 256, MAX_SECONDS = 1000000000 };
+enum { FIRST_LONG_KEY = 0x100, MAX_EXIT_STATUS = 255, MAX_SECONDS = 1000000000 };
 
 static const struct option_definition {
     const char *name;
@@ -138,6 +140,34 @@ static enum format format_for_file(const struct command *command, const char *pa
     return FORMAT_TEXT;
 }
 
+static void pass_to_library(const struct parser *parser, const char *variable)
+{
+    if (!options_set(variable, parser->value)) {
+        char accepted[128];
+        options_describe(variable, accepted, sizeof accepted);
+        reject(parser, accepted);
+    }
+    setenv(variable, parser->value, true);
+}
+
+static void require_writable(const char *path, int error)
+{
+    if (error)
+        fail_usage("cannot write %s: %s", path, strerror(error));
+}
+
+/* The path is passed on absolute, so that children in other folders share the log. */
+static void settle_log(const struct parser *parser)
+{
+    char path[PATH_MAX];
+    options_expand_path(options.log, path, sizeof path);
+    if (!*path)
+        reject(parser, definitions[OPTION_LOG].argument);
+    if (strcmp(path, "stderr") != 0)
+        require_writable(path, output_append_error(path));
+    setenv(definitions[OPTION_LOG].variable, options.log, true);
+}
+
 static void apply_option(struct parser *parser)
 {
     struct settings *settings = parser->settings;
@@ -146,6 +176,8 @@ static void apply_option(struct parser *parser)
     struct stat status;
     if (definition->argument && !*value)
         reject(parser, definition->argument);
+    if (definition->variable)
+        pass_to_library(parser, definition->variable);
 
     switch (parser->option) {
     case OPTION_OUTPUT:
@@ -171,15 +203,8 @@ static void apply_option(struct parser *parser)
             reject(parser, "a folder");
         binary_add_debug_folder(value);
         break;
-    case OPTION_RECLAIM:
-    case OPTION_STACKS:
-        choice(parser, definition->argument);
-        break;
-    case OPTION_DEPTH:
-        whole_number(parser, 1, MAX_DEPTH);
-        break;
-    case OPTION_EVERY:
-        whole_number(parser, 1, MAX_SECONDS);
+    case OPTION_LOG:
+        settle_log(parser);
         break;
     case OPTION_SNAPSHOTS:
         settings->snapshot_folder = value;
@@ -202,8 +227,6 @@ static void apply_option(struct parser *parser)
     default:
         break;
     }
-    if (definition->variable)
-        setenv(definition->variable, value, true);
     settings->given |= BIT(parser->option);
 }
 
@@ -221,6 +244,10 @@ static void finish(const struct parser *parser)
         argp_error(parser->state, "--every needs --snapshots DIR");
     if (!(settings->given & BIT(OPTION_FORMAT)) && settings->output)
         settings->format = format_for_file(command, settings->output);
+    if (settings->given & (BIT(OPTION_OUTPUT) | BIT(OPTION_AT_EXIT)))
+        require_writable(settings->output, output_error(settings->output));
+    if (settings->format == FORMAT_PPROF && output_is_terminal(settings->output))
+        fail_usage("pprof output is binary; give a file with -o");
 }
 
 static int key_of(enum option_id option)
@@ -280,7 +307,7 @@ void cli_parse(const struct command *command, int count, char **arguments,
         if (command->formats & BIT(format))
             end +=
                 sprintf(end, "%s%s", end > parser.format_choices ? "|" : "", formats[format].name);
-    struct argp_option options[OPTIONS + 2] = {0}, *next = options;
+    struct argp_option described[OPTIONS + 2] = {0}, *next = described;
     for (enum option_id option = 0; option < OPTIONS; option++)
         if (command->options & BIT(option))
             *next++ = describe(&parser, option);
@@ -290,7 +317,7 @@ void cli_parse(const struct command *command, int count, char **arguments,
     snprintf(name, sizeof name, "genc %s", command->name);
     arguments[0] = name;
     argp_err_exit_status = STATUS_USAGE;
-    struct argp argp = {.options = options,
+    struct argp argp = {.options = described,
                         .parser = parse_key,
                         .args_doc = command->operands,
                         .doc = command->help};

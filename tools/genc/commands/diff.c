@@ -27,7 +27,6 @@ static struct profile *load_difference(const struct settings *settings)
 
 static int run(struct settings *settings)
 {
-    output_check(settings->output);
     struct profile *profile = load_difference(settings);
     struct growth growth = growth_build(profile, settings->measure, settings->limit);
     FILE *out = output_open(settings->output);

@@ -22,10 +22,8 @@ static pid_t parse_pid(const char *operand)
 
 pid_t inputs_require_pid(const char *operand)
 {
-    if (!parse_pid(operand)) {
-        fail_use_status(STATUS_USAGE);
-        fail("'%s' is not a process id", operand);
-    }
+    if (!parse_pid(operand))
+        fail_usage("'%s' is not a process id", operand);
     return parse_pid(operand);
 }
 

@@ -1,15 +1,7 @@
 #include "tools/genc/commands/publish.h"
 
 #include "tools/genc/render/render.h"
-#include "tools/genc/support/fail.h"
 #include "tools/genc/support/output.h"
-
-void publish_check(const struct settings *settings)
-{
-    output_check(settings->output);
-    if (settings->format == FORMAT_PPROF && output_is_terminal(settings->output))
-        fail("pprof output is binary; give a file with -o");
-}
 
 bool publish_is_to_stderr(const struct settings *settings)
 {

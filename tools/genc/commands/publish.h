@@ -4,9 +4,6 @@
 #include "tools/genc/commands/cli.h"
 #include "tools/genc/profile/report.h"
 
-/* Fails now if publish_report() would. */
-void publish_check(const struct settings *settings);
-
 /* Text for standard error is left out when there is nothing to report. */
 void publish_report(const struct settings *settings, const struct report *report);
 

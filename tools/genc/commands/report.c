@@ -19,7 +19,6 @@ static struct profile *load_at_exit(const struct settings *settings)
 
 static int run(struct settings *settings)
 {
-    publish_check(settings);
     struct profile *profile =
         settings->given & BIT(OPTION_AT_EXIT)
             ? load_at_exit(settings)

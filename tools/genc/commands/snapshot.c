@@ -21,9 +21,11 @@ static int run(struct settings *settings)
 {
     pid_t pid = inputs_require_pid(settings->operands[0]);
     const char *path = settings->output;
-    output_check(path ?: "genc" SNAPSHOT_SUFFIX);
+    int error = path ? 0 : output_error("genc" SNAPSHOT_SUFFIX);
+    if (error)
+        fail("cannot write in this folder: %s; give a file with -o", strerror(error));
     if (path && output_is_terminal(path))
-        fail("a snapshot is binary; give a file with -o, or use genc report %d", pid);
+        fail_usage("a snapshot is binary; give a file with -o, or use genc report %d", pid);
 
     snapshots all = {0};
     inputs_add_process(&all, pid, settings->timeout_ns);

@@ -26,7 +26,6 @@ static void write_sample(const struct settings *settings, const struct snapshot 
 static int run(struct settings *settings)
 {
     pid_t pid = inputs_require_pid(settings->operands[0]);
-    output_check(settings->output);
     struct target target = request_open(pid);
     size_t count = settings->count ?: settings->given & BIT(OPTION_INTERVAL) ? SIZE_MAX : 1;
     struct snapshot snapshot = {0};

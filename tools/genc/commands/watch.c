@@ -1,5 +1,6 @@
 #include "tools/genc/commands/watch.h"
 
+#include "base/options.h"
 #include "tools/genc/commands/inputs.h"
 #include "tools/genc/commands/publish.h"
 #include "tools/genc/process/launch.h"
@@ -15,7 +16,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char folder_variable[] = "GENC_SNAPSHOT_DIR";
+/* Tells the library where snapshots go. It reads a pattern, and trims blanks off its ends. */
+static bool announce_folder(const char *absolute)
+{
+    static const char variable[] = "GENC_SNAPSHOT_DIR";
+    char *pattern = XNEWVEC(char, 2 * strlen(absolute) + sizeof "/"), *end = pattern;
+    for (const char *at = absolute; *at; *end++ = *at++)
+        if (*at == '%')
+            *end++ = '%';
+    memcpy(end, "/", sizeof "/");
+    bool fits = options_set(variable, pattern);
+    if (fits)
+        setenv(variable, pattern, true);
+    else
+        errno = ENAMETOOLONG;
+    free(pattern);
+    return fits;
+}
 
 /* The snapshots go in `inner`, whose name only those who know it can find in `outer`. So a program
  * that starts as root and drops its privileges can still write there, and nobody else can. */
@@ -34,11 +51,16 @@ static void remove_scratch(void)
     scratch.inner = NULL;
 }
 
+__attribute__((noreturn)) static void fail_in_scratch(const char *parent)
+{
+    fail("cannot make a folder in %s: %s; set TMPDIR to another", parent, strerror(errno));
+}
+
 static char *make_folder_in(const char *parent, mode_t mode_for_root)
 {
     char *path = formatted("%s/genc-XXXXXX", parent);
     if (!mkdtemp(path) || chmod(path, geteuid() == 0 ? mode_for_root : S_IRWXU) != 0)
-        fail("cannot make a folder in %s: %s; set TMPDIR to another", parent, strerror(errno));
+        fail_in_scratch(parent);
     return path;
 }
 
@@ -47,7 +69,8 @@ static void use_scratch(void)
     scratch.outer = make_folder_in(folder_for_scratch(), 0711);
     scratch.inner = make_folder_in(scratch.outer, 01733);
     atexit(remove_scratch);
-    setenv(folder_variable, scratch.inner, true);
+    if (!announce_folder(scratch.inner))
+        fail_in_scratch(folder_for_scratch());
 }
 
 void watch_keep_snapshots(const struct settings *settings)
@@ -55,9 +78,8 @@ void watch_keep_snapshots(const struct settings *settings)
     const char *folder = settings->snapshot_folder;
     char *inside = formatted("%s/.", folder), *absolute = NULL;
     if ((mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) || access(inside, W_OK) != 0 ||
-        !(absolute = realpath(folder, NULL)))
-        fail("cannot keep snapshots in %s: %s", folder, strerror(errno));
-    setenv(folder_variable, absolute, true);
+        !(absolute = realpath(folder, NULL)) || !announce_folder(absolute))
+        fail_usage("cannot keep snapshots in %s: %s", folder, strerror(errno));
     free(absolute);
     free(inside);
 }
@@ -103,7 +125,6 @@ static void summarise(const struct settings *settings, const struct report *repo
 void watch_program(struct settings *settings)
 {
     const char *program = settings->operands[0];
-    publish_check(settings);
     preload_arrange(program);
     unsetenv("GENC_LEAKS");
     if (settings->snapshot_folder)
@@ -116,7 +137,7 @@ void watch_program(struct settings *settings)
     if (!outcome.has_started)
         launch_imitate(outcome.status);
     snapshots all = {0};
-    inputs_add_folder(&all, getenv(folder_variable), since_ns);
+    inputs_add_folder(&all, settings->snapshot_folder ?: scratch.inner, since_ns);
     remove_scratch();
     launch_release();
     /* A reader of standard error that has gone must not cost the report or the status. */

@@ -7,7 +7,6 @@
 
 static int run(struct settings *settings)
 {
-    output_check(settings->output);
     const char *selector = settings->operands[1];
     struct profile *profile = inputs_load(settings->operands, 1, settings->timeout_ns);
     struct retention retention = retention_build(profile, selector, settings->limit);

@@ -44,10 +44,10 @@ static void read_line(suppressions *rules, char *line, const char *path, size_t 
     char *rest = line;
     const char *kind = trim(strsep(&rest, ":"));
     if (!rest || strcasecmp(kind, "leak") != 0)
-        fail("%s:%zu: expected leak:PATTERN or a # comment, not '%.60s'", path, number, kind);
+        fail_usage("%s:%zu: expected leak:PATTERN or a # comment, not '%.60s'", path, number, kind);
     const char *pattern = trim(rest);
     if (!*pattern)
-        fail("%s:%zu: leak: needs a pattern", path, number);
+        fail_usage("%s:%zu: leak: needs a pattern", path, number);
     ARRAY_PUSH(*rules, (struct suppression){.pattern = printable(pattern)});
 }
 
@@ -56,11 +56,11 @@ void suppressions_read(suppressions *rules, const char *path)
     bytes file = {0};
     size_t limit = (size_t)MAX_FILE_MIB << 20;
     if (!bytes_read_file(&file, AT_FDCWD, path, limit + 1))
-        fail("cannot read %s: %s", path, strerror(errno));
+        fail_usage("cannot read %s: %s", path, strerror(errno));
     if (file.count > limit)
-        fail("%s is larger than the limit of %d MiB for suppressions", path, MAX_FILE_MIB);
+        fail_usage("%s is larger than the limit of %d MiB for suppressions", path, MAX_FILE_MIB);
     if (strlen(file.items) != file.count)
-        fail("%s holds NUL bytes; save suppressions as UTF-8 text", path);
+        fail_usage("%s holds NUL bytes; save suppressions as UTF-8 text", path);
 
     size_t number = 1;
     for (char *line = file.items; *line; number++) {

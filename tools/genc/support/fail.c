@@ -36,6 +36,15 @@ void fail(const char *format, ...)
     exit(failure_status);
 }
 
+void fail_usage(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print(format, arguments);
+    va_end(arguments);
+    exit(STATUS_USAGE);
+}
+
 void fail_use_status(int status)
 {
     failure_status = status;

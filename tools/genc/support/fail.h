@@ -16,3 +16,6 @@ __attribute__((format(printf, 1, 2))) void notice(const char *format, ...);
 /* Prints the message and exits with STATUS_FAILED, or with what fail_use_status() chose. */
 __attribute__((format(printf, 1, 2), noreturn)) void fail(const char *format, ...);
 void fail_use_status(int status);
+
+/* The same with STATUS_USAGE, for a mistake on the command line. */
+__attribute__((format(printf, 1, 2), noreturn)) void fail_usage(const char *format, ...);

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio_ext.h>
 #include <sys/stat.h>
@@ -27,9 +28,15 @@ static int named_descriptor(const char *path)
     if (strcmp(path, "/dev/stderr") == 0)
         return STDERR_FILENO;
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
-    for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
-        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
-            return (int)strtol(path + strlen(folders[i]), NULL, 10);
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+        if (strncmp(path, folders[i], strlen(folders[i])) != 0)
+            continue;
+        char *end;
+        const char *digits = path + strlen(folders[i]);
+        unsigned long number = strtoul(digits, &end, 10);
+        /* No descriptor is as high as INT_MAX, so a bad name fails as a closed one does. */
+        return end == digits || *end || number > INT_MAX ? INT_MAX : (int)number;
+    }
     return -1;
 }
 
@@ -51,19 +58,37 @@ bool output_is_file(const char *path)
     return named_descriptor(path) < 0 && !is_stream(path);
 }
 
-void output_check(const char *path)
+static int folder_error(const char *path)
 {
-    if (!output_is_file(path))
-        return;
-    struct stat status;
-    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-        errno = EISDIR;
-        fail_to_write(path);
+    char *folder = beside(path, ".");
+    int error = access(folder, W_OK | X_OK) == 0 ? 0 : errno;
+    free(folder);
+    return error;
+}
+
+int output_error(const char *path)
+{
+    int descriptor = named_descriptor(path);
+    if (descriptor >= 0) {
+        int flags = fcntl(descriptor, F_GETFL);
+        return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? EBADF : 0;
     }
-    char *directory = beside(path, ".");
-    if (access(directory, W_OK | X_OK) != 0)
-        fail_to_write(path);
-    free(directory);
+    if (is_stream(path))
+        return output_append_error(path);
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return errno == ENOENT ? folder_error(path) : errno;
+    return S_ISDIR(status.st_mode) ? EISDIR : folder_error(path);
+}
+
+int output_append_error(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT ? folder_error(path) : errno;
+    if (S_ISDIR(status.st_mode))
+        return EISDIR;
+    return access(path, W_OK) == 0 ? 0 : errno;
 }
 
 bool output_is_terminal(const char *path)

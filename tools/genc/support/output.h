@@ -5,8 +5,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Fails now if output_open() would, so that a long run is not wasted. */
-void output_check(const char *path);
+/* The errno with which output_open() would fail, or 0, so that a long run is not wasted. */
+int output_error(const char *path);
+/* The same for a file that is to be appended to, following links. */
+int output_append_error(const char *path);
+
 /* Whether each output_open() starts afresh, unlike one of a stream. */
 bool output_is_file(const char *path);
 bool output_is_terminal(const char *path);

@@ -9,7 +9,7 @@
 #define SNAPSHOT_SUFFIX ".snap"
 #define SNAPSHOT_NONE UINT32_MAX /* an index that refers to nothing */
 
-enum { SNAPSHOT_VERSION = 1, SNAPSHOT_ALIGNMENT = 8, SNAPSHOT_BUILD_ID_BYTES = 32 };
+enum { SNAPSHOT_VERSION = 2, SNAPSHOT_ALIGNMENT = 8, SNAPSHOT_BUILD_ID_BYTES = 32 };
 
 enum snapshot_section_kind {
     SNAPSHOT_TEXT,      /* char: strings that end in NUL; the one at offset 0 is empty */
@@ -88,6 +88,7 @@ struct snapshot_counters {
     uint64_t pause_total_ns;
     uint64_t pause_max_ns;
     uint64_t pause_last_ns;
+    uint64_t bad_frees; /* absent in version 1 */
 };
 
 /* Modules that were unloaded are listed too, so address ranges may overlap. */

@@ -10,7 +10,7 @@ struct counters {
     uint64_t reclaimed_bytes, promoted_bytes;
     /* As the last cycle left them. `eden_bytes` is what it started with. */
     uint64_t used_bytes, eden_bytes, survivor_bytes, old_bytes, waiting_bytes, held_bytes;
-    uint64_t bad_frees;
+    uint64_t bad_frees;                           /* added to atomically, by any thread */
     uint64_t malloc_reclaimed_bytes[CLASS_COUNT]; /* added to as the sweep goes */
 };
 

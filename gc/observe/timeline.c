@@ -40,6 +40,7 @@ struct snapshot_counters timeline_counters(void)
         .pause_total_ns = counters.total_ns,
         .pause_max_ns = counters.longest_pause_ns,
         .pause_last_ns = counters.last_pause_ns,
+        .bad_frees = GENC_LOAD(counters.bad_frees),
     };
 }
 

@@ -148,6 +148,11 @@ class Stat(Live):
         self.assertRegex(heading, "EDEN +SURVIVOR +OLD +LOST")
         self.assertEqual([len(row) for row in rows], [len(heading)] * 3)
 
+    def test_bad_frees_are_counted_without_stacks(self):
+        for steps, count in (([], 0), (["bad-frees"], 2)):
+            process = self.start(GENC, "run", PROGRAMS / "endings", *steps, "pause")
+            self.assertEqual(self.json("stat", process.pid)["bad_frees_total"], count)
+
     def test_repeating_ends_with_the_process(self):
         server = self.serve()
         arguments = [GENC, "stat", "--format", "json", "--interval", "0.01", str(server.pid)]
@@ -163,7 +168,7 @@ class Stat(Live):
         server = self.start(GENC, "run", name)
         lines = self.genc("stat", "--format", "prometheus", server.pid).stdout.splitlines()
         labels = re.escape(f'{{pid="{server.pid}",program="./a\\"}}\\\\\\\\x0ab"}}')
-        self.assertEqual(len(lines), 3 * 14)
+        self.assertEqual(len(lines), 3 * 15)
         for _, kind, sample in zip(lines[::3], lines[1::3], lines[2::3]):
             metric = re.fullmatch(r"# TYPE (genc_\w+) (counter|gauge)", kind)[1]
             self.assertRegex(sample, rf"^{metric}{labels} [\d.]+$")

@@ -85,7 +85,7 @@ class BadInput(Case):
             self.refuses(good[:length], "truncated")
         self.refuses(good + b"\n", "after its end")
         self.refuses(good[:-9] + b"x" + good[-8:], "checksum")
-        self.refuses(seal(good[16:], version=2), "version 2")
+        self.refuses(seal(good[16:], version=3), "version 3")
         self.refuses(seal(struct.pack("<Q", 2**40) + good[24:]), "limit of 4 GiB")
         self.refuses(seal(good[16:24] + struct.pack("<Q", 2**63) + good[32:]), "out of place")
 

@@ -9,11 +9,11 @@ SECTIONS = ["text", "process", "counters", "modules", "frames", "stacks", "sites
             "roots", "holders", "bad_frees", "samples"]
 RECORDS = {"modules": "QQQII32s", "frames": "QII", "stacks": "I", "sites": "II10Q",
            "losses": "IIQQ", "roots": "Q6I", "holders": "4I4Q", "bad_frees": "4IQII",
-           "samples": "4Q", "process": "QQ8I", "counters": "14Q"}
+           "samples": "4Q", "process": "QQ8I", "counters": "15Q"}
 BIAS = 0x7F0000000000
 
 
-def seal(body, version=1):
+def seal(body, version=2):
     """Puts the magic, the version and a right checksum before the rest of a file."""
     return b"GENCSNAP" + struct.pack("<II", version, zlib.crc32(body)) + body
 
@@ -25,7 +25,7 @@ class Snapshot:
         self.text(b"")
         self.add("process", 10**18 + pid, sequence * 10**9, pid, 1, sequence, 0, 0, 2,
                  self.text(command), self.text(failure))
-        self.add("counters", *[0] * 14)
+        self.add("counters", *[0] * 15)
 
     def text(self, content):
         offset = len(self.sections["text"])

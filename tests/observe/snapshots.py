@@ -17,8 +17,8 @@ AMOUNTS = " ".join(f"{name}_bytes {name}" for name in
 SECTIONS = [
     ("process", "QQ8I",
      "start_ns elapsed_ns pid parent sequence cause signal recording command failure"),
-    ("counters", "14Q", "heap used eden survivor old lost promoted reclaimed minor full skipped "
-                        "pause_total pause_max pause_last"),
+    ("counters", "15Q", "heap used eden survivor old lost promoted reclaimed minor full skipped "
+                        "pause_total pause_max pause_last bad_frees"),
     ("modules", "QQQII32s", "bias start end path id_bytes id"),
     ("frames", "QI4x", "address module"),
     ("stacks", "I", "frame"),
@@ -42,7 +42,7 @@ def symbols(path):
 class Snapshot:
     def __init__(self, data):
         magic, version, checksum, size = struct.unpack_from("<8sIIQ", data)
-        assert (magic, version, size) == (b"GENCSNAP", 1, len(data))
+        assert (magic, version, size) == (b"GENCSNAP", 2, len(data))
         assert checksum == zlib.crc32(data[16:])
         places = list(struct.iter_unpack("<QQ", data[24:24 + 16 * (1 + len(SECTIONS))]))
         self.text_bytes, *sections = [data[start:start + length] for start, length in places]

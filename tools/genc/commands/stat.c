@@ -48,14 +48,14 @@ const struct command command_stat = {
     .name = "stat",
     .summary = "Show the generations, cycles and pauses of a running process",
     .operands = "PID",
-    .help =
-        "Show the counters of a process that runs under genc, without checking its heap: the "
-        "sizes of the heap and its generations, the bytes lost and reclaimed, the minor, full "
-        "and skipped cycles, and the total and longest pause. JSON has one object on each line. "
-        "An output file always holds the latest sample alone."
-        "\vExamples:\n"
-        "  genc stat --interval 1 4242\n"
-        "  genc stat --format prometheus 4242",
+    .help = "Show the counters of a process that runs under genc, without checking its heap: the "
+            "sizes of the heap and its generations, the bytes lost and reclaimed, the minor, full "
+            "and skipped cycles, the total and longest pause, and the bad frees that were ignored. "
+            "JSON has one object on each line. An output file always holds the latest sample "
+            "alone."
+            "\vExamples:\n"
+            "  genc stat --interval 1 4242\n"
+            "  genc stat --format prometheus 4242",
     .options = BIT(OPTION_OUTPUT) | BIT(OPTION_FORMAT) | BIT(OPTION_INTERVAL) | BIT(OPTION_COUNT) |
                BIT(OPTION_TIMEOUT),
     .formats = BIT(FORMAT_TEXT) | BIT(FORMAT_JSON) | BIT(FORMAT_PROMETHEUS),

@@ -35,9 +35,8 @@ static const char *check_header(const bytes *file)
         return "not a genc snapshot";
     if (file->count < sizeof *header)
         return "the snapshot is truncated inside its header";
-    if (header->version != SNAPSHOT_VERSION)
-        return problem("the snapshot has format version %" PRIu32
-                       ", and this genc reads version %d",
+    if (header->version < 1 || header->version > SNAPSHOT_VERSION)
+        return problem("the snapshot has format version %" PRIu32 ", and this genc reads 1 to %d",
                        header->version, SNAPSHOT_VERSION);
     if (header->file_bytes > (uint64_t)MAX_FILE_GIB << 30)
         return problem("the snapshot is corrupt, or larger than the limit of %d GiB", MAX_FILE_GIB);
@@ -74,17 +73,29 @@ static const void *locate(const bytes *file, int kind, size_t record_bytes, size
 #define LOCATE(section, kind)                                                                      \
     ((section).items = locate(&s->file, kind, ARRAY_ITEM_BYTES(section), &(section).count))
 
+static bool copy_counters(struct snapshot *s)
+{
+    size_t count, size = header_of(&s->file)->version == 1
+                             ? offsetof(struct snapshot_counters, bad_frees)
+                             : sizeof s->counters;
+    const void *stored = locate(&s->file, SNAPSHOT_COUNTERS, size, &count);
+    if (!stored || count != 1)
+        return false;
+    s->counters = (struct snapshot_counters){0};
+    memcpy(&s->counters, stored, size);
+    return true;
+}
+
 static bool locate_sections(struct snapshot *s)
 {
-    size_t processes, counters;
+    size_t processes;
     s->process = locate(&s->file, SNAPSHOT_PROCESS, sizeof *s->process, &processes);
-    s->counters = locate(&s->file, SNAPSHOT_COUNTERS, sizeof *s->counters, &counters);
-    return s->process && processes == 1 && s->counters && counters == 1 &&
-           LOCATE(s->text, SNAPSHOT_TEXT) && LOCATE(s->modules, SNAPSHOT_MODULES) &&
-           LOCATE(s->frames, SNAPSHOT_FRAMES) && LOCATE(s->stacks, SNAPSHOT_STACKS) &&
-           LOCATE(s->sites, SNAPSHOT_SITES) && LOCATE(s->losses, SNAPSHOT_LOSSES) &&
-           LOCATE(s->roots, SNAPSHOT_ROOTS) && LOCATE(s->holders, SNAPSHOT_HOLDERS) &&
-           LOCATE(s->bad_frees, SNAPSHOT_BAD_FREES) && LOCATE(s->samples, SNAPSHOT_SAMPLES);
+    return s->process && processes == 1 && copy_counters(s) && LOCATE(s->text, SNAPSHOT_TEXT) &&
+           LOCATE(s->modules, SNAPSHOT_MODULES) && LOCATE(s->frames, SNAPSHOT_FRAMES) &&
+           LOCATE(s->stacks, SNAPSHOT_STACKS) && LOCATE(s->sites, SNAPSHOT_SITES) &&
+           LOCATE(s->losses, SNAPSHOT_LOSSES) && LOCATE(s->roots, SNAPSHOT_ROOTS) &&
+           LOCATE(s->holders, SNAPSHOT_HOLDERS) && LOCATE(s->bad_frees, SNAPSHOT_BAD_FREES) &&
+           LOCATE(s->samples, SNAPSHOT_SAMPLES);
 }
 
 static bool is_optional_index(uint32_t index, size_t count)

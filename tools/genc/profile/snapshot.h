@@ -15,7 +15,7 @@
 struct snapshot {
     bytes file;
     const struct snapshot_process *process;
-    const struct snapshot_counters *counters;
+    struct snapshot_counters counters;
     SECTION(char) text;
     SECTION(struct snapshot_module) modules;
     SECTION(struct snapshot_frame) frames;

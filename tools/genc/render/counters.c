@@ -37,6 +37,8 @@ static const struct counter {
     {FIELD(pause_total_ns), NANOSECONDS, "PAUSED", "pause_seconds_total", "Time spent in pauses"},
     {FIELD(pause_max_ns), NANOSECONDS, "LONGEST", "pause_max_seconds", "The longest pause"},
     {FIELD(pause_last_ns), NANOSECONDS, NULL, "pause_last_seconds", "The latest pause"},
+    {FIELD(bad_frees), EVENTS, "BAD", "bad_frees_total",
+     "Double, interior and foreign frees that were ignored"},
 };
 
 #define EACH_COUNTER(counter)                                                                      \
@@ -45,7 +47,7 @@ static const struct counter {
 
 static uint64_t value_of(const struct counter *counter, const struct snapshot *snapshot)
 {
-    return *(const uint64_t *)((const char *)snapshot->counters + counter->offset);
+    return *(const uint64_t *)((const char *)&snapshot->counters + counter->offset);
 }
 
 static int width_of(const struct counter *counter)

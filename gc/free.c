@@ -14,8 +14,9 @@ static GENC_NOINLINE void free_into_full_bin(unsigned class_index, struct slot s
     if (GENC_UNLIKELY(heap_lock_depth))
         return; /* the slot stays cached for good */
     size_t slot_bytes = size_classes[class_index].slot_bytes;
-    if (GENC_UNLIKELY(slot_bytes >= ALTERED_MIN_BYTES))
-        altered_release((struct block){(uintptr_t)slot.block, slot_bytes, slot.word}, 0);
+    if (GENC_UNLIKELY(slot_bytes >= ALTERED_MIN_BYTES) &&
+        !altered_release((struct block){(uintptr_t)slot.block, slot_bytes, slot.word}, 0))
+        return; /* likewise */
     tlab_free(class_index, slot);
     /* A program that only frees must still bring an open cycle to its end. */
     if (GENC_LOAD(heap.is_marking))

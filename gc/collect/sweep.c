@@ -105,22 +105,23 @@ static void account(struct survey *survey, slot_word word, enum fate fate, size_
 }
 
 /* The program may have protected or remapped pages of a block that it then lost. */
-static void restore_pages(struct block block)
+static bool restore_pages(struct block block)
 {
     mappings_forget(); /* It would protect these pages again later. */
-    altered_restore((struct range){block.start, block.start + block.slot_bytes});
+    return altered_restore((struct range){block.start, block.start + block.slot_bytes});
 }
 
-static void prepare_reuse(struct block block, slot_word word)
+static bool prepare_reuse(struct block block, slot_word word)
 {
     if (word_state(word) & STATE_WATCHED)
         client_released(block, RELEASE_RECLAIMED);
     if (client_hears_malloc && word_site(word) >= SITE_MALLOC)
         client_reclaimed_malloc(block);
-    if (plan.heap_is_altered)
-        restore_pages(block);
+    if (plan.heap_is_altered && !restore_pages(block))
+        return false;
     if (options.verify)
         memset((void *)block.start, POISON, GENC_MIN(block.slot_bytes, POISON_MAX_BYTES));
+    return true;
 }
 
 struct change {
@@ -133,10 +134,12 @@ static void change_one(struct block block, void *context)
 {
     struct change *change = context;
     slot_word expected = change->from;
-    if (change->to == SITE_FREE)
-        prepare_reuse(block, change->from);
-    change->count += __atomic_compare_exchange_n(block.word, &expected, change->to, false,
-                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    /* A slot that cannot be reused stays cached for good. */
+    slot_word to =
+        change->to != SITE_FREE || prepare_reuse(block, change->from) ? change->to : SITE_CACHED;
+    change->count += __atomic_compare_exchange_n(block.word, &expected, to, false, __ATOMIC_RELAXED,
+                                                 __ATOMIC_RELAXED) &&
+                     to == change->to;
 }
 
 /* Returns how many slots met the fate. */

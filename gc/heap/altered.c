@@ -57,17 +57,18 @@ void altered_unify(struct range range)
     sys_call(SYS_munmap, copy, bytes);
 }
 
-void altered_restore(struct range range)
+bool altered_restore(struct range range)
 {
     uintptr_t start = align_up(range.start, PAGE_BYTES);
     uintptr_t end = align_down(range.end, PAGE_BYTES);
-    if (start < end)
-        sys_call(SYS_mmap, start, end - start, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    return start >= end ||
+           !sys_failed(sys_call(SYS_mmap, start, end - start, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
 }
 
-void altered_release(struct block block, size_t offset_bytes)
+bool altered_release(struct block block, size_t offset_bytes)
 {
-    if (block.slot_bytes >= ALTERED_MIN_BYTES && altered_is_possible(block))
-        altered_restore((struct range){block.start + offset_bytes, block.start + block.slot_bytes});
+    return block.slot_bytes < ALTERED_MIN_BYTES || !altered_is_possible(block) ||
+           altered_restore(
+               (struct range){block.start + offset_bytes, block.start + block.slot_bytes});
 }

@@ -17,8 +17,8 @@ bool altered_is_possible(struct block block);
  * lies in one. Here tracking, huge pages and realloc split them, so it is copied if need be. */
 void altered_unify(struct range range);
 
-/* Replaces the whole pages in `range` with fresh ones. */
-void altered_restore(struct range range);
+/* Replaces the whole pages in `range` with fresh ones. On false, they must not be reused. */
+bool altered_restore(struct range range);
 
-/* The program gives up the block from `offset_bytes` on. */
-void altered_release(struct block block, size_t offset_bytes);
+/* Likewise, as the program gives up the block from `offset_bytes` on. */
+bool altered_release(struct block block, size_t offset_bytes);

@@ -84,10 +84,10 @@ bool large_free(uintptr_t start)
     pages_lock();
     const struct unit *unit = unit_of(start);
     bool valid = unit->start == start && unit->class_index == CLASS_LARGE;
-    if (valid) {
-        altered_release(unit_block(unit, 0), 0);
+    if (valid && altered_release(unit_block(unit, 0), 0))
         large_delete(unit_index(start));
-    }
+    else if (valid)
+        *unit->words = SITE_CACHED; /* for good */
     pages_unlock();
     pages_trim();
     return valid;
@@ -105,7 +105,8 @@ bool large_resize(uintptr_t start, size_t bytes)
     bool fits =
         count <= old_count || pages_take_at(span + old_count, count - old_count, bytes, &dirty);
     if (fits) {
-        altered_release(unit_block(&heap.units[span], 0), count << UNIT_SHIFT);
+        if (!altered_release(unit_block(&heap.units[span], 0), count << UNIT_SHIFT))
+            count = old_count;
         if (dirty.start && stale_needs_zeroing(CLASS_LARGE, word_site(*heap.units[span].words)))
             zero(dirty);
         span_set_large_length(span, count);

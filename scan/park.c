@@ -78,8 +78,7 @@ static void pass_on(siginfo_t *info, ucontext_t *context)
         chained.handler(WORLD_SIGNAL, info, context);
         call_note_handler(context, chained.flags & SA_RESTART);
     } else if (!chained.handler) {
-        signals_action(WORLD_SIGNAL, &chained, NULL);
-        sys_call(SYS_tgkill, sys_call(SYS_getpid), sys_call(SYS_gettid), WORLD_SIGNAL);
+        signals_die(WORLD_SIGNAL);
     }
 }
 

@@ -38,5 +38,9 @@ static inline bool signals_set_mask(signal_mask mask, signal_mask *old)
     return sys_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, old, sizeof mask) == 0;
 }
 
+/* In a handler: takes the default action of a fatal signal. If that is forbidden, it exits with the
+ * status that a shell would give. Returns only in the first process of a container. */
+void signals_die(int number);
+
 /* A restorer: it ends a handler, and is never called. */
 void signals_return(void);

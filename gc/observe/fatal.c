@@ -32,10 +32,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     if (leaks_thread_is_busy() && postpone(number))
         return;
     leaks_check(&(struct leaks_request){.cause = SNAPSHOT_AT_SIGNAL, .signal = number});
-    signals_action(number, &(struct signal_action){0}, NULL);
-    sys_call(SYS_tgkill, sys_call(SYS_getpid), sys_call(SYS_gettid), number);
-    /* Returning could restore a mask that blocks it, as after ppoll. */
-    signals_set_mask(SIGNALS_ALL & ~SIGNALS_ONE(number), NULL);
+    signals_die(number);
 }
 
 void fatal_adjust(int number, struct sigaction *old)

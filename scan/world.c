@@ -63,12 +63,14 @@ void world_init(void)
     GENC_STORE(home->process.pid, pid);
 }
 
-/* After a raw fork, nobody has called world_init. */
+/* After a raw fork, nobody has called world_init. If a filter forbids getpid, what is stored is an
+ * error, which kill would take for every process. */
 static bool owns_memory(void)
 {
     if (!GENC_LOAD(home->process.pid))
         world_init();
-    return GENC_LOAD(home->process.pid) == sys_call(SYS_getpid);
+    pid_t owner = GENC_LOAD(home->process.pid);
+    return owner > 0 && owner == sys_call(SYS_getpid);
 }
 
 signal_mask world_defer_signals(void)

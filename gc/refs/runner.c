@@ -109,15 +109,16 @@ static void leave(void *unused)
 }
 
 /* After main has called pthread_exit, the process must end with the program's last thread. Main's
- * has no executable by then, and the kernel gives the task directory two links and one a thread. */
-static bool is_last_thread(void)
+ * has no executable by then, and the kernel gives the task directory two links and one a thread.
+ * In doubt this thread ends, since genc_finalize and genc_collect start another. */
+static bool may_be_last_thread(void)
 {
     struct stat tasks = {0};
     char target;
     enum { LINKS_OF_TWO_THREADS = 4 };
-    return sys_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) == -ENOENT &&
-           sys_call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 &&
-           tasks.st_nlink == LINKS_OF_TWO_THREADS;
+    return sys_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) < 0 &&
+           (sys_call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) < 0 ||
+            tasks.st_nlink == LINKS_OF_TWO_THREADS);
 }
 
 /* Returns false if the thread should end. */
@@ -130,7 +131,7 @@ static GENC_NOINLINE bool await_work(void)
     while (goes_on && (runner.is_manual || !has_work())) {
         runner.thread_sleeps = true;
         goes_on = await(&runner.work_count, &(struct timespec){.tv_sec = IDLE_SECONDS}) ||
-                  !is_last_thread();
+                  !may_be_last_thread();
     }
     runner.thread_sleeps = false;
     runner.busy_ticket = ready_next_ticket();

@@ -4,14 +4,22 @@ genc_add_library(genc_faulty)
 foreach(target genc_faulty genc_faulty_gc genc_faulty_scan genc_faulty_base)
   target_compile_options(${target} PRIVATE -UNDEBUG -include ${CMAKE_CURRENT_SOURCE_DIR}/intercept.h)
 endforeach()
+target_compile_definitions(genc_faulty PRIVATE FAULT_TOP_LAYER)
 target_sources(genc_faulty PRIVATE calls.c roots.c)
 target_link_options(genc_faulty PRIVATE LINKER:--wrap=roots_visit)
 
-add_executable(fault_workload workload.c)
-target_include_directories(fault_workload PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(fault_workload PRIVATE genc_faulty Threads::Threads)
-add_test(NAME fault.calls COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/calls $<TARGET_FILE:fault_workload> 1
-                                  tracked sliced leaks)
+add_custom_target(fault_scenes)
+file(GLOB scenes CONFIGURE_DEPENDS scenes/*.c)
+foreach(source IN LISTS scenes)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fault_${name} ${source})
+  set_target_properties(fault_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY scenes)
+  target_include_directories(fault_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(fault_${name} PRIVATE genc_faulty Threads::Threads)
+  add_dependencies(fault_scenes fault_${name})
+endforeach()
+add_test(NAME fault.calls COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/calls
+                                  ${CMAKE_CURRENT_BINARY_DIR}/scenes 1)
 
 # Shows that the hazards can fail: `hazard` must lose a block when the collector misses that `kind`
 # of root, and pass with the same library when it does not.

@@ -1,42 +1,55 @@
 /* Makes the library's own system calls fail, as the environment asks:
- *   FAULT_TRACE=PATH   append the place of each call that could fail to PATH, once per process
+ *   FAULT_LIST=PATH    append every place to PATH, as "file:line function call"
+ *   FAULT_TRACE=PATH   append each place that is reached, once per process, if its call could fail
+ *   FAULT_TRACE_SURE=PATH  likewise, if only a seccomp filter could make it fail
+ *   FAULT_FORBID=NAME  behave as if the program's filter forbade one such call
  *   FAULT_PLACE=LIST   fail the calls made at each "file:line" listed, or anywhere if it is "all"
  *   FAULT_PERIOD=N     fail one in N of those, at random (default: every one)
  *   FAULT_SEED=N       seed that choice and the choice of error
  * Runs inside malloc, stops and raw clones, so it uses neither locks nor TLS. */
 #include "tests/faults/intercept.h"
 
+#include "base/check.h"
+#include "base/text.h"
+#include "scan/sandbox.h"
+#include "tests/faults/cue.h"
+#include "tests/hazards/filter.h"
+
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 
-enum { PLACE_BYTES = 128, PLACE_SLOTS = 1 << 16, MAX_ERRORS = 3 };
+enum { PLACE_BYTES = 128, MAX_ERRORS = 3 };
 
-/* The errors that the kernel or a filter could give this call; none if it always succeeds. */
+struct fault_cue fault_cue;
+
+#define SURE(call)                                                                                 \
+    {                                                                                              \
+        "SYS_" #call, SYS_##call                                                                   \
+    }
+
+/* These never fail now and then. Of futex, that is true of waking. */
+static const struct {
+    const char *name;
+    int number;
+} sure_calls[] = {SURE(close),   SURE(futex),  SURE(geteuid),        SURE(getpid),
+                  SURE(getppid), SURE(gettid), SURE(rt_sigprocmask), SURE(sched_yield)};
+
+/* The errors that this call could fail with at any time; none if it is sure. */
 static const int *errors_of(long number, long second_argument)
 {
     static const int none[MAX_ERRORS],
         interrupted[] = {EINTR, EINTR, EAGAIN}, memory[] = {ENOMEM, EAGAIN, EPERM},
         descriptor[] = {EMFILE, ENOENT, EACCES}, transfer[] = {EIO, EINTR, ENOMEM},
-        refused[] = {EPERM, ENOSYS, EINVAL};
+        sending[] = {EAGAIN, ENOBUFS, EPIPE}, refused[] = {EPERM, ENOSYS, EINVAL};
+    long command = second_argument & FUTEX_CMD_MASK;
+    if (number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET))
+        return interrupted;
+    for (size_t i = 0; i < GENC_COUNT(sure_calls); i++)
+        if (number == sure_calls[i].number)
+            return none;
     switch (number) {
-    case SYS_close:
-    case SYS_exit:
-    case SYS_exit_group:
-    case SYS_geteuid:
-    case SYS_getpid:
-    case SYS_getppid:
-    case SYS_gettid:
-    case SYS_getuid:
-    case SYS_rt_sigprocmask:
-    case SYS_sched_yield:
-        return none;
-    case SYS_futex: {
-        long command = second_argument & FUTEX_CMD_MASK;
-        return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ? interrupted : none;
-    }
     case SYS_clone:
     case SYS_madvise:
     case SYS_mmap:
@@ -45,6 +58,8 @@ static const int *errors_of(long number, long second_argument)
     case SYS_munmap:
     case SYS_rt_tgsigqueueinfo:
         return memory;
+    case SYS_sendto:
+        return sending;
     case SYS_open:
     case SYS_openat:
         return descriptor;
@@ -70,54 +85,78 @@ static uint64_t setting(const char *name, uint64_t fallback)
     return text ? strtoull(text, NULL, 10) : fallback;
 }
 
-static void place_write(char place[PLACE_BYTES], const char *file, int line)
+static bool place_is_listed(const struct fault_place *place, const char *list)
 {
-    char *end = stpcpy(stpcpy(place, file), ":");
-    for (int rest = line; rest; rest /= 10)
-        end++;
-    *end = '\0';
-    for (int rest = line; rest; rest /= 10)
-        *--end = (char)('0' + rest % 10);
+    char name[PLACE_BYTES];
+    size_t length = text_format(name, sizeof name, "%s:%d", place->file, place->line);
+    for (const char *found = list; (found = strstr(found, name)); found++)
+        if (strcspn(found, " ") == length)
+            return true;
+    return false;
 }
 
-static bool place_is_listed(const char *place, const char *list)
+/* The file is opened each time, since the program or a helper may have closed every descriptor. */
+static void place_append(const char *path, const struct fault_place *place)
 {
-    const char *found = strstr(list, place);
-    return found && strcspn(found, " ") == strlen(place);
-}
-
-static void place_trace(const char *path, char *place, uint64_t key)
-{
-    static uint64_t seen[PLACE_SLOTS];
-    if (__atomic_exchange_n(&seen[scramble(key) % PLACE_SLOTS], key, __ATOMIC_RELAXED) == key)
-        return;
+    char line[2 * PLACE_BYTES];
+    text_format(line, sizeof line, "%s:%d %s %s", place->file, place->line, place->function,
+                place->call);
+    size_t length = strcspn(line, ",");
+    line[length++] = '\n';
     long fd = cpu_syscall(SYS_open, (long)path, O_WRONLY | O_APPEND | O_CREAT, 0600, 0, 0, 0);
-    struct iovec parts[] = {{place, strlen(place)}, {"\n", 1}};
-    cpu_syscall(SYS_writev, fd, (long)parts, GENC_COUNT(parts), 0, 0, 0);
+    cpu_syscall(SYS_write, fd, (long)line, (long)length, 0, 0, 0);
     cpu_syscall(SYS_close, fd, 0, 0, 0, 0, 0);
 }
 
-/* The error that this call is to fail with, or 0. */
-static int fault_choose(const char *file, int line, const int *errors)
+int fault_choose(struct fault_place *place, long number, long second_argument)
 {
-    char place[PLACE_BYTES];
-    place_write(place, file, line);
-    const char *trace = getenv("FAULT_TRACE");
-    if (trace)
-        place_trace(trace, place, (uintptr_t)file << 16 | (uint64_t)line);
-
+    const int *errors = errors_of(number, second_argument);
+    if (fault_cue.function && strcmp(place->function, fault_cue.function) == 0) {
+        void (*action)(void) = __atomic_exchange_n(&fault_cue.action, NULL, __ATOMIC_ACQ_REL);
+        if (action)
+            action();
+    }
+    if (!__atomic_exchange_n(&place->is_traced, true, __ATOMIC_RELAXED)) {
+        const char *trace = getenv(errors[0] ? "FAULT_TRACE" : "FAULT_TRACE_SURE");
+        if (trace)
+            place_append(trace, place);
+    }
     const char *wanted = getenv("FAULT_PLACE");
-    if (!wanted || (strcmp(wanted, "all") != 0 && !place_is_listed(place, wanted)))
+    if (!errors[0] || !wanted || (strcmp(wanted, "all") != 0 && !place_is_listed(place, wanted)))
         return 0;
     static uint64_t draws;
-    uint64_t draw = scramble(setting("FAULT_SEED", 0) << 32 | GENC_ADD(draws, 1));
-    return draw / MAX_ERRORS % setting("FAULT_PERIOD", 1) ? 0 : errors[draw % MAX_ERRORS];
+    uint64_t seed = setting("FAULT_SEED", 0), draw = GENC_ADD(draws, 1) - 1;
+    bool is_spared = scramble(seed << 32 | (draw + 1)) % setting("FAULT_PERIOD", 1);
+    return is_spared ? 0 : errors[(seed + draw) % MAX_ERRORS];
 }
 
-long fault_call(const char *file, int line, long number, long a, long b, long c, long d, long e,
+long fault_call(struct fault_place *place, long number, long a, long b, long c, long d, long e,
                 long f)
 {
-    const int *errors = errors_of(number, b);
-    int error = errors[0] ? fault_choose(file, line, errors) : 0;
-    return error ? -error : (sys_call_unless_vetoed)(number, a, b, c, d, e, f);
+    GENC_CHECK(number != SYS_kill || a > 0); /* A failed getpid must not signal other processes. */
+    int error = fault_choose(place, number, b);
+    return error ? -error : sys_call_unless_vetoed(number, a, b, c, d, e, f);
+}
+
+/* The kernel never sees this filter, so the program's own calls still work. */
+static void pretend_to_forbid(const char *call)
+{
+    for (size_t i = 0; i < GENC_COUNT(sure_calls); i++)
+        if (strcmp(call, sure_calls[i].name) == 0)
+            sandbox_installing(filter_of((int[]){sure_calls[i].number, -1},
+                                         SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW),
+                               true);
+}
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's names */
+GENC_SHARED struct fault_place *__start_fault_places[], *__stop_fault_places[];
+
+/* Before the library's own, so that the filter binds from the start. */
+__attribute__((constructor(101))) static void start(void)
+{
+    const char *list = getenv("FAULT_LIST"), *forbidden = getenv("FAULT_FORBID");
+    for (struct fault_place **at = __start_fault_places; list && at < __stop_fault_places; at++)
+        place_append(list, *at);
+    if (forbidden)
+        pretend_to_forbid(forbidden);
 }

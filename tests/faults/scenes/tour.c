@@ -1,8 +1,6 @@
-/* A short hazard that reaches as many of genc's system calls as it can. When they fail, malloc may
- * return NULL and memory may be kept; a live block must stay intact, and the program must end. */
-#include "tests/hazards/hazard.h"
+/* The calls of an ordinary program: threads, transfers, a fork, the API, and each kind of root. */
+#include "tests/faults/scenes/scene.h"
 
-#include <genc.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -12,22 +10,6 @@ enum { SMALL_STEPS = 40000, LARGE_STEPS = 5, THREADS = 2 };
 
 static slot global[FEW];
 static __thread slot per_thread[FEW];
-
-/* Replaces the block in `place`, leaking the old one. */
-static void replace(slot *place)
-{
-    if (*place)
-        check(*place, BLOCK, (uintptr_t)place);
-    *place = malloc(BLOCK);
-    if (*place)
-        fill(*place, BLOCK, (uintptr_t)place);
-}
-
-static void churn(slot *places, int steps)
-{
-    for (int i = 0; i < steps; i++)
-        replace(&places[i % FEW]);
-}
 
 static void churn_large(void)
 {
@@ -139,14 +121,7 @@ static OPAQUE int epoll_holding_block(void)
 
 static void churn_in_child(void)
 {
-    pid_t child = fork();
-    EXPECT(child >= 0);
-    if (child == 0) {
-        churn(global, SMALL_STEPS / 2);
-        _exit(LOAD(victims_damaged) ? CORRUPT : 0);
-    }
-    int status;
-    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+    churn(global, SMALL_STEPS / 2);
 }
 
 int main(void)
@@ -168,7 +143,7 @@ int main(void)
     churn_large();
     EXPECT(mprotect((void *)mapped, MB, PROT_READ | PROT_WRITE) == 0);
     churn_during_transfers();
-    churn_in_child();
+    EXPECT(status_of(churn_in_child) == 0);
     give(&released, started);
     while (started > 0)
         join(threads[--started]);

@@ -1,0 +1,88 @@
+/* Snapshots: periodic, on request, and one that has to wait for another thread. */
+#include "format/request.h"
+#include "tests/faults/scenes/scene.h"
+
+#include <stddef.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+enum { NOBODY = 65534, PERIODS = 4 };
+
+static slot global[FEW];
+
+/* The command also looks before it asks. libc's sigaction refuses this signal. */
+static bool genc_listens(void)
+{
+    uintptr_t action[4];
+    return syscall(SYS_rt_sigaction, REQUEST_SIGNAL, NULL, action, sizeof(uint64_t)) == 0 &&
+           action[0];
+}
+
+/* The answer is small enough to wait in the socket. */
+static void ask(uid_t user)
+{
+    static uintptr_t count;
+    uintptr_t token = (uintptr_t)getpid() << 32 | ++count;
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int length =
+        snprintf(address.sun_path + 1, sizeof address.sun_path - 1, REQUEST_SOCKET_FORMAT, token);
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+    EXPECT(bind(listener, (struct sockaddr *)&address,
+                offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0);
+    /* Only root can listen as someone else. */
+    bool is_other = seteuid(user) == 0;
+    EXPECT(listen(listener, 1) == 0 && (!is_other || seteuid(getuid()) == 0));
+
+    siginfo_t request = {.si_signo = REQUEST_SIGNAL, .si_code = SI_QUEUE};
+    request.si_errno = REQUEST_SNAPSHOT;
+    request.si_ptr = (void *)token;
+    EXPECT(!genc_listens() ||
+           syscall(SYS_rt_sigqueueinfo, getpid(), REQUEST_SIGNAL, &request) == 0);
+    close(listener);
+}
+
+/* genc's timer is the process's first, if it could be made. */
+static void end_period(void)
+{
+    syscall(SYS_timer_settime, 0, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+    sleep_until(now_ms() + 2);
+}
+
+static void let_go(void)
+{
+    give(&released, 1);
+}
+
+static void *hold_collector(void *queue)
+{
+    cue("event_open", park);
+    genc_queue_fd(queue);
+    give(&parked, 1);
+    return NULL;
+}
+
+static void check_while_collector_is_held(void)
+{
+    genc_queue *queue = genc_queue_new();
+    if (!queue)
+        return;
+    pthread_t thread = start_or_end(hold_collector, queue);
+    take(&parked, 1);
+    cue("leaks_check", let_go);
+    genc_leaks_check();
+    let_go();
+    join(thread);
+}
+
+int main(void)
+{
+    churn(global, 2 * FEW);
+    for (int i = 0; i < PERIODS; i++)
+        end_period();
+    ask(getuid());
+    ask(NOBODY);
+    check_while_collector_is_held();
+    churn(global, FEW);
+    return verdict_within(0);
+}

@@ -1,6 +1,6 @@
-/* A plain tracer with marks of its own, for checking the marker. It shares
- * only the definition of a pointer with the marker, and changes nothing in the heap. World
- * stopped. */
+/* A plain tracer with marks of its own, for checking the marker. It shares only the definition of
+ * a pointer with the marker, and changes nothing in the heap. Leak checks define a pointer more
+ * narrowly and skip marked blocks, whereas this reports every edge. World stopped. */
 #pragma once
 
 #include "base/own.h"

@@ -9,6 +9,7 @@
 
 #include <setjmp.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -265,6 +266,63 @@ START_TEST(a_handler_may_allocate_while_a_bin_turns)
 }
 END_TEST
 
+static int crash_count;
+
+static void count_and_jump_out(int number)
+{
+    (void)number;
+    crash_count++;
+    jump_out();
+}
+
+static GENC_NOINLINE void write_in_section(volatile char *byte)
+{
+    section_enter();
+    *byte = 1;
+    section_leave();
+}
+
+/* The action is reset, so a second fault would be fatal. */
+START_TEST(a_section_that_has_faulted_is_not_resumed)
+{
+    struct sigaction crashing = {.sa_handler = count_and_jump_out, .sa_flags = SA_RESETHAND};
+    volatile char *page = mmap(NULL, PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(page != MAP_FAILED && sigaction(SIGSEGV, &crashing, NULL) == 0);
+    if (!sigsetjmp(out, 1))
+        write_in_section(page);
+    ck_assert_int_eq(crash_count, 1);
+}
+END_TEST
+
+static char alternate[STACK_BYTES];
+
+static void jump_from_stack_end(int number)
+{
+    enum { ROOM_BYTES = 1024 };
+    char *here = __builtin_frame_address(0);
+    volatile char *used =
+        __builtin_alloca((size_t)(here - alternate) - STACK_BYTES / 2 - ROOM_BYTES);
+    *used = (char)number;
+    jump_out();
+}
+
+START_TEST(a_jump_does_not_overrun_an_alternate_stack)
+{
+    stack_t stack = {.ss_sp = alternate + STACK_BYTES / 2, .ss_size = STACK_BYTES / 2};
+    struct sigaction jumping = {.sa_handler = jump_from_stack_end, .sa_flags = SA_ONSTACK};
+    REQUIRE(sigaltstack(&stack, NULL) == 0 && sigaction(SIGUSR1, &jumping, NULL) == 0);
+    if (!sigsetjmp(out, 1))
+        jump_out(); /* The loader needs room to bind the calls. */
+    if (!sigsetjmp(out, 1)) {
+        section_enter();
+        raise(SIGUSR1);
+        section_leave();
+    }
+    for (size_t i = 0; i < STACK_BYTES / 2; i++)
+        REQUIRE(!alternate[i]);
+}
+END_TEST
+
 static void start(void)
 {
     start_heap();
@@ -286,5 +344,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_jump_to_a_coroutine_leaves_the_handler_to_come_back_to);
     tcase_add_test(tests, a_jump_to_a_scheduler_up_the_stack_leaves_the_handler_too);
     tcase_add_test(tests, a_handler_may_jump_within_itself_first);
+    tcase_add_test(tests, a_section_that_has_faulted_is_not_resumed);
+    tcase_add_test(tests, a_jump_does_not_overrun_an_alternate_stack);
     tcase_add_loop_test(tests, a_handler_may_allocate_while_a_bin_turns, 0, 2);
 }

@@ -43,18 +43,7 @@ void alloc_free_cached(void *pointer, slot_word *word)
     free_cached(pointer, word);
 }
 
-void alloc_free_aged(void *pointer, slot_word *word)
-{
-    if (GENC_UNLIKELY(!owner_is_sole(GENC_LOAD(*word)))) {
-        alloc_free_slow(pointer);
-        return;
-    }
-    word_set_site(word, SITE_CACHED);
-    GENC_ORDER();
-    free_cached(pointer, word);
-}
-
-void alloc_free_slow(void *pointer)
+static GENC_NOINLINE void free_generally(void *pointer)
 {
     struct block block;
     if (GENC_UNLIKELY(!owner_find_block(pointer, &block, true))) {
@@ -76,4 +65,27 @@ void alloc_free_slow(void *pointer)
     } else if (!heap_lock_depth && !large_free(block.start)) {
         owner_report_misuse(pointer, "free");
     }
+}
+
+void alloc_free_aged(void *pointer, slot_word *word)
+{
+    if (GENC_UNLIKELY(!owner_is_sole(GENC_LOAD(*word)))) {
+        free_generally(pointer);
+        return;
+    }
+    word_set_site(word, SITE_CACHED);
+    GENC_ORDER();
+    free_cached(pointer, word);
+}
+
+/* Under GENC_FREE=defer, every call comes this way. */
+void alloc_free_slow(void *pointer)
+{
+    uintptr_t address = (uintptr_t)pointer;
+    slot_word *word;
+    if (options.free == FREE_DEFER && heap_holds(address) &&
+        unit_starts_slot(unit_of(address), address, &word) && owner_is_sole(GENC_LOAD(*word)))
+        word_set_site(word, SITE_FREED);
+    else
+        free_generally(pointer);
 }

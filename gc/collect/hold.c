@@ -49,12 +49,6 @@ static enum mark_status drain_and_charge(uint64_t deadline_ns)
     return status;
 }
 
-static void mark_visited(struct block block, void *unused)
-{
-    (void)unused;
-    mark_block(block);
-}
-
 static void scan_visited(struct block block, void *unused)
 {
     (void)unused;
@@ -74,11 +68,10 @@ static enum mark_status hold_span(size_t span, uint64_t deadline_ns)
         struct origin *origin = quarantine_origin(word_site(census.word), census.unit->class_index);
         if (due && quarantine_spares(origin)) {
             hold.charged = origin;
-            census_visit(&census, mark_visited, NULL);
+            mark_alike(span, census.word);
             status = drain_and_charge(deadline_ns);
-        } else {
-            census_count(&census);
         }
+        census_count(&census);
     }
     return status;
 }
@@ -123,12 +116,13 @@ static void shelter_span(size_t span, uint32_t expiring)
     census_open(&census, span);
     while (census_next(&census)) {
         unsigned state = word_state(census.word);
-        if (word_is_block(census.word) && state_is_lost(state) && !is_expiring(state, expiring))
+        if (word_is_block(census.word) && state_is_lost(state) && !is_expiring(state, expiring)) {
             census_visit(&census, scan_visited, NULL);
-        else if (word_site(census.word) >= SITE_MALLOC && !colour_is_black(state))
-            census_visit(&census, mark_visited, NULL);
-        else
-            census_count(&census);
+            continue;
+        }
+        if (word_site(census.word) >= SITE_MALLOC && !colour_is_black(state))
+            mark_alike(span, census.word);
+        census_count(&census);
     }
 }
 

@@ -67,6 +67,11 @@ bool mark_block(struct block block)
     return marker_mark(markers, block);
 }
 
+void mark_alike(size_t span, slot_word word)
+{
+    marker_mark_alike(markers, span, word);
+}
+
 void mark_contents(struct block block)
 {
     unsigned site = word_site(*block.word);

@@ -28,6 +28,9 @@ void mark_end(void);
 /* Returns whether the block was white. */
 bool mark_block(struct block block);
 
+/* Marks every block of the span that has this word. */
+void mark_alike(size_t span, slot_word word);
+
 /* Scans a block without marking it. */
 void mark_contents(struct block block);
 

@@ -30,6 +30,15 @@ void marker_push(struct marker *marker, struct work work)
         *stack->top++ = work;
 }
 
+/* `blocks` is one block, or the first of several alike with the size of them all. */
+static void account(struct marker *marker, struct block blocks, slot_word before)
+{
+    unsigned state = word_state(before);
+    marker->marked_bytes[state] += blocks.slot_bytes;
+    if (state_is_lost(state) || state_is_lost(colour_next[state]) || state_is_held(state))
+        quarantine_note_marked(&marker->tally, blocks, before, colour_next[state]);
+}
+
 bool marker_mark(struct marker *marker, struct block block)
 {
     slot_word word = GENC_LOAD(*block.word);
@@ -37,14 +46,49 @@ bool marker_mark(struct marker *marker, struct block block)
     if (!word_is_block(word) || colour_is_black(state))
         return false;
     word_set_state(block.word, colour_next[state]);
-    marker->marked_bytes[state] += block.slot_bytes;
-    if (state_is_lost(state) || state_is_lost(colour_next[state]) || state_is_held(state))
-        quarantine_note_marked(&marker->tally, block, word, colour_next[state]);
+    account(marker, block, word);
     if (state & STATE_WATCHED && marker->report_watched)
         marker->report_watched(block);
     if (word_site(word) != SITE_ATOMIC)
         marker_push(marker, work_for(block.start, block.slot_bytes, word_site(word)));
     return true;
+}
+
+/* Pushes the plain blocks that `slots` picks from a group, neighbours as one run. */
+static void push_runs(struct marker *marker, const struct unit *unit, size_t base, uint32_t slots)
+{
+    while (slots) {
+        unsigned low = (unsigned)__builtin_ctz(slots);
+        unsigned length = (unsigned)__builtin_ctzl(~(uint64_t)(slots >> low));
+        marker_push(marker, (struct work){unit_block(unit, base + low).start,
+                                          length * (size_t)unit->slot_bytes});
+        slots &= (uint32_t)(UINT64_MAX << (low + length));
+    }
+}
+
+void marker_mark_alike(struct marker *marker, size_t span, slot_word word)
+{
+    const struct unit *unit = &heap.units[span];
+    size_t slot_count = span_slot_count(span);
+    unsigned marked = colour_next[word_state(word)];
+    bool is_plain = word_site(word) >= SITE_MALLOC && unit->slot_bytes < PAGE_BYTES &&
+                    !(marked & STATE_WATCHED) && marked != word_state(word);
+    size_t plain_count = 0;
+    for (size_t base = 0; base < slot_count; base += WORD_GROUP) {
+        slot_word *group = unit->words + base;
+        uint32_t alike = group_match(group, UINT16_MAX, word) & group_slots(base, slot_count);
+        FOR_EACH_BIT (bit, alike) {
+            if (is_plain)
+                word_set_state(group + bit, marked);
+            else
+                marker_mark(marker, unit_block(unit, base + bit));
+            plain_count += is_plain;
+        }
+        push_runs(marker, unit, base, is_plain ? alike : 0);
+    }
+    if (plain_count)
+        account(marker, (struct block){unit->start, plain_count * unit->slot_bytes, unit->words},
+                word);
 }
 
 void marker_follow(struct marker *marker, uint64_t value, uintptr_t source)
@@ -57,7 +101,6 @@ void marker_follow(struct marker *marker, uint64_t value, uintptr_t source)
     }
 }
 
-/* Neighbouring small blocks are pushed as one run. */
 static void push_black_in_span(struct marker *marker, const struct unit *unit, size_t slot_count,
                                struct range part)
 {
@@ -90,13 +133,7 @@ static void push_black_in_span(struct marker *marker, const struct unit *unit, s
                 marker_push(marker, (struct work){range.start, range_bytes(range) | WORK_CAREFUL});
             }
         }
-        while (plain) {
-            unsigned low = (unsigned)__builtin_ctz(plain);
-            unsigned length = (unsigned)__builtin_ctzl(~(uint64_t)(plain >> low));
-            marker_push(marker, (struct work){unit_block(unit, base + low).start,
-                                              length * (size_t)unit->slot_bytes});
-            plain &= (uint32_t)(UINT64_MAX << (low + length));
-        }
+        push_runs(marker, unit, base, plain);
     }
 }
 

@@ -74,6 +74,7 @@ static inline struct work work_for(uintptr_t start, size_t slot_bytes, unsigned 
 /* The general paths, which a scanner calls for what is rare. */
 void marker_push(struct marker *marker, struct work work);
 bool marker_mark(struct marker *marker, struct block block);
+void marker_mark_alike(struct marker *marker, size_t span, slot_word word);
 void marker_follow(struct marker *marker, uint64_t value, uintptr_t source);
 void marker_do_special(struct marker *marker, struct work work);
 void marker_push_black(struct marker *marker, struct range pages);

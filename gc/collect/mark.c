@@ -79,6 +79,7 @@ void mark_contents(struct block block)
         marker_push(markers, work_for(block.start, block.slot_bytes, site));
 }
 
+/* NOLINTNEXTLINE(misc-redundant-expression): two constants that may come to differ */
 _Static_assert(MARK_NOW_BYTES <= WORK_PIECE_BYTES, "no part of the block may go on the stack");
 
 void mark_contents_now(struct block block)

@@ -58,15 +58,19 @@ static struct uffdio_range kernel_range(struct range range)
     return (struct uffdio_range){range.start, range_bytes(range)};
 }
 
+static bool unprotect(struct range range)
+{
+    struct uffdio_writeprotect request = {.range = kernel_range(range)};
+    return sys_call(SYS_ioctl, userfault, UFFDIO_WRITEPROTECT, &request) == 0;
+}
+
 /* Pages that were moved, or tracked before, may carry protection that nothing has enforced since.
  */
 static void enrol(struct range range, void *context)
 {
     struct uffdio_register request = {.range = kernel_range(range),
                                       .mode = UFFDIO_REGISTER_MODE_WP};
-    struct uffdio_writeprotect clear = {.range = request.range};
-    if (sys_call(SYS_ioctl, userfault, UFFDIO_REGISTER, &request) == 0 &&
-        sys_call(SYS_ioctl, userfault, UFFDIO_WRITEPROTECT, &clear) < 0 &&
+    if (sys_call(SYS_ioctl, userfault, UFFDIO_REGISTER, &request) == 0 && !unprotect(range) &&
         sys_call(SYS_ioctl, userfault, UFFDIO_UNREGISTER, &request.range) < 0)
         *(bool *)context = false;
 }
@@ -202,6 +206,12 @@ void tracker_written(struct range range, range_visitor *visit, void *context)
 void tracker_protect(struct range range, range_visitor *visit, void *context)
 {
     scan(range, protect_query, visit ? visit : ignore, context);
+}
+
+void tracker_unprotect(struct range range)
+{
+    if (ready)
+        unprotect(range);
 }
 
 void tracker_stop(void)

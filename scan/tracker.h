@@ -16,8 +16,11 @@ const char *tracker_name(void);
 /* Visits the written parts of `range` in address order; on any failure, all the rest of it. */
 void tracker_written(struct range range, range_visitor *visit, void *context);
 
-/* As tracker_written, and protects each present page before it is visited. `visit` may be NULL. */
+/* As tracker_written, and protects each present page before it is visited. */
 void tracker_protect(struct range range, range_visitor *visit, void *context);
+
+/* Makes `range` count as written, which is quicker than the faults of writing to it. */
+void tracker_unprotect(struct range range);
 
 /* Removes all protection, so that writes cost nothing until tracker_ready is called again, and
  * gives up the descriptors. For that it may stop the world for a moment. */

@@ -6,6 +6,7 @@
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/collect/counters.h"
+#include "gc/collect/dirty.h"
 #include "gc/collect/history.h"
 #include "gc/collect/log.h"
 #include "gc/collect/pace.h"
@@ -109,6 +110,8 @@ static void close_cycle(const struct cycle_result *result)
         pages_purge();
     pages_expect(collector.plan.facts.whole ? 0 : pace_reuse_bytes());
     pages_trim_until(collector.plan.facts.whole ? UINT64_MAX : sys_now_ns() + SLICE_NS / 2);
+    if (!result->skipped && plan_keeps_tracker(&collector.plan))
+        dirty_unprotect_free(sys_now_ns() + SLICE_NS / 2);
     set_due(pace_trigger_bytes());
 }
 

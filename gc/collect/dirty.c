@@ -110,6 +110,8 @@ void dirty_push(enum dirty_scan scan, bool tracked)
 
 static void note_protected(struct range pages, void *written_bytes)
 {
+    for (size_t unit = unit_index(pages.start); unit_address(unit) < pages.end; unit++)
+        heap.unit_heat[unit].may_fault = true;
     if (options.verify)
         verify_note_protected(pages);
     if (written_bytes) {
@@ -167,7 +169,7 @@ static bool is_worth_protecting(size_t unit)
 static void flush(struct range *run)
 {
     if (range_bytes(*run))
-        tracker_protect(*run, options.verify ? note_protected : NULL, NULL);
+        tracker_protect(*run, note_protected, NULL);
     *run = (struct range){0};
 }
 
@@ -226,4 +228,22 @@ void dirty_protect_quiet(void)
         i += end == pages[i].end;
     }
     flush(&run);
+}
+
+/* The pages lock is not needed: to unprotect a unit that has just been taken is merely a waste. */
+void dirty_unprotect_free(uint64_t deadline_ns)
+{
+    bool is_ready = false;
+    for (size_t first = 0, end; first < heap_unit_count(); first = end + 1) {
+        for (end = first; end < heap_unit_count() && end - first < PROTECT_RUN_BYTES / UNIT_BYTES &&
+                          heap.unit_heat[end].may_fault && GENC_LOAD(heap.unit_is_free[end]); end++)
+            heap.unit_heat[end].may_fault = false;
+        if (end == first)
+            continue;
+        is_ready = is_ready || tracker_ready();
+        tracker_unprotect(unit_range(first, end - first));
+        if (!is_ready || sys_now_ns() >= deadline_ns)
+            return;
+        end--;
+    }
 }

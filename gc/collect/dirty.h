@@ -24,3 +24,6 @@ bool dirty_preclean(bool old_only, size_t *unit, size_t *written_bytes, uint64_t
 /* In the stop that completed marking, after the sweep. Protects the old pages that dirty_push
  * found written, except those that keep being written. */
 void dirty_protect_quiet(void);
+
+/* After a cycle. Free memory is about to be reused, and each protected page would cost a fault. */
+void dirty_unprotect_free(uint64_t deadline_ns);

@@ -80,12 +80,6 @@ static void add_bytes(struct range range, void *context)
     *(size_t *)context += range_bytes(range);
 }
 
-static void ignore(struct range range, void *context)
-{
-    (void)range;
-    (void)context;
-}
-
 /* Registers whole huge pages, since less would split them. It costs as much as protecting does, so
  * it goes no further than it must. */
 static bool cover(struct range range)
@@ -205,7 +199,7 @@ void tracker_written(struct range range, range_visitor *visit, void *context)
 
 void tracker_protect(struct range range, range_visitor *visit, void *context)
 {
-    scan(range, protect_query, visit ? visit : ignore, context);
+    scan(range, protect_query, visit, context);
 }
 
 void tracker_unprotect(struct range range)

@@ -231,19 +231,28 @@ void dirty_protect_quiet(void)
 }
 
 /* The pages lock is not needed: to unprotect a unit that has just been taken is merely a waste. */
+static bool faults_in_vain(size_t unit)
+{
+    return unit < heap_unit_count() && heap.unit_heat[unit].may_fault &&
+           GENC_LOAD(heap.unit_is_free[unit]);
+}
+
 void dirty_unprotect_free(uint64_t deadline_ns)
 {
     bool is_ready = false;
-    for (size_t first = 0, end; first < heap_unit_count(); first = end + 1) {
-        for (end = first; end < heap_unit_count() && end - first < PROTECT_RUN_BYTES / UNIT_BYTES &&
-                          heap.unit_heat[end].may_fault && GENC_LOAD(heap.unit_is_free[end]); end++)
-            heap.unit_heat[end].may_fault = false;
-        if (end == first)
+    for (size_t unit = 0; unit < heap_unit_count();) {
+        size_t first = unit;
+        while (faults_in_vain(unit) && unit - first < PROTECT_RUN_BYTES / UNIT_BYTES)
+            heap.unit_heat[unit++].may_fault = false;
+        if (unit == first) {
+            unit++;
             continue;
+        }
         is_ready = is_ready || tracker_ready();
-        tracker_unprotect(unit_range(first, end - first));
-        if (!is_ready || sys_now_ns() >= deadline_ns)
+        if (!is_ready)
             return;
-        end--;
+        tracker_unprotect(unit_range(first, unit - first));
+        if (sys_now_ns() >= deadline_ns)
+            return;
     }
 }

@@ -128,6 +128,7 @@ static bool shelf_restock(struct shelf *shelf, size_t span, unsigned arena, unsi
     if (span) {
         shelf_remove(shelf, span);
         heap.spans[span].cursor = 0;
+        span_prepare_refill(span);
     } else {
         pages_lock();
         span = span_new_small(class_index);

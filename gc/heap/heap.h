@@ -45,7 +45,7 @@ enum { SPAN_QUIET, SPAN_YOUNG, SPAN_WAITING /* has lost blocks, and nothing new 
 /* How the collector protects a unit's pages. */
 struct unit_heat {
     bool is_protected;    /* for minor cycles */
-    bool may_fault;       /* protected for any reason, since it was last free */
+    bool may_fault;       /* protected for any reason, and not opened in advance since */
     uint8_t level;        /* grows each time that protection is wasted */
     uint8_t since_cycle;  /* when it was last protected, or found written */
     uint8_t mixed_cycles; /* of a huge page's first unit: how long only part was worth protecting */

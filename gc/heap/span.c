@@ -1,8 +1,10 @@
 #include "gc/heap/span.h"
 
+#include "base/sys.h"
 #include "gc/heap/pages.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 /* An address in the tail that no slot covers needs a word too. */
 static size_t word_count(unsigned class_index)
@@ -63,6 +65,16 @@ void span_set_large_length(size_t span, size_t unit_count)
     unit.slot_bytes = unit_count << UNIT_SHIFT;
     for (size_t index = span; index < span + unit_count; index++)
         heap.units[index] = unit;
+}
+
+/* The program may have mapped something of its own over a slot that holds a whole page. */
+void span_prepare_refill(size_t span)
+{
+    bool *may_fault = &heap.unit_heat[span].may_fault;
+    if (!GENC_LOAD(*may_fault) || heap.units[span].slot_bytes >= PAGE_BYTES)
+        return;
+    GENC_STORE(*may_fault, false);
+    sys_call(SYS_madvise, unit_address(span), UNIT_BYTES, MADV_POPULATE_WRITE);
 }
 
 size_t span_next(size_t unit)

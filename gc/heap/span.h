@@ -15,6 +15,10 @@ void span_delete(size_t span);
 /* Pages lock held. Points the units of a large block's span at its new length. */
 void span_set_large_length(size_t span, size_t unit_count);
 
+/* The span's holes are about to be filled. If the collector has protected its pages, takes their
+ * faults in one system call. */
+void span_prepare_refill(size_t span);
+
 static inline size_t span_of(uintptr_t address)
 {
     return unit_index(unit_of(address)->start);

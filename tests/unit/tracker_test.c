@@ -89,6 +89,27 @@ START_TEST(reports_exactly_the_written_pages)
 }
 END_TEST
 
+static void unprotect_some(void *unused)
+{
+    (void)unused;
+    tracker_ready();
+    tracker_unprotect(range_of(3, 5));
+}
+
+/* Both ways of avoiding faults must leave the later writes reported. */
+START_TEST(pages_opened_in_advance_count_as_written)
+{
+    while_stopped(unprotect_some, NULL);
+    madvise(pages[10], 2 * PAGE_BYTES, MADV_POPULATE_WRITE);
+    pages[10][0]++;
+    pages[11][0]++;
+    expect_written(7);
+    ck_assert(reported[3] && reported[7] && reported[11]);
+    protect_all();
+    expect_written(0);
+}
+END_TEST
+
 static void replace_a_page(size_t page, size_t other, int way)
 {
     if (way == 0) {
@@ -208,6 +229,7 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, map_heap, NULL);
     tcase_add_test(tests, reports_exactly_the_written_pages);
+    tcase_add_test(tests, pages_opened_in_advance_count_as_written);
     tcase_add_test(tests, never_calls_a_changed_page_clean);
     tcase_add_test(tests, a_child_neither_trusts_nor_erases_the_parents_state);
     tcase_add_loop_test(tests, starts_afresh_after_an_interruption, 0, 2);

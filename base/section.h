@@ -13,7 +13,8 @@ GENC_SHARED GENC_THREAD_LOCAL struct sections {
     unsigned depth;
     unsigned hook_depth; /* `hook` runs when the depth falls below this */
     void (*hook)(void);
-    /* By depth, in a ring: the stack pointer on entry, or 0 if the section is past finishing. */
+    /* By depth, in a ring: the stack pointer on entry, or 0 if the section is past finishing.
+     * Negated, since these are roots and a coroutine's stack may be a block. */
     uintptr_t places[SECTION_PLACES];
 } sections_here;
 
@@ -24,11 +25,12 @@ GENC_INLINE void section_enter(void)
     if (!depth)
         cpu_touch_stack(SECTION_STACK_BYTES);
     uintptr_t *place = &sections_here.places[depth % SECTION_PLACES];
-    *place = cpu_stack_pointer();
+    uintptr_t negated = -cpu_stack_pointer();
+    *place = negated;
     GENC_ORDER();
     sections_here.depth = depth + 1;
     GENC_ORDER();
-    *place = cpu_stack_pointer(); /* A handler's own section may have come between. */
+    *place = negated; /* A handler's own section may have come between. */
     GENC_ORDER();
 }
 

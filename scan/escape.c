@@ -40,7 +40,7 @@ static uintptr_t place_of(unsigned distance)
     unsigned depth = sections_here.depth;
     if (distance >= GENC_MIN(depth, SECTION_PLACES))
         return 0;
-    return sections_here.places[(depth - 1 - distance) % SECTION_PLACES];
+    return -sections_here.places[(depth - 1 - distance) % SECTION_PLACES];
 }
 
 static void pass_signal_frame(struct walk *walk, ucontext_t *context)
@@ -59,7 +59,7 @@ static void pass_frame(struct walk *walk, struct range frame, bool is_own)
         walk->crosses_gap |= range_bytes(frame) >= THREAD_STACK_MIN_BYTES;
     } else {
         walk->loses_argument |= range_holds(frame, walk->argument);
-        walk->saves_place |= range_holds(frame, escape_last_setjmp + sizeof(uintptr_t));
+        walk->saves_place |= range_holds(frame, sizeof(uintptr_t) - escape_last_setjmp);
     }
     frame.start -= PLACE_SLACK_BYTES;
     while (is_own && !walk->is_beyond && range_holds(frame, place_of(walk->section_count)))
@@ -120,6 +120,7 @@ static bool has_room_to_walk(void)
 static void drop_pending(void)
 {
     sections_here.hook_depth = 0;
+    pending.escape = (struct escape){0}; /* It would keep the buffer's block, and the stack's. */
     signals_set_mask(pending.handler_mask, NULL);
 }
 
@@ -145,6 +146,8 @@ static void finish_sections(const struct walk *walk, const struct escape *escape
     pending.handler_mask = handler_mask;
     pending.handler_errno = errno;
     *(signal_mask *)&walk->context->uc_sigmask |= WORLD_DEFERRABLE;
+    /* Unlike a jump, resuming would undo what the handler did to the alternate stack. */
+    sys_call(SYS_sigaltstack, NULL, &walk->context->uc_stack);
     sections_here.hook = carry_out;
     sections_here.hook_depth = sections_here.depth - walk->section_count + 1;
     escape_resume(walk->context);

@@ -26,7 +26,7 @@ struct escape {
     struct landing landing;
 };
 
-/* The stack pointer in this thread's last call to setjmp. */
+/* The stack pointer in this thread's last call to setjmp, negated as a section's place is. */
 GENC_SHARED GENC_THREAD_LOCAL uintptr_t escape_last_setjmp;
 
 GENC_INLINE bool escape_needs_care(void)

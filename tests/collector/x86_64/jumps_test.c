@@ -294,6 +294,13 @@ START_TEST(a_section_that_has_faulted_is_not_resumed)
 }
 END_TEST
 
+static GENC_NOINLINE void raise_in_section(void)
+{
+    section_enter();
+    raise(SIGUSR1);
+    section_leave();
+}
+
 static char alternate[STACK_BYTES];
 
 static void jump_from_stack_end(int number)
@@ -313,13 +320,29 @@ START_TEST(a_jump_does_not_overrun_an_alternate_stack)
     REQUIRE(sigaltstack(&stack, NULL) == 0 && sigaction(SIGUSR1, &jumping, NULL) == 0);
     if (!sigsetjmp(out, 1))
         jump_out(); /* The loader needs room to bind the calls. */
-    if (!sigsetjmp(out, 1)) {
-        section_enter();
-        raise(SIGUSR1);
-        section_leave();
-    }
+    if (!sigsetjmp(out, 1))
+        raise_in_section();
     for (size_t i = 0; i < STACK_BYTES / 2; i++)
         REQUIRE(!alternate[i]);
+}
+END_TEST
+
+static void set_stack_and_jump_out(int number)
+{
+    (void)number;
+    REQUIRE(sigaltstack(&(stack_t){.ss_sp = alternate, .ss_size = STACK_BYTES}, NULL) == 0);
+    jump_out();
+}
+
+START_TEST(a_jump_keeps_the_alternate_stack_that_its_handler_set)
+{
+    stack_t stack = {.ss_sp = alternate + STACK_BYTES / 2, .ss_size = STACK_BYTES / 2};
+    struct sigaction setting = {.sa_handler = set_stack_and_jump_out};
+    REQUIRE(sigaltstack(&stack, NULL) == 0 && sigaction(SIGUSR1, &setting, NULL) == 0);
+    if (!sigsetjmp(out, 1))
+        raise_in_section();
+    REQUIRE(!sections_here.depth && sigaltstack(NULL, &stack) == 0);
+    ck_assert_ptr_eq(stack.ss_sp, alternate);
 }
 END_TEST
 
@@ -346,5 +369,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_handler_may_jump_within_itself_first);
     tcase_add_test(tests, a_section_that_has_faulted_is_not_resumed);
     tcase_add_test(tests, a_jump_does_not_overrun_an_alternate_stack);
+    tcase_add_test(tests, a_jump_keeps_the_alternate_stack_that_its_handler_set);
     tcase_add_loop_test(tests, a_handler_may_allocate_while_a_bin_turns, 0, 2);
 }

@@ -1,5 +1,5 @@
-/* The calls with which programs look for open descriptors. They pass over those that genc holds
- * while it tracks writes. */
+#include "preload/descriptors.h"
+
 #include "base/sys.h"
 #include "base/text.h"
 #include "preload/next.h"
@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -58,6 +59,50 @@ GENC_EXPORT int dup(int number)
 GENC_EXPORT int close(int number)
 {
     return NEXT(close)(kept_hides(number) ? -1 : number);
+}
+
+/* The log's descriptor, if it is among these, or else 0. */
+static unsigned log_among(unsigned first, unsigned last)
+{
+    long log = kept_log();
+    return log >= first && log <= last ? (unsigned)log : 0;
+}
+
+/* The others can be opened again, but not the log, once the process has confined itself. */
+static int close_around(unsigned log, unsigned first, unsigned last, int flags)
+{
+    /* No descriptor has the last number: this checks the flags, and unshares the table if asked. */
+    int result = NEXT(close_range)(UINT_MAX, UINT_MAX, flags);
+    if (result == 0 && first < log)
+        result = NEXT(close_range)(first, log - 1, flags);
+    return result == 0 && log < last ? NEXT(close_range)(log + 1, last, flags) : result;
+}
+
+bool descriptors_close_range(const long arguments[6], long *result)
+{
+    unsigned first = (unsigned)arguments[0];
+    unsigned last = (unsigned)arguments[1];
+    unsigned log = log_among(first, last);
+    if (log)
+        *result = close_around(log, first, last, (int)arguments[2]);
+    return log;
+}
+
+GENC_EXPORT int close_range(unsigned first, unsigned last, int flags)
+{
+    unsigned log = log_among(first, last);
+    return log ? close_around(log, first, last, flags) : NEXT(close_range)(first, last, flags);
+}
+
+/* The kernel may lack close_range. */
+GENC_EXPORT void closefrom(int first)
+{
+    int number = GENC_MAX(first, 0);
+    int log = (int)log_among((unsigned)number, UINT_MAX);
+    if (number < log && NEXT(close_range)((unsigned)number, (unsigned)log - 1, 0) < 0)
+        for (; number < log; number++)
+            cpu_syscall(SYS_close, number, 0, 0, 0, 0, 0);
+    NEXT(closefrom)(log ? log + 1 : first);
 }
 
 static GENC_COLD bool lists_own_descriptors(DIR *folder)

@@ -1,5 +1,6 @@
 /* What the library does when it is loaded. Allocation works before any of it. */
 #include "base/sys.h"
+#include "gc/collect/logfile.h"
 #include "gc/observe/record.h"
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
@@ -14,6 +15,7 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     record_init();
     world_init();
     roots_init();
+    logfile_init();
     fork_init();
     binding_redirect_libc();
     triggers_init(arguments);

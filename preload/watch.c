@@ -1,7 +1,10 @@
 #include "preload/watch.h"
 
 #include "base/sys.h"
+#include "gc/collect/logfile.h"
 #include "gc/heap/altered.h"
+#include "preload/confinement.h"
+#include "preload/descriptors.h"
 #include "preload/next.h"
 #include "scan/kernel.h"
 #include "scan/pages.h"
@@ -38,6 +41,7 @@ static long install(long number, const long arguments[6], bool strict, unsigned 
     const struct sock_fprog *program = strict ? NULL : (const struct sock_fprog *)arguments[2];
     if (strict ? flags : !program || !program->filter || program->len - 1U >= BPF_MAXINSNS)
         return make(number, arguments);
+    logfile_hold(LOGFILE_SAME_USER);
     /* A thread that cannot return from a handler must not take a request or a timer's signal. Nor
      * must one in strict mode, where reading the clock faults. */
     signal_mask request = SIGNALS_ONE(WORLD_SIGNAL);
@@ -142,12 +146,13 @@ static long watch(long number, const long arguments[6])
 
 bool watch_syscall(long number, const long arguments[6], long *result)
 {
+    confinement_note(number, arguments);
     if (note_pages(number, arguments))
         *result = make(number, arguments);
     else if (number == SYS_seccomp || number == SYS_prctl || number == SYS_userfaultfd)
         *result = watch(number, arguments);
     else
-        return false;
+        return number == SYS_close_range && descriptors_close_range(arguments, result);
     return true;
 }
 

@@ -12,6 +12,7 @@
 #include <limits.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 
 enum { CLOSE_RANGE_CALL = 436, CLOSE_RANGE_PRIVATE_TABLE = 2, SPARE_NUMBERS = 8 };
@@ -28,7 +29,8 @@ struct job {
 struct helper {
     void (*work)(void *argument);
     void *argument;
-    bool shares_table, ran;
+    enum { TABLE_EMPTY, TABLE_WITH_ROOM, TABLE_WHOLE } table;
+    bool ran;
 };
 
 long descriptor_open(const char *path)
@@ -84,13 +86,31 @@ bool descriptor_is_alone(void)
     return world_is_stopped() || descriptor_count_threads() == 1;
 }
 
+bool descriptor_has_threads(void)
+{
+    long count = descriptor_count_threads();
+    return count < 0 ? !__libc_single_threaded : count > 1;
+}
+
+bool descriptor_run_alone(void (*work)(void *argument), void *argument)
+{
+    bool stops = !world_is_stopped() && descriptor_has_threads();
+    if (stops && (!world_is_entered_here() || world_stop()))
+        return false;
+    work(argument);
+    if (stops)
+        world_resume();
+    return true;
+}
+
 static int helper_main(void *argument)
 {
     struct helper *helper = argument;
-    if (!helper->shares_table)
+    if (helper->table == TABLE_WITH_ROOM)
         for (int number = 0; number < SPARE_NUMBERS; number++)
             sys_call(SYS_close, number);
-    else if (sys_call(CLOSE_RANGE_CALL, 0, UINT_MAX, CLOSE_RANGE_PRIVATE_TABLE) < 0)
+    else if (helper->table == TABLE_EMPTY &&
+             sys_call(CLOSE_RANGE_CALL, 0, UINT_MAX, CLOSE_RANGE_PRIVATE_TABLE) < 0)
         return 0;
     helper->work(helper->argument);
     helper->ran = true;
@@ -102,7 +122,7 @@ static GENC_NOINLINE bool run_helper(struct helper helper)
 {
     _Alignas(16) char stack[64 * KIB];
     int flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_VFORK |
-                (helper.shares_table ? CLONE_FILES : 0);
+                (helper.table == TABLE_EMPTY ? CLONE_FILES : 0);
     if (!sandbox_allows(SYS_clone, flags))
         return false;
     int tid = clone(helper_main, stack + sizeof stack, flags, &helper);
@@ -116,8 +136,13 @@ static GENC_NOINLINE bool run_helper(struct helper helper)
 static bool run_apart(void (*work)(void *argument), void *argument)
 {
     return (sandbox_allows(CLOSE_RANGE_CALL, 0) &&
-            run_helper((struct helper){work, argument, true, false})) ||
-           run_helper((struct helper){work, argument, false, false});
+            run_helper((struct helper){work, argument, TABLE_EMPTY, false})) ||
+           run_helper((struct helper){work, argument, TABLE_WITH_ROOM, false});
+}
+
+bool descriptor_with_copy(void (*work)(void *argument), void *argument)
+{
+    return run_helper((struct helper){work, argument, TABLE_WHOLE, false});
 }
 
 static bool table_has_room(void)

@@ -11,10 +11,13 @@
 enum {
     /* Higher numbers would slow down fork and every listing of the table. */
     HIGH_LIMIT = 1024,
-    HIGH_NUMBERS = 2 * KEPT_COUNT,
+    HIGH_NUMBERS = 2 * (KEPT_COUNT + 1),
     /* A held descriptor carries this as its F_SETSIG signal, which glibc lets no program use. */
     OWN_MARK = 33,
 };
+
+/* The log's slot follows the others. */
+enum { KEPT_LOG = KEPT_COUNT, SLOT_COUNT };
 
 static struct slot {
     enum {
@@ -23,9 +26,9 @@ static struct slot {
         SLOT_HELD,  /* at a high number, which the program may have closed or replaced */
     } state;
     int number;
-} slots[KEPT_COUNT];
+} slots[SLOT_COUNT];
 
-static int last_held_numbers[KEPT_COUNT]; /* 0 is none */
+static int last_held_numbers[SLOT_COUNT]; /* 0 is none */
 static bool is_holding;
 
 static bool is_marked(int number)
@@ -39,7 +42,7 @@ static bool is_ours(const struct slot *slot)
 }
 
 /* Only while alone: a running thread could take the number between the check and the close. */
-static void drop(enum kept which)
+static void drop(size_t which)
 {
     if (is_ours(&slots[which]))
         sys_call(SYS_close, slots[which].number);
@@ -53,11 +56,16 @@ void kept_drop_all(void)
         drop(which);
 }
 
+static bool read_limit(struct rlimit *limit)
+{
+    *limit = (struct rlimit){0};
+    return sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, limit) == 0;
+}
+
 /* Makes room beyond the soft limit, until restore_limit. Fills in `limit` either way. */
 static bool raise_limit(struct rlimit *limit)
 {
-    *limit = (struct rlimit){0};
-    if (sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, limit) < 0)
+    if (!read_limit(limit))
         return false;
     struct rlimit raised = {limit->rlim_cur + HIGH_NUMBERS, limit->rlim_max};
     return limit->rlim_cur <= HIGH_LIMIT && sandbox_allows(SYS_prlimit64, 0) &&
@@ -97,20 +105,18 @@ static long copy_high(long descriptor)
 }
 
 /* The program has closed any other of ours that had this number. */
-static long fill(enum kept which, struct slot filled)
+static long fill(size_t which, struct slot filled)
 {
-    for (size_t i = 0; i < KEPT_COUNT; i++)
+    for (size_t i = 0; i < SLOT_COUNT; i++)
         if (slots[i].number == filled.number)
             slots[i].state = SLOT_EMPTY;
     slots[which] = filled;
     return filled.number;
 }
 
-/* Moves a brief descriptor to a high number. On failure it is closed. */
-static long move_high(enum kept which)
+/* Puts the new descriptor in place of what the slot has. On failure the slot is left as it is. */
+static long hold_high(size_t which, long high)
 {
-    long high = copy_high(slots[which].number);
-    drop(which);
     if (high < 0)
         return high;
     if (sys_call(SYS_fcntl, high, F_SETSIG, OWN_MARK) < 0 ||
@@ -118,8 +124,46 @@ static long move_high(enum kept which)
         sys_call(SYS_close, high);
         return -EPERM;
     }
+    if (slots[which].number != high)
+        drop(which);
     GENC_STORE(last_held_numbers[which], (int)high);
     return fill(which, (struct slot){SLOT_HELD, (int)high});
+}
+
+/* Moves a brief descriptor to a high number. On failure it is closed. */
+static long move_high(enum kept which)
+{
+    long high = hold_high(which, copy_high(slots[which].number));
+    if (high < 0)
+        drop(which);
+    return high;
+}
+
+bool kept_open_log(kept_opener *opener, const char *path)
+{
+    long opened = opener(path);
+    /* In a full table, the new one takes the number of the old. */
+    if (opened == -EMFILE && kept_log() >= 0 && !kept_log_is_beyond_limit()) {
+        drop(KEPT_LOG);
+        return hold_high(KEPT_LOG, opener(path)) >= 0;
+    }
+    if (opened < 0)
+        return false;
+    long high = copy_high(opened);
+    sys_call(SYS_close, opened);
+    return hold_high(KEPT_LOG, high) >= 0;
+}
+
+long kept_log(void)
+{
+    struct slot slot = slots[KEPT_LOG];
+    return is_ours(&slot) ? slot.number : -EBADF;
+}
+
+bool kept_log_is_beyond_limit(void)
+{
+    struct rlimit limit;
+    return read_limit(&limit) && (rlim_t)slots[KEPT_LOG].number >= limit.rlim_cur;
 }
 
 long kept_get(enum kept which, kept_opener *opener, const char *path)
@@ -187,7 +231,7 @@ void kept_settle(void)
 
 bool kept_is_at(int number)
 {
-    for (size_t i = 0; i < KEPT_COUNT; i++)
+    for (size_t i = 0; i < SLOT_COUNT; i++)
         if (slots[i].state != SLOT_EMPTY && slots[i].number == number)
             return is_ours(&slots[i]);
     return false;
@@ -202,7 +246,7 @@ static bool is_ours_or_closed(int number)
 
 bool kept_hides(int number)
 {
-    for (size_t i = 0; number && i < KEPT_COUNT; i++)
+    for (size_t i = 0; number && i < SLOT_COUNT; i++)
         if (GENC_LOAD(last_held_numbers[i]) == number)
             return is_ours_or_closed(number);
     return false;

@@ -32,6 +32,16 @@ bool kept_let_go(void);
 /* Before the program runs again. Numbers returned earlier are void afterwards. */
 void kept_settle(void);
 
+/* While alone. Opens the log's descriptor, in place of any earlier one. Unlike the others, it stays
+ * for good, also in the child of a fork. */
+bool kept_open_log(kept_opener *opener, const char *path);
+
+/* Any thread. The log's descriptor, if it is still ours. */
+long kept_log(void);
+
+/* Any thread. Whether the program would have to raise its limit to put a file at that number. */
+bool kept_log_is_beyond_limit(void);
+
 /* Whether one of them is at this number now. */
 bool kept_is_at(int number);
 

@@ -142,7 +142,7 @@ bool sandbox_allows(long number, long first_argument)
 {
     if (vetoes(number, (const long[6]){first_argument}))
         return false;
-    return !under_unreadable_filter() || (number == SYS_clone && descriptor_count_threads() > 1);
+    return !under_unreadable_filter() || (number == SYS_clone && descriptor_has_threads());
 }
 
 struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool all_threads)

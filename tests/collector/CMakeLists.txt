@@ -8,7 +8,7 @@ add_executable(mutator_linked mutator.c)
 target_link_libraries(mutator_linked PRIVATE genc Threads::Threads)
 target_include_directories(mutator_linked PRIVATE ${PROJECT_SOURCE_DIR})
 
-foreach(test log generations limits)
+foreach(test log logfile generations limits)
   add_test(NAME collector.${test} COMMAND python3 -B -m unittest tests/collector/${test}_test.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(collector.${test} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})

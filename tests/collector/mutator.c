@@ -1,9 +1,6 @@
 /* Runs the steps on its command line, such as `keep:8 leak:100:4096`. Each is a name from the table
  * at the end, then megabytes in all and the size of a block. */
-#include "tests/hazards/filter.h"
-#include "tests/hazards/hazard.h"
-
-#include <sys/prctl.h>
+#include "tests/collector/daemon.h"
 
 enum { PRIVATE_ERRNO = EDOM };
 
@@ -112,10 +109,7 @@ static void lose_in_threads(size_t bytes, size_t size)
 
 static void lose_without(int call, size_t bytes, size_t size)
 {
-    const struct sock_fprog *filter =
-        filter_of((const int[]){call, -1}, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
-    EXPECT(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    EXPECT(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) == 0);
+    forbid(call, SECCOMP_RET_ERRNO | EPERM);
     lose(bytes, size);
 }
 
@@ -163,6 +157,8 @@ int main(int count, char **arguments)
 {
     EXPECT(chdir("/") == 0); /* as a daemon does */
     for (int i = 1; i < count; i++) {
+        if (confine(&arguments[i]))
+            continue;
         char name[32] = "";
         size_t megabytes = 0;
         size_t size = BLOCK;

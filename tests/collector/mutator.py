@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 BUILD = Path(os.environ.get("BUILD", "build")).resolve()
 PROGRAM = BUILD / "tests/collector/mutator"
+LIBRARY = BUILD / "libgenc.so"
 MB = 1 << 20
 
 
@@ -22,13 +23,14 @@ def parse(log):
     return lines
 
 
-def run(steps, *, program=PROGRAM, cwd=None, prepare=None, **options):
+def run(steps, *, program=PROGRAM, library=LIBRARY, cwd=None, prepare=None, stdin=None, **options):
     """`options` are GENC_ variables in lower case, without the prefix."""
     settings = {f"GENC_{name.upper()}": str(value) for name, value in options.items()}
     result = subprocess.run(
         [program, *steps.split()],
-        env={"LD_PRELOAD": str(BUILD / "libgenc.so"), "GENC_LOG": "stderr", **settings},
+        env={"LD_PRELOAD": str(library), "GENC_LOG": "stderr", **settings},
         cwd=cwd,
+        stdin=stdin,
         preexec_fn=prepare,
         capture_output=True,
         text=True,

@@ -1,0 +1,52 @@
+#include "preload/confinement.h"
+
+#include "gc/collect/logfile.h"
+#include "preload/next.h"
+
+#include <sched.h>
+#include <sys/fsuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* glibc has no header for it. */
+int pivot_root(const char *root, const char *old);
+
+void confinement_note(long number, const long arguments[6])
+{
+    switch (number) {
+    case SYS_setuid:
+    case SYS_setfsuid:
+        logfile_hold((uid_t)arguments[0]);
+        break;
+    case SYS_setreuid:
+    case SYS_setresuid:
+        logfile_hold((uid_t)arguments[1]);
+        break;
+    case SYS_chroot:
+    case SYS_pivot_root:
+    case SYS_unshare:
+    case SYS_setns:
+    case SYS_landlock_restrict_self:
+        logfile_hold(LOGFILE_SAME_USER);
+        break;
+    default:
+        break;
+    }
+}
+
+#define DEFINE_CONFINING(name, new_user, parameters, ...)                                          \
+    GENC_EXPORT int name parameters                                                                \
+    {                                                                                              \
+        logfile_hold(new_user);                                                                    \
+        return NEXT(name)(__VA_ARGS__);                                                            \
+    }
+
+DEFINE_CONFINING(setuid, user, (uid_t user), user)
+DEFINE_CONFINING(seteuid, user, (uid_t user), user)
+DEFINE_CONFINING(setfsuid, user, (uid_t user), user)
+DEFINE_CONFINING(setreuid, user, (uid_t real, uid_t user), real, user)
+DEFINE_CONFINING(setresuid, user, (uid_t real, uid_t user, uid_t saved), real, user, saved)
+DEFINE_CONFINING(chroot, LOGFILE_SAME_USER, (const char *root), root)
+DEFINE_CONFINING(pivot_root, LOGFILE_SAME_USER, (const char *root, const char *old), root, old)
+DEFINE_CONFINING(unshare, LOGFILE_SAME_USER, (int flags), flags)
+DEFINE_CONFINING(setns, LOGFILE_SAME_USER, (int descriptor, int kinds), descriptor, kinds)

@@ -111,7 +111,9 @@ static bool note_pages(long number, const long arguments[6])
         note_unseen(start, bytes);
         return true;
     case SYS_mremap:
-        altered_unify((struct range){start, start + bytes});
+        altered_unify((struct range){start, start + bytes},
+                      arguments[3] & (MREMAP_FIXED | MREMAP_DONTUNMAP) ||
+                          (arguments[3] & MREMAP_MAYMOVE && (size_t)arguments[2] > bytes));
         note_unseen(start, bytes);
         if (arguments[3] & MREMAP_FIXED)
             note_unseen((uintptr_t)arguments[4], (size_t)arguments[2]);

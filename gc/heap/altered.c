@@ -3,6 +3,8 @@
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/heap/span.h"
+#include "scan/descriptor.h"
+#include "scan/world.h"
 
 #include <errno.h>
 #include <string.h>
@@ -34,15 +36,10 @@ static void copy_used_pages(uintptr_t to, uintptr_t from, size_t bytes)
 }
 
 /* The copy is a root until it is in place, and then counts as written, like any new mapping. */
-void altered_unify(struct range range)
+static void replace_with_copy(void *argument)
 {
-    struct block block;
-    struct range pages = range_pages(range);
+    struct range pages = *(struct range *)argument;
     size_t bytes = range_bytes(pages);
-    if (range.start % PAGE_BYTES || !block_find(range.start, &block) ||
-        bytes > block.start + block.slot_bytes - range.start || altered_is_possible(block) ||
-        !spans_mappings(pages))
-        return;
     long copy =
         sys_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (sys_failed(copy))
@@ -55,6 +52,28 @@ void altered_unify(struct range range)
     if (window_map(pages))
         copy_used_pages(pages.start, (uintptr_t)copy, bytes);
     sys_call(SYS_munmap, copy, bytes);
+}
+
+/* A write between the copy and the move would be lost, so no thread or handler may run. */
+static void unify_alone(void *argument)
+{
+    struct range *pages = argument;
+    if (descriptor_run_alone(replace_with_copy, pages))
+        *pages = (struct range){0};
+}
+
+void altered_unify(struct range range, bool may_move)
+{
+    struct block block;
+    struct range pages = range_pages(range);
+    if (range.start % PAGE_BYTES || !block_find(range.start, &block) ||
+        range_bytes(pages) > block.start + block.slot_bytes - range.start ||
+        altered_is_possible(block) || !spans_mappings(pages))
+        return;
+    world_enter(unify_alone, &pages);
+    /* Nothing uses pages that may move. */
+    if (range_bytes(pages) && may_move)
+        replace_with_copy(&pages);
 }
 
 bool altered_restore(struct range range)

@@ -14,8 +14,9 @@ void altered_note(uintptr_t address);
 bool altered_is_possible(struct block block);
 
 /* The program is about to pass `range` to mremap, which needs a single mapping. Under glibc a block
- * lies in one. Here tracking, huge pages and realloc split them, so it is copied if need be. */
-void altered_unify(struct range range);
+ * lies in one. Here tracking, huge pages and realloc split them, so it is copied if need be.
+ * That may stop the world. `may_move` is whether the call could take the pages elsewhere. */
+void altered_unify(struct range range, bool may_move);
 
 /* Replaces the whole pages in `range` with fresh ones. On false, they must not be reused. */
 bool altered_restore(struct range range);

@@ -25,6 +25,30 @@ static OPAQUE char *grown_block(size_t size)
     return block;
 }
 
+static bool remap_is_over;
+
+static void *keep_counting(void *word)
+{
+    volatile size_t *counter = word;
+    size_t count = *counter = 0;
+    for (give(&parked, 1); !LOAD(remap_is_over); *counter = ++count)
+        EXPECT(*counter == count);
+    return NULL;
+}
+
+/* Shrinking moves nothing, so another thread may go on using the pages that stay. */
+static void shrink_beside_writer(char *block, size_t size)
+{
+    char *pages = block + -(uintptr_t)block % PAGE;
+    pthread_t thread = start(keep_counting, pages);
+    take(&parked, 1);
+    EXPECT(mremap(pages, size - PAGE, size - 2 * PAGE, 0) == pages);
+    sleep_until(now_ms() + 2);
+    STORE(remap_is_over, true);
+    join(thread);
+    free(block);
+}
+
 int main(void)
 {
     mallopt(M_MMAP_THRESHOLD, 128 * 1024);
@@ -33,6 +57,7 @@ int main(void)
         leak(BLOCK, 16 * MB);
         move_pages_away(block_new(size, 0), size);
     }
+    shrink_beside_writer(grown_block(16 * MB), 24 * MB);
     leak_hard(MB);
     return verdict();
 }

@@ -1,5 +1,6 @@
 #include "preload/fork.h"
 
+#include "base/lock.h"
 #include "gc/collect/collect.h"
 #include "gc/heap/arena.h"
 #include "gc/observe/calltree.h"
@@ -9,7 +10,6 @@
 #include "scan/world.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sys/single_threaded.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): glibc's names */
@@ -68,17 +68,19 @@ static void in_child(void)
     unlock(_IO_list_resetlock);
 }
 
-static void register_own_handlers(void)
-{
-    libc_register = (__typeof__(libc_register))binding_libc_function("__register_atfork");
-    if (libc_register)
-        libc_register(prepare, in_parent, in_child, NULL);
-}
-
+/* Not by pthread_once: ThreadSanitizer gets here before its own version of that can work. */
 void fork_init(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_own_handlers);
+    static struct lock lock;
+    if (__atomic_load_n(&libc_register, __ATOMIC_ACQUIRE))
+        return;
+    lock_acquire(&lock);
+    __typeof__(libc_register) found = (__typeof__(found))binding_libc_function("__register_atfork");
+    if (found && !libc_register) {
+        found(prepare, in_parent, in_child, NULL);
+        __atomic_store_n(&libc_register, found, __ATOMIC_RELEASE);
+    }
+    lock_release(&lock);
 }
 
 /* genc's handlers must be the first registered, so that the heap is locked last: another library's

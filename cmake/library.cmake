@@ -24,7 +24,8 @@ function(genc_add_layer_sources target layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/*.c)
   target_sources(${target} PRIVATE ${sources})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-  target_compile_options(${target} PRIVATE -Wmissing-prototypes -fno-plt
+  # Link-time optimisation would drop the variables that only assembly code names.
+  target_compile_options(${target} PRIVATE -Wmissing-prototypes -fno-plt -fno-lto
                          -fno-semantic-interposition -fasynchronous-unwind-tables
                          -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= ${GENC_NO_BUILTINS})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON

@@ -140,6 +140,8 @@ static bool shelf_restock(struct shelf *shelf, size_t span, unsigned arena, unsi
     return span != 0;
 }
 
+typedef uintptr_t slot_vector __attribute__((vector_size(sizeof(struct slot))));
+
 /* Fills the `count` slots below `top` from a span that has that many free. */
 static void span_take(size_t index, struct slot *top, size_t count)
 {
@@ -149,6 +151,7 @@ static void span_take(size_t index, struct slot *top, size_t count)
     size_t slot_count = span_slot_count(index);
     size_t first = span->cursor;
     const struct slot *bottom = top - count;
+    const slot_vector step = {slot_bytes, sizeof(slot_word)};
 
     GENC_STORE(heap.span_flags[index], SPAN_YOUNG);
     span->free_count -= (uint16_t)count;
@@ -160,9 +163,10 @@ static void span_take(size_t index, struct slot *top, size_t count)
         if (free == UINT32_MAX && top - bottom >= WORD_GROUP) {
             for (size_t i = 0; i < WORD_GROUP; i++)
                 group[i] = SITE_CACHED;
+            slot_vector slot = {(uintptr_t)blocks, (uintptr_t)group};
 #pragma GCC unroll 8
-            for (size_t i = 0; i < WORD_GROUP; i++)
-                *--top = (struct slot){blocks + i * slot_bytes, group + i};
+            for (size_t i = 0; i < WORD_GROUP; i++, slot += step)
+                memcpy(--top, &slot, sizeof *top);
             free = 0;
         }
         for (; free && top != bottom; free &= free - 1) {
@@ -253,6 +257,7 @@ void arena_give(const struct slot *slots, size_t count)
         }
         const struct slot *first = slots;
         uintptr_t unit_start = align_down((uintptr_t)first->block, UNIT_BYTES);
+#pragma GCC unroll 4
         do
             *slots->word = SITE_FREE;
         while (++slots < end && (uintptr_t)slots->block - unit_start < UNIT_BYTES);

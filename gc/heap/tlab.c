@@ -203,6 +203,11 @@ static void zero_slots(const struct slot *slots, size_t count, size_t slot_bytes
     while (count) {
         char *start = slots[--count].block;
         char *end = start + slot_bytes;
+        /* Addresses only rise, or wrap round once, so this tells that no gap is left. */
+        if (slots[0].block == start + count * slot_bytes) {
+            end += count * slot_bytes;
+            count = 0;
+        }
         for (; count && slots[count - 1].block == end; count--)
             end += slot_bytes;
         memset(start, 0, (size_t)(end - start));

@@ -110,13 +110,14 @@ static void leave(void *unused)
 
 /* After main has called pthread_exit, the process must end with the program's last thread. Main's
  * has no executable by then, and the kernel gives the task directory two links and one a thread.
- * In doubt this thread ends, since genc_finalize and genc_collect start another. */
+ * In doubt this thread ends, since genc_finalize and genc_collect start another. So it makes only
+ * calls that a cycle makes too. */
 static bool may_be_last_thread(void)
 {
     struct stat tasks = {0};
     char target;
     enum { LINKS_OF_TWO_THREADS = 4 };
-    return sys_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) < 0 &&
+    return sys_call(SYS_readlink, "/proc/self/exe", &target, 1) < 0 &&
            (sys_call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) < 0 ||
             tasks.st_nlink == LINKS_OF_TWO_THREADS);
 }

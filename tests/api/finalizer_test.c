@@ -1,8 +1,11 @@
 /* Finalizers and the threads that run them. */
 #include "tests/api/api.h"
+#include "tests/hazards/filter.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 typedef void finalizer(void *block, void *data);
 
@@ -326,6 +329,24 @@ START_TEST(the_thread_does_not_outlive_the_programs_threads)
 }
 END_TEST
 
+/* Lists of allowed calls often have readlink alone, since that is what libc uses. */
+START_TEST(an_idle_thread_stays_under_a_filter_that_allows_cycles)
+{
+    enum { LINKS_OF_TWO_THREADS = 4, PAST_IDLE_US = 1200000 };
+    const struct sock_fprog *filter =
+        filter_of((const int[]){SYS_readlinkat, -1}, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
+    struct stat tasks;
+    ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter), 0);
+    drop_finalizable(count_run, &runs);
+    usleep(PAST_IDLE_US);
+    ck_assert_int_eq(stat("/proc/self/task", &tasks), 0);
+    ck_assert_int_eq(tasks.st_nlink, LINKS_OF_TWO_THREADS);
+    collect_and_finalize();
+    ck_assert_int_eq(runs, 1);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_block_is_rescued_once_and_then_dies, 0, 2);
@@ -341,4 +362,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_child_runs_its_own_finalizers);
     tcase_add_test(tests, a_finalizer_that_ends_its_thread_loses_no_others);
     tcase_add_test(tests, the_thread_does_not_outlive_the_programs_threads);
+    tcase_add_test(tests, an_idle_thread_stays_under_a_filter_that_allows_cycles);
 }

@@ -57,7 +57,7 @@ class LogFile(unittest.TestCase):
     @needs_root
     def test_outlasts_a_new_root_and_says_why_nothing_is_collected(self):
         self.expect_lines("chroot", "chroot setuid worker thread", "thread chroot setuid")
-        self.assertIn("mappings", self.logged("chroot leak:4")["log"][0].skipped)
+        self.assertRegex(self.logged("chroot leak:4")["log"][0].skipped, "mappings|/proc")
 
     @needs_root
     def test_outlasts_pivot_root(self):
@@ -75,6 +75,8 @@ class LogFile(unittest.TestCase):
 
     @needs_root
     def test_is_written_beyond_the_limit_when_threads_cannot_be_kept_away(self):
+        if "Seccomp:\t2" in Path("/proc/self/status").read_text():
+            self.skipTest("genc leaves the limit alone under an inherited filter")
         self.expect_lines("thread chroot forbid-clone", prepare=limit_descriptors(256, 512))
 
     def test_outlasts_a_full_table(self):

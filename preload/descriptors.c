@@ -36,6 +36,17 @@ GENC_EXPORT int fstat64(int number, struct stat64 *status)
     return unless_hidden(number, NEXT(fstat64)(number, status));
 }
 
+/* Programs that were built before glibc 2.33 call these in place of fstat. */
+#define DEFINE_OLD_FSTAT(name)                                                                     \
+    GENC_EXPORT int name(int version, int number, void *status);                                   \
+    int name(int version, int number, void *status)                                                \
+    {                                                                                              \
+        return unless_hidden(number, NEXT(name)(version, number, status));                         \
+    }
+
+DEFINE_OLD_FSTAT(__fxstat)   /* NOLINT(bugprone-reserved-identifier): glibc's name */
+DEFINE_OLD_FSTAT(__fxstat64) /* NOLINT(bugprone-reserved-identifier) */
+
 #define DEFINE_FCNTL(name)                                                                         \
     GENC_EXPORT int name(int number, int command, ...)                                             \
     {                                                                                              \

@@ -9,6 +9,11 @@
 
 enum { LIMIT = 400, STANDARD = 3 };
 
+/* fstat, for a program that was built before glibc 2.33. */
+int old_fstat(int version, int fd, struct stat *status);
+int old_fstat64(int version, int fd, struct stat *status);
+__asm__(".symver old_fstat, __fxstat@GLIBC_2.2.5; .symver old_fstat64, __fxstat64@GLIBC_2.2.5");
+
 static void expect_none_usable(void)
 {
     for (int fd = STANDARD; fd < LIMIT; fd++) {
@@ -16,7 +21,10 @@ static void expect_none_usable(void)
         EXPECT(fcntl64(fd, F_GETFL) == -1 && errno == EBADF);
         EXPECT(fstat(fd, &(struct stat){0}) == -1 && errno == EBADF);
         EXPECT(fstat64(fd, &(struct stat64){0}) == -1 && errno == EBADF);
+        EXPECT(old_fstat(1, fd, &(struct stat){0}) == -1 && errno == EBADF);
+        EXPECT(old_fstat64(1, fd, &(struct stat){0}) == -1 && errno == EBADF);
     }
+    EXPECT(old_fstat(1, STDERR_FILENO, &(struct stat){0}) == 0);
 }
 
 static int count_entries(const char *path)

@@ -54,13 +54,10 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
         return large_alloc(bytes, request->alignment_bytes, request->zeroed, request->site);
     }
     void *block = bin_pop(&tlab_here.bins[class_index], request->site);
-    if (!block) {
-        collect_poll(0);
-        block = tlab_alloc(class_index, request->site);
-    }
-    if (block && request->zeroed)
-        memset(block, 0, size_classes[class_index].slot_bytes);
-    return block;
+    if (block)
+        return request->zeroed ? memset(block, 0, size_classes[class_index].slot_bytes) : block;
+    collect_poll(0);
+    return tlab_alloc(class_index, request->site, request->zeroed);
 }
 
 /* Other threads may take what the cycles reclaim, so the attempts start over while a fair share of

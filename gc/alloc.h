@@ -49,11 +49,18 @@ GENC_INLINE void *alloc_try(size_t bytes, unsigned site)
 /* Up to here, slots step by one granule, and plain stores zero them sooner than a call. */
 enum { ALLOC_INLINE_ZERO_BYTES = 128 };
 
-/* Zeroes the whole slot of a block that alloc_try gave for `bytes`, and returns the block. */
-GENC_INLINE void *alloc_zero(char *block, size_t bytes)
+/* As alloc_try, with the whole slot zeroed. */
+GENC_INLINE void *alloc_try_zeroed(size_t bytes, unsigned site)
 {
+    if (GENC_UNLIKELY(bytes >= CLASS_TABLE_LIMIT_BYTES))
+        return NULL;
+    unsigned class_index = class_by_granule[bytes / GRANULE_BYTES];
+    bool is_zeroed;
+    char *block = bin_pop_noting(&tlab_here.bins[class_index], site, &is_zeroed);
+    if (GENC_UNLIKELY(!block) || is_zeroed)
+        return block;
     if (bytes >= ALLOC_INLINE_ZERO_BYTES)
-        return memset(block, 0, size_classes[class_by_granule[bytes / GRANULE_BYTES]].slot_bytes);
+        return memset(block, 0, size_classes[class_index].slot_bytes);
     char *last = block + align_down(bytes, GRANULE_BYTES);
     memset(block, 0, GRANULE_BYTES);
     memset(last, 0, GRANULE_BYTES);

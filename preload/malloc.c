@@ -61,11 +61,10 @@ GENC_EXPORT void free(void *ptr)
 GENC_EXPORT void *calloc(size_t nmemb, size_t size)
 {
     size_t bytes = product(nmemb, size);
-    void *block = try_cache(bytes, SITE_CALLER());
-    if (GENC_UNLIKELY(!block))
-        return allocate(bytes, SITE_CALLER(), 0, true);
+    unsigned site = site_cached(SITE_CALLER());
     /* All that malloc_usable_size reports is zero, as under glibc. */
-    return alloc_zero(block, bytes);
+    void *block = GENC_LIKELY(site) ? alloc_try_zeroed(bytes, site) : NULL;
+    return GENC_LIKELY(block) ? block : allocate(bytes, SITE_CALLER(), 0, true);
 }
 
 GENC_INLINE void *resize(void *block, size_t bytes, struct caller caller)

@@ -143,7 +143,7 @@ static bool shelf_restock(struct shelf *shelf, size_t span, unsigned arena, unsi
 typedef uintptr_t slot_vector __attribute__((vector_size(sizeof(struct slot))));
 
 /* Fills the `count` slots below `top` from a span that has that many free. */
-static void span_take(size_t index, struct slot *top, size_t count)
+static void span_take(size_t index, struct slot *top, size_t count, slot_word cached)
 {
     struct span *span = &heap.spans[index];
     const struct unit unit = heap.units[index];
@@ -162,7 +162,7 @@ static void span_take(size_t index, struct slot *top, size_t count)
             group_match(group, WORD_SITE_MASK, SITE_FREE) & group_slots(first, slot_count);
         if (free == UINT32_MAX && top - bottom >= WORD_GROUP) {
             for (size_t i = 0; i < WORD_GROUP; i++)
-                group[i] = SITE_CACHED;
+                group[i] = cached;
             slot_vector slot = {(uintptr_t)blocks, (uintptr_t)group};
 #pragma GCC unroll 8
             for (size_t i = 0; i < WORD_GROUP; i++, slot += step)
@@ -171,7 +171,7 @@ static void span_take(size_t index, struct slot *top, size_t count)
         }
         for (; free && top != bottom; free &= free - 1) {
             size_t i = (size_t)__builtin_ctz(free);
-            group[i] = SITE_CACHED;
+            group[i] = cached;
             *--top = (struct slot){blocks + i * slot_bytes, group + i};
         }
         if (top == bottom)
@@ -180,7 +180,8 @@ static void span_take(size_t index, struct slot *top, size_t count)
     span->cursor = (uint16_t)first;
 }
 
-size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size_t count)
+size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size_t count,
+                  unsigned state)
 {
     struct arena *arena = &arenas[index];
     struct shelf *shelf = &arena->shelves[class_index];
@@ -188,7 +189,7 @@ size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size
     if ((shelf->current && heap.spans[shelf->current].free_count) ||
         shelf_restock(shelf, shelf->first, index, class_index)) {
         count = GENC_MIN(count, heap.spans[shelf->current].free_count);
-        span_take(shelf->current, slots + count, count);
+        span_take(shelf->current, slots + count, count, word_make(SITE_CACHED, state));
         arena->unreported_bytes += (ptrdiff_t)(count * size_classes[class_index].slot_bytes);
     } else {
         count = 0;

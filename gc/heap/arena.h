@@ -17,8 +17,9 @@ unsigned arena_join(void);
 void arena_leave(unsigned arena);
 
 /* Caches up to `count` free slots into `slots`, the lowest address last, and returns how many.
- * 0 means that the heap cannot grow. */
-size_t arena_take(unsigned arena, unsigned class_index, struct slot *slots, size_t count);
+ * Their words get `state`. 0 means that the heap cannot grow. */
+size_t arena_take(unsigned arena, unsigned class_index, struct slot *slots, size_t count,
+                  unsigned state);
 
 /* Makes the next slots of this class come from a new, empty span. False if the heap cannot grow. */
 bool arena_open_span(unsigned arena, unsigned class_index);

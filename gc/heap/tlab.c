@@ -197,7 +197,7 @@ GENC_INLINE struct bin *bin_turn(struct tlab *tlab, unsigned class_index)
     return &tlab->bins[class_index];
 }
 
-/* Zeroing here, a batch at a time, also brings the blocks into the cache just before their use. */
+/* Zeroing a batch at a time is quicker, and brings the blocks into the cache just before use. */
 static void zero_slots(const struct slot *slots, size_t count, size_t slot_bytes)
 {
     while (count) {
@@ -214,41 +214,47 @@ static void zero_slots(const struct slot *slots, size_t count, size_t slot_bytes
     }
 }
 
-static size_t take(unsigned arena, unsigned class_index, struct slot *slots, size_t count)
+static size_t take(unsigned arena, unsigned class_index, struct slot *slots, size_t count,
+                   bool zeroed)
 {
-    count = arena_take(arena, class_index, slots, count);
+    zeroed |= stale_needs_zeroing(class_index, 0);
+    count = arena_take(arena, class_index, slots, count, zeroed ? STATE_ZEROED : 0);
     taken_count += count;
     if (taken_count + tlab_here.free_count >= HABIT_STEP) {
         GENC_ADD(habits.taken_count, taken_count);
         GENC_ADD(habits.free_count, tlab_here.free_count);
         taken_count = tlab_here.free_count = 0;
     }
-    if (stale_needs_zeroing(class_index, 0))
+    if (zeroed)
         zero_slots(slots, count, size_classes[class_index].slot_bytes);
     return count;
 }
 
-GENC_INLINE void *alloc_from(struct tlab *tlab, unsigned class_index, unsigned site)
+GENC_INLINE void *alloc_from(struct tlab *tlab, unsigned class_index, unsigned site, bool zeroed)
 {
     struct bin *bin = bin_turn(tlab, class_index);
     if (!bin) {
         struct slot slot;
-        if (!take(tlab ? tlab->arena : 0, class_index, &slot, 1))
+        if (!take(tlab ? tlab->arena : 0, class_index, &slot, 1, zeroed))
             return NULL;
         return block_publish(slot.block, slot.word, site);
     }
     if (!bin->top[-1].block)
-        bin->top += take(tlab->arena, class_index, bin->top, tlab->capacities[class_index] / 2);
-    return bin_pop(bin, site);
+        bin->top +=
+            take(tlab->arena, class_index, bin->top, tlab->capacities[class_index] / 2, zeroed);
+    bool is_zeroed;
+    void *block = bin_pop_noting(bin, site, &is_zeroed);
+    return block && zeroed && !is_zeroed ? memset(block, 0, size_classes[class_index].slot_bytes)
+                                         : block;
 }
 
-void *tlab_alloc(unsigned class_index, unsigned site)
+void *tlab_alloc(unsigned class_index, unsigned site, bool zeroed)
 {
     section_enter();
     if (tlab_here.bins == no_bins && !thread_is_exiting)
         tlab_attach();
     struct tlab *tlab = tlab_hide();
-    void *block = alloc_from(tlab, class_index, site);
+    void *block = alloc_from(tlab, class_index, site, zeroed);
     tlab_show(tlab);
     section_leave();
     return block;

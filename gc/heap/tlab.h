@@ -18,16 +18,24 @@ GENC_SHARED GENC_THREAD_LOCAL struct tlab_handle {
     size_t free_count; /* not yet added to the process's */
 } tlab_here;
 
-/* NULL when the bin is empty. */
+/* NULL when the bin is empty. Otherwise tells whether the whole slot is known to be zero. */
+GENC_INLINE void *bin_pop_noting(struct bin *bin, unsigned site, bool *is_zeroed)
+{
+    struct slot *top = bin->top - 1;
+    struct slot slot = *top;
+    if (GENC_UNLIKELY(!slot.block))
+        return NULL;
+    bin->top = top;
+    GENC_ORDER();
+    __builtin_prefetch(slot.block, 1);
+    *is_zeroed = *slot.word == word_make(SITE_CACHED, STATE_ZEROED);
+    return block_publish(slot.block, slot.word, site);
+}
+
 GENC_INLINE void *bin_pop(struct bin *bin, unsigned site)
 {
-    struct slot *slot = bin->top - 1;
-    void *block = slot->block;
-    if (GENC_UNLIKELY(!block))
-        return NULL;
-    bin->top = slot;
-    __builtin_prefetch(block, 1);
-    return block_publish(block, slot->word, site);
+    bool unused;
+    return bin_pop_noting(bin, site, &unused);
 }
 
 /* The bin has room. */
@@ -42,8 +50,9 @@ GENC_INLINE void bin_push(struct bin *bin, struct slot slot)
     tlab_here.free_count++;
 }
 
-/* A block of the class, refilling the bin if it is empty. NULL if the heap cannot grow. */
-void *tlab_alloc(unsigned class_index, unsigned site);
+/* A block of the class, refilling the bin if it is empty. If `zeroed`, the whole refill is. NULL if
+ * the heap cannot grow. */
+void *tlab_alloc(unsigned class_index, unsigned site, bool zeroed);
 
 /* Keeps a cached slot for reuse, first making room if the bin is full. */
 void tlab_free(unsigned class_index, struct slot slot);

@@ -2,7 +2,7 @@
  *
  * The low byte is the site, written by the thread that allocates or frees. The high byte is the
  * collector's state. Allocation stores the whole word, so a slot never passes on a mark. The state
- * of a free or cached slot means nothing. */
+ * of a free or cached slot means nothing, unless it is STATE_ZEROED. */
 #pragma once
 
 #include "base/compiler.h"
@@ -29,6 +29,7 @@ enum {
     STATE_NEW = 0x00,     /* allocated since the last cycle */
     STATE_OLD = 0x02,     /* | old colour */
     STATE_HELD = 0x04,    /* | old colour: unreachable, but spared by the quarantine */
+    STATE_ZEROED = 0x08,  /* of a cached slot, and never of a block: all its bytes are zero */
     STATE_LOST = 0x20,    /* | cohort: unreachable, and waiting in the quarantine */
     STATE_YOUNG = 0x40,   /* | young colour | age */
     STATE_WATCHED = 0x80, /* a flag: the collector's clients hear when the block goes */

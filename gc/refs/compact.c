@@ -106,7 +106,7 @@ static bool take_slot(struct plan *plan, unsigned class_index, struct slot *slot
         plan->room_slots[class_index] = size_classes[class_index].slot_count;
     }
     plan->room_slots[class_index]--;
-    return arena_take(DESTINATION_ARENA, class_index, slot, 1);
+    return arena_take(DESTINATION_ARENA, class_index, slot, 1, 0);
 }
 
 static bool try_move(struct plan *plan, struct block block)

@@ -23,8 +23,8 @@ GENC_INLINE void *try_cache(size_t bytes, unsigned site)
 
 static GENC_NOINLINE void *managed_alloc_slow(size_t bytes, unsigned site)
 {
-    void *block = try_cache(bytes, site);
-    return block ? alloc_zero(block, bytes) : request(bytes, site);
+    void *block = bytes < GENC_LOAD(site_fixed_limit_bytes) ? alloc_try_zeroed(bytes, site) : NULL;
+    return block ? block : request(bytes, site);
 }
 
 void *managed_alloc_typed_slow(size_t bytes, layout_id id)

@@ -15,8 +15,7 @@ GENC_INLINE char *managed_try(size_t bytes, unsigned site)
 {
     if (GENC_UNLIKELY(bytes >= ALLOC_INLINE_ZERO_BYTES || !GENC_LOAD(site_fixed_limit_bytes)))
         return NULL;
-    char *block = alloc_try(bytes, site);
-    return GENC_LIKELY(block) ? alloc_zero(block, bytes) : NULL;
+    return alloc_try_zeroed(bytes, site);
 }
 
 /* A cycle that comes before the id is stored may scan the block by a stale one. That is harmless:

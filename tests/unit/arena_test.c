@@ -11,7 +11,7 @@ static void take_some(unsigned arena)
     static const size_t sizes[] = {1, 40, 256, 1000, 5000, 70000};
     unsigned class_index = class_for(sizes[random_below(GENC_COUNT(sizes))], GRANULE_BYTES);
     size_t wanted = 1 + random_below(BATCH);
-    size_t count = arena_take(arena, class_index, held + held_count, wanted);
+    size_t count = arena_take(arena, class_index, held + held_count, wanted, 0);
     REQUIRE(count >= 1 && count <= wanted);
     for (; count > 0; count--) {
         struct slot slot = held[held_count++];
@@ -118,9 +118,45 @@ START_TEST(a_thread_that_ends_returns_its_cache)
 }
 END_TEST
 
+static unsigned char *take_block(size_t bytes, bool zeroed)
+{
+    void *block = zeroed ? alloc_try_zeroed(bytes, SITE_MALLOC) : alloc_try(bytes, SITE_MALLOC);
+    struct alloc_request request = {.bytes = bytes, .zeroed = zeroed, .site = SITE_MALLOC};
+    return block ? block : alloc_block(&request);
+}
+
+/* Slots that a refill has zeroed share their bins with dirty ones, and cycles pass over both. */
+START_TEST(a_zeroed_block_is_zero_wherever_its_slot_has_been)
+{
+    static const unsigned char zeros[8 * KIB];
+    static unsigned char *blocks[4000];
+    start_heap();
+    for (int round = 0; round < 60; round++) {
+        for (size_t i = 0; i < GENC_COUNT(blocks); i++) {
+            size_t bytes = random_below((size_t)32 << random_below(8));
+            bool zeroed = random_below(2);
+            blocks[i] = blocks[i] ? blocks[i] : take_block(bytes, false);
+            unsigned char *block = take_block(bytes, zeroed);
+            size_t usable_bytes = alloc_usable_bytes(block);
+            REQUIRE(!zeroed || memcmp(block, zeros, usable_bytes) == 0);
+            memset(block, 0xff, usable_bytes);
+            alloc_free(blocks[i]);
+            blocks[i] = block;
+        }
+        for (size_t i = random_below(GENC_COUNT(blocks)); i < GENC_COUNT(blocks); i++) {
+            alloc_free(blocks[i]);
+            blocks[i] = NULL;
+        }
+        if (round % 10 == 9)
+            ck_assert_ptr_null(collect_now(PLAN_FULL, "test"));
+    }
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, slots_are_neither_shared_nor_lost);
     tcase_add_test(tests, an_empty_span_outlives_an_open_cycle);
     tcase_add_test(tests, a_thread_that_ends_returns_its_cache);
+    tcase_add_test(tests, a_zeroed_block_is_zero_wherever_its_slot_has_been);
 }

@@ -7,6 +7,7 @@
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
+#include "scan/wipe.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -42,7 +43,8 @@ static void zero(struct range range)
         memset((void *)range.start, 0, bytes);
 }
 
-static void *take_block(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned site)
+static GENC_NOINLINE void *take_block(size_t bytes, size_t alignment_bytes, bool zeroed,
+                                      unsigned site)
 {
     if (bytes >= WINDOW_BYTES || alignment_bytes >= WINDOW_BYTES)
         return NULL;
@@ -69,6 +71,8 @@ void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned si
     section_enter();
     void *block = take_block(bytes, alignment_bytes, zeroed, site);
     section_leave();
+    /* Its dead frames name the neighbouring blocks, which an idle or ended thread would keep. */
+    wipe_shallow();
     return block;
 }
 

@@ -5,8 +5,8 @@
 #include "gc/observe/record.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/runner.h"
-#include "gc/refs/wipe.h"
 #include "genc.h"
+#include "scan/wipe.h"
 
 #include <errno.h>
 

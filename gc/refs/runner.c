@@ -8,8 +8,8 @@
 #include "gc/collect/collect.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/ready.h"
-#include "gc/refs/wipe.h"
 #include "genc.h"
+#include "scan/wipe.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -40,6 +40,10 @@ class Limits(unittest.TestCase):
             lines = cycles(f"keep:20 leak-in-threads:200:{size}", max_heap="32M")
             self.assertGreater(sum(line.reclaimed for line in lines), 150 * MB)
 
+    def test_a_thread_that_has_ended_keeps_no_more_than_its_last_block(self):
+        lines = cycles("leak-in-threads:200:600000 leak:100", reclaim="eager", cycles="full")
+        self.assertLess(lines[-1].after, 9 * 640 * 1024)
+
     def make_cgroup(self, limit_bytes):
         """A child of this process's memory cgroup, so that the limits above it still hold."""
         groups = dict(re.findall(r"^\d+:(.*?):/(.*)$", Path("/proc/self/cgroup").read_text(), re.M))

@@ -1,4 +1,4 @@
-#include "gc/refs/wipe.h"
+#include "scan/wipe.h"
 
 #include "base/compiler.h"
 #include "base/range.h"

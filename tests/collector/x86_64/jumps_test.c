@@ -51,17 +51,6 @@ static void on_step(int signal, siginfo_t *info, void *context)
         ck_abort_msg("status %#x at step %ld", status, step_count);
 }
 
-static GENC_NOINLINE void *allocate(size_t bytes, bool stepped)
-{
-    void *block = NULL;
-    if (stepped)
-        STEP_ON(block);
-    __asm__ volatile("" : "+r"(bytes));
-    block = malloc(bytes);
-    STEP_OFF(block);
-    return block;
-}
-
 static GENC_NOINLINE void release(void *block)
 {
     STEP_ON(block);
@@ -71,28 +60,28 @@ static GENC_NOINLINE void release(void *block)
 
 static void cached_malloc(void)
 {
-    free(allocate(SIZE, false));
-    free(allocate(SIZE, true));
+    free(traced_malloc(SIZE, false));
+    free(traced_malloc(SIZE, true));
 }
 
 static void cached_free(void)
 {
     tlab_flush();
-    release(allocate(SIZE, false));
+    release(traced_malloc(SIZE, false));
 }
 
 static void refilling_malloc(void)
 {
     tlab_flush();
-    free(allocate(SIZE, true));
+    free(traced_malloc(SIZE, true));
 }
 
 static void flushing_free(void)
 {
-    void *block = allocate(SIZE, false);
+    void *block = traced_malloc(SIZE, false);
     void *others[MANY];
     for (size_t i = 0; i < MANY; i++)
-        others[i] = allocate(SIZE, false);
+        others[i] = traced_malloc(SIZE, false);
     const struct bin *bin = &tlab_here.bins[unit_of((uintptr_t)block)->class_index];
     for (size_t i = 0; bin->top != bin->limit; i++)
         free(others[i]);
@@ -101,12 +90,12 @@ static void flushing_free(void)
 
 static void large_malloc(void)
 {
-    free(allocate(LARGE_SIZE, true));
+    free(traced_malloc(LARGE_SIZE, true));
 }
 
 static void large_free(void)
 {
-    release(allocate(LARGE_SIZE, false));
+    release(traced_malloc(LARGE_SIZE, false));
 }
 
 static void (*const paths[])(void) = {cached_malloc, cached_free,  refilling_malloc,
@@ -147,7 +136,7 @@ static void check_heap(size_t lost_limit)
     void *blocks[MANY];
     for (size_t i = 0; i < MANY; i++) {
         struct block found;
-        blocks[i] = allocate(SIZE, false);
+        blocks[i] = traced_malloc(SIZE, false);
         REQUIRE(block_find_exact(blocks[i], &found));
         for (size_t earlier = 0; earlier < i; earlier++)
             REQUIRE(blocks[earlier] != blocks[i]);
@@ -179,7 +168,7 @@ END_TEST
 static void allocate_until_jump(void)
 {
     steps_to_jump = 1 + step_count * 7 % 200;
-    free(allocate(LARGE_SIZE, true));
+    free(traced_malloc(LARGE_SIZE, true));
     jump_out();
 }
 
@@ -254,7 +243,7 @@ static void allocate_in_handler(void)
         return;
     void *blocks[MANY];
     for (size_t i = 0; i < MANY; i++)
-        blocks[i] = allocate(SIZE, false);
+        blocks[i] = traced_malloc(SIZE, false);
     for (size_t i = 0; i < MANY; i++)
         free(blocks[i]);
 }

@@ -74,15 +74,9 @@ static void on_step(int signal, siginfo_t *info, void *context)
         swap_turn(&collector_turn, &program_turn);
 }
 
-/* One call site, so that it is known by the time that it is stepped. */
 static GENC_NOINLINE void *allocate(size_t bytes, bool stepped)
 {
-    void *block = NULL;
-    if (stepped)
-        STEP_ON(block);
-    __asm__ volatile("" : "+r"(bytes));
-    block = malloc(bytes);
-    STEP_OFF(block);
+    void *block = traced_malloc(bytes, stepped);
     struct block found;
     REQUIRE(block_find_exact(block, &found));
     return block;

@@ -43,9 +43,7 @@ size_t pace_first_check_bytes(void)
 static size_t quiet_step_bytes(size_t grown_bytes)
 {
     size_t least_bytes = GENC_MAX(MIN_HEAP_BYTES, history.after_bytes / 4);
-    size_t most_bytes = step_bytes;
-    if (tlab_program_frees())
-        most_bytes = FREEING_PATIENCE * GENC_MAX(step_bytes, 3 * MIN_HEAP_BYTES);
+    size_t most_bytes = step_bytes * (tlab_program_frees() ? FREEING_PATIENCE : 1);
     bool negligible = history_full_ns(heap_used_bytes()) * QUIET_SHARE <
                       (double)(sys_now_ns() - history.ended_ns);
     if (grown_bytes < least_bytes || negligible)
@@ -117,7 +115,7 @@ void pace_next(const struct cycle_plan *plan, const struct cycle_result *result)
     if (result->skipped)
         step_bytes = GENC_MAX(NURSERY_BYTES, history.after_bytes / 2);
     else if (is_quiet)
-        step_bytes = GENC_MAX(2 * MIN_HEAP_BYTES, scanned_bytes + scanned_bytes / 4);
+        step_bytes = GENC_MAX(3 * MIN_HEAP_BYTES, scanned_bytes + scanned_bytes / 4);
     else
         step_bytes = nursery_bytes(plan, result->root_bytes);
     if (!result->skipped && !result->kept && verdict_is_near(plan->budget_bytes))

@@ -12,6 +12,10 @@
 /* The first look at the cgroup, whose limit may be below MIN_HEAP_BYTES. */
 #define FIRST_CHECK_BYTES (8 * MIB)
 
+/* A minor cycle sweeps its eden in one stop. So on a large heap, only this much rescanning is
+ * answered with a larger nursery; beyond it, full cycles soon take over. */
+#define MINOR_SCAN_MAX_BYTES (128 * MIB)
+
 /* How many times as long as its cycles a program should run. */
 enum {
     LEAKING_SHARE = 12,
@@ -86,7 +90,8 @@ static size_t nursery_bytes(const struct cycle_plan *plan, size_t root_bytes)
     if (plan->facts.full && !plan_prefers_minor(plan->facts.headroom_bytes))
         cycle_ns = history.full_ns;
     else if (scanned_bytes + root_bytes >= LARGE_HEAP_BYTES)
-        scanned_bytes = GENC_MIN(scanned_bytes, 2 * history.rescanned_bytes);
+        scanned_bytes =
+            GENC_MIN(GENC_MIN(scanned_bytes, 2 * history.rescanned_bytes), MINOR_SCAN_MAX_BYTES);
 
     bool stays_cached = !lost->waiting_bytes && history.live_bytes < NURSERY_BYTES;
     unsigned share = stays_cached ? CACHED_SHARE : LEAKING_SHARE;

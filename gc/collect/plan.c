@@ -56,7 +56,9 @@ static bool slicing_pays(bool minor, size_t live_bytes)
 {
     if (options.cycles == CYCLES_SLICED || live_bytes >= LARGE_HEAP_BYTES)
         return true;
-    return !minor && !history.slices_are_costly && live_bytes >= SLICE_MIN_BYTES &&
+    /* While nothing leaks, cycles are too rare for their cost to matter. */
+    bool is_costly = history.leaking && history.slices_are_costly;
+    return !minor && !is_costly && live_bytes >= SLICE_MIN_BYTES &&
            history_full_ns(live_bytes) >= SLICE_MIN_NS;
 }
 

@@ -9,7 +9,6 @@
 #include "gc/heap/span.h"
 
 #include <errno.h>
-#include <string.h>
 
 static bool is_ready;
 
@@ -53,9 +52,10 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
         collect_poll(GENC_MIN(bytes, WINDOW_BYTES));
         return large_alloc(bytes, request->alignment_bytes, request->zeroed, request->site);
     }
-    void *block = bin_pop(&tlab_here.bins[class_index], request->site);
+    void *block =
+        bin_pop_as(&tlab_here.bins[class_index], class_index, request->site, request->zeroed);
     if (block)
-        return request->zeroed ? memset(block, 0, size_classes[class_index].slot_bytes) : block;
+        return block;
     collect_poll(0);
     return tlab_alloc(class_index, request->site, request->zeroed);
 }

@@ -1,5 +1,5 @@
 /* The marking loop, compiled once per instruction set. The including file defines
- *   SCANNER_TARGET  the function attribute that enables its instructions, and
+ *   SCANNER_TARGET  the function attribute that enables its instructions,
  *   match_line(bytes, byte)          bit i set if bytes[i] == byte, for 64 bytes,
  *   match_between(bytes, low, high)  the same for low <= bytes[i] <= high, and
  *   match_slot(bytes, size, byte)    as match_line, for 16, 32, 48 or 64 bytes, reading nothing
@@ -80,7 +80,7 @@ SCANNER_TARGET GENC_INLINE bool locate(struct marker *marker, struct atlas atlas
         out->slot_bytes = unit->slot_bytes;
         out->source = candidate.source;
         if (GENC_UNLIKELY(!is_plain)) {
-            out->start = unit->start + (size_t)(out->word - unit->words) * out->slot_bytes;
+            out->start = unit_block(unit, (size_t)(out->word - unit->words)).start;
             is_plain = out->start && !is_near_end(address, out->start, out->slot_bytes);
         }
         if (GENC_LIKELY(is_plain))

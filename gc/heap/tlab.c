@@ -242,10 +242,7 @@ GENC_INLINE void *alloc_from(struct tlab *tlab, unsigned class_index, unsigned s
     if (!bin->top[-1].block)
         bin->top +=
             take(tlab->arena, class_index, bin->top, tlab->capacities[class_index] / 2, zeroed);
-    bool is_zeroed;
-    void *block = bin_pop_noting(bin, site, &is_zeroed);
-    return block && zeroed && !is_zeroed ? memset(block, 0, size_classes[class_index].slot_bytes)
-                                         : block;
+    return bin_pop_as(bin, class_index, site, zeroed);
 }
 
 void *tlab_alloc(unsigned class_index, unsigned site, bool zeroed)

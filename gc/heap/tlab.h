@@ -8,6 +8,8 @@
 #include "gc/heap/class.h"
 #include "gc/heap/heap.h"
 
+#include <string.h>
+
 /* The entry below the bottom has no block. A bin that is not set up is both empty and full. */
 struct bin {
     struct slot *top, *limit;
@@ -36,6 +38,16 @@ GENC_INLINE void *bin_pop(struct bin *bin, unsigned site)
 {
     bool unused;
     return bin_pop_noting(bin, site, &unused);
+}
+
+/* As bin_pop, with the whole slot zeroed if `zeroed`. */
+GENC_INLINE void *bin_pop_as(struct bin *bin, unsigned class_index, unsigned site, bool zeroed)
+{
+    bool is_zeroed;
+    void *block = bin_pop_noting(bin, site, &is_zeroed);
+    if (block && zeroed && !is_zeroed)
+        memset(block, 0, size_classes[class_index].slot_bytes);
+    return block;
 }
 
 /* The bin has room. */

@@ -1,6 +1,6 @@
 /* Sections: stretches of code that must not be abandoned, because they hold a lock or leave a
  * thread's own state half changed. If a signal handler interrupts one and jumps out, the section is
- * finished before the jump is made (scan/escape.h). So a section never waits for the program.
+ * finished before the jump is made (scan/stop/escape.h). So a section never waits for the program.
  * Sections nest. Not for a raw clone, which shares its parent's TLS. */
 #pragma once
 

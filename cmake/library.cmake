@@ -5,7 +5,7 @@
 set(GENC_NO_BUILTINS malloc calloc realloc free aligned_alloc posix_memalign strdup strndup)
 list(TRANSFORM GENC_NO_BUILTINS PREPEND -fno-builtin-)
 
-# scan/library.c maps these itself, when it needs them. Linking them would replace the host's
+# scan/modules/loader.c maps these itself, when it needs them. Linking them would replace the host's
 # unwinder and slow every start.
 function(genc_private_library variable package file)
   pkg_check_modules(${variable}_PACKAGE REQUIRED ${package})
@@ -15,8 +15,8 @@ genc_private_library(GENC_LIBUNWIND libunwind-generic libunwind-x86_64.so.8)
 genc_private_library(GENC_LIBELF libelf libelf.so.1)
 
 # This code stores words one by one, and would stall on reloading them in pairs.
-file(GLOB GENC_SCALAR_SOURCES ${PROJECT_SOURCE_DIR}/gc/observe/*.c
-                              ${PROJECT_SOURCE_DIR}/gc/refs/*.c)
+file(GLOB_RECURSE GENC_SCALAR_SOURCES ${PROJECT_SOURCE_DIR}/gc/observe/*.c
+                                      ${PROJECT_SOURCE_DIR}/gc/refs/*.c)
 set_source_files_properties(${GENC_SCALAR_SOURCES}
                             PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 

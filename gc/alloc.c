@@ -3,9 +3,9 @@
 #include "base/options.h"
 #include "base/window.h"
 #include "gc/collect/collect.h"
-#include "gc/collect/counters.h"
+#include "gc/collect/log/counters.h"
 #include "gc/heap/large.h"
-#include "gc/heap/rescue.h"
+#include "gc/heap/reentry.h"
 #include "gc/heap/span.h"
 
 #include <errno.h>

@@ -3,8 +3,8 @@
 
 #include "base/options.h"
 #include "gc/collect/collect.h"
-#include "gc/collect/orphans.h"
-#include "gc/collect/quarantine.h"
+#include "gc/collect/quarantine/handed_on.h"
+#include "gc/collect/quarantine/quarantine.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/large.h"
 #include "gc/owner.h"

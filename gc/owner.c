@@ -1,9 +1,9 @@
 #include "gc/owner.h"
 
 #include "gc/collect/collect.h"
-#include "gc/collect/counters.h"
-#include "gc/collect/log.h"
-#include "gc/heap/rescue.h"
+#include "gc/collect/log/counters.h"
+#include "gc/collect/log/log.h"
+#include "gc/heap/reentry.h"
 
 GENC_COLD void owner_report_misuse(const void *pointer, const char *call)
 {

@@ -4,10 +4,10 @@
 #include "base/options.h"
 #include "base/window.h"
 #include "gc/collect/collect.h"
-#include "gc/collect/layout.h"
-#include "gc/collect/quarantine.h"
+#include "gc/collect/mark/layout.h"
+#include "gc/collect/quarantine/quarantine.h"
 #include "gc/heap/large.h"
-#include "gc/heap/rescue.h"
+#include "gc/heap/reentry.h"
 #include "gc/owner.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "base/compiler.h"
 #include "base/range.h"
 #include "base/sys.h"
-#include "scan/symbol.h"
+#include "scan/modules/symbol.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>

@@ -1,6 +1,6 @@
 #include "preload/confinement.h"
 
-#include "gc/collect/logfile.h"
+#include "gc/collect/log/logfile.h"
 #include "preload/next.h"
 
 #include <sched.h>

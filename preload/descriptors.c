@@ -3,7 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "preload/next.h"
-#include "scan/kept.h"
+#include "scan/os/held_fd.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,8 +3,8 @@
  * no stop signals their child, in which glibc ignores the signal. */
 #include "gc/observe/triggers.h"
 #include "preload/next.h"
-#include "scan/signals.h"
-#include "scan/world.h"
+#include "scan/os/signals.h"
+#include "scan/stop/world.h"
 
 #include <alloca.h>
 #include <stdarg.h>

@@ -3,11 +3,11 @@
 #include "base/lock.h"
 #include "gc/collect/collect.h"
 #include "gc/heap/arena.h"
-#include "gc/observe/calltree.h"
+#include "gc/observe/record/calltree.h"
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
-#include "scan/kept.h"
-#include "scan/world.h"
+#include "scan/os/held_fd.h"
+#include "scan/stop/world.h"
 
 #include <errno.h>
 #include <sys/single_threaded.h>

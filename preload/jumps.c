@@ -1,6 +1,6 @@
-/* The calls by which a program leaves a signal handler for good. See scan/escape.h. */
+/* The calls by which a program leaves a signal handler for good. See scan/stop/escape.h. */
 #include "preload/next.h"
-#include "scan/escape.h"
+#include "scan/stop/escape.h"
 
 #define DEFINE_WRAPPER(name, landing_of)                                                           \
     GENC_EXPORT escape_function wrap_##name __asm__(#name);                                        \

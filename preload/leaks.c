@@ -2,7 +2,7 @@
  */
 #include "gc/observe/leaks.h"
 #include "base/sys.h"
-#include "gc/observe/ignore.h"
+#include "gc/observe/check/ignore.h"
 #include "gc/observe/triggers.h"
 #include "genc.h"
 #include "preload/next.h"

@@ -2,8 +2,8 @@
 #include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/heap/pages.h"
-#include "gc/observe/ledger.h"
-#include "gc/observe/record.h"
+#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/record.h"
 
 #include <errno.h>
 #include <malloc.h>

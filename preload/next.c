@@ -2,7 +2,7 @@
 
 #include "base/check.h"
 #include "preload/binding.h"
-#include "scan/symbol.h"
+#include "scan/modules/symbol.h"
 
 #include <dlfcn.h>
 #include <stddef.h>

@@ -1,12 +1,12 @@
 /* What the library does when it is loaded. Allocation works before any of it. */
 #include "base/sys.h"
-#include "gc/collect/logfile.h"
-#include "gc/observe/record.h"
+#include "gc/collect/log/logfile.h"
+#include "gc/observe/record/record.h"
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
 #include "preload/fork.h"
-#include "scan/roots.h"
-#include "scan/world.h"
+#include "scan/roots/roots.h"
+#include "scan/stop/world.h"
 
 __attribute__((constructor)) static void start(int count, char **arguments)
 {

@@ -2,9 +2,9 @@
 #include "preload/threads.h"
 
 #include "preload/next.h"
-#include "scan/kept.h"
-#include "scan/resume.h"
-#include "scan/world.h"
+#include "scan/os/held_fd.h"
+#include "scan/stop/resume/resume.h"
+#include "scan/stop/world.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,11 +1,12 @@
 /* The libc calls that block. A wrapper does not retry anything: it leaves a hint for the stop
- * handler (scan/resume.h), and keeps the stop signal out of sets that were built with memset. */
+ * handler (scan/stop/resume/resume.h), and keeps the stop signal out of sets that were built with
+ * memset. */
 #include "preload/waits.h"
 
 #include "preload/next.h"
-#include "preload/watch.h"
-#include "scan/resume.h"
-#include "scan/world.h"
+#include "preload/observed_calls.h"
+#include "scan/stop/resume/resume.h"
+#include "scan/stop/world.h"
 
 /* How the start is timed. A socket's time-out runs on the kernel's coarse clock. */
 enum timing { UNTIMED, COARSE, FINE };

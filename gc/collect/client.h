@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gc/heap/heap.h"
-#include "scan/roots.h"
+#include "scan/roots/roots.h"
 
 enum release_cause {
     RELEASE_FREED,    /* by free, or a realloc that moved it */

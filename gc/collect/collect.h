@@ -1,7 +1,7 @@
 /* The collector as its callers see it. Any thread may call these. */
 #pragma once
 
-#include "gc/collect/plan.h"
+#include "gc/collect/policy/plan.h"
 
 GENC_SHARED size_t collect_trigger_bytes;
 

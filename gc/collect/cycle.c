@@ -4,14 +4,14 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/dirty.h"
-#include "gc/collect/hold.h"
-#include "gc/collect/orphans.h"
+#include "gc/collect/quarantine/handed_on.h"
+#include "gc/collect/quarantine/hold.h"
 #include "gc/collect/sweep.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/arena.h"
 #include "gc/heap/pages.h"
-#include "scan/tracker.h"
-#include "scan/world.h"
+#include "scan/roots/tracker.h"
+#include "scan/stop/world.h"
 
 /* How long a stop may mark before the cycle is sliced. It doubles with each stop, so cycles end. */
 #define STOP_MARK_NS (5 * NS_PER_MS / 2)

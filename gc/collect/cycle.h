@@ -7,7 +7,7 @@
 #pragma once
 
 #include "gc/collect/client.h"
-#include "gc/collect/mark.h"
+#include "gc/collect/mark/mark.h"
 
 struct cycle_plan {
     const char *cause;

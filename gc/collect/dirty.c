@@ -3,10 +3,10 @@
 #include "base/options.h"
 #include "base/own.h"
 #include "base/sys.h"
-#include "gc/collect/mark.h"
+#include "gc/collect/mark/mark.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/span.h"
-#include "scan/tracker.h"
+#include "scan/roots/tracker.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/client.h"
-#include "gc/collect/colour.h"
-#include "gc/collect/counters.h"
+#include "gc/collect/log/counters.h"
+#include "gc/collect/mark/colour.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/arena.h"
 #include "gc/heap/census.h"
@@ -12,8 +12,8 @@
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
-#include "scan/mappings.h"
-#include "scan/world.h"
+#include "scan/os/mappings.h"
+#include "scan/stop/world.h"
 
 #include <string.h>
 

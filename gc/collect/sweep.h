@@ -3,7 +3,7 @@
  * to be older than the marks. The rest hold no such block, and can be swept later. */
 #pragma once
 
-#include "gc/collect/quarantine.h"
+#include "gc/collect/quarantine/quarantine.h"
 
 struct sweep_totals {
     size_t dead_bytes; /* found unreachable for the first time */

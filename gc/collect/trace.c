@@ -1,9 +1,9 @@
 #include "gc/collect/trace.h"
 
 #include "gc/collect/client.h"
-#include "gc/collect/layout.h"
-#include "gc/collect/pointer.h"
-#include "gc/heap/words.h"
+#include "gc/collect/mark/layout.h"
+#include "gc/collect/mark/pointer.h"
+#include "gc/heap/word_arrays.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 
 #include "base/own.h"
 #include "gc/heap/heap.h"
-#include "scan/roots.h"
+#include "scan/roots/roots.h"
 
 struct trace_edge {
     const struct root *root; /* where the pointer is; NULL if it is in `from` */

@@ -2,7 +2,7 @@
 
 #include "base/check.h"
 #include "base/text.h"
-#include "gc/collect/mark.h"
+#include "gc/collect/mark/mark.h"
 #include "gc/collect/trace.h"
 #include "gc/heap/span.h"
 

@@ -3,8 +3,8 @@
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/heap/span.h"
-#include "scan/descriptor.h"
-#include "scan/world.h"
+#include "scan/os/descriptor.h"
+#include "scan/stop/world.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "base/window.h"
 #include "gc/heap/heap.h"
 #include "gc/heap/paging.h"
-#include "gc/heap/words.h"
+#include "gc/heap/word_arrays.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -7,7 +7,7 @@
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
-#include "scan/wipe.h"
+#include "scan/stop/wipe.h"
 
 #include <string.h>
 #include <sys/mman.h>

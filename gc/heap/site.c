@@ -1,8 +1,8 @@
 #include "gc/heap/site.h"
 
 #include "gc/heap/word.h"
-#include "scan/frame.h"
-#include "scan/symbol.h"
+#include "scan/modules/frame.h"
+#include "scan/modules/symbol.h"
 
 #include <dlfcn.h>
 #include <string.h>

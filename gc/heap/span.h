@@ -4,7 +4,7 @@
 #include "base/cpu.h"
 #include "gc/heap/class.h"
 #include "gc/heap/heap.h"
-#include "gc/heap/words.h"
+#include "gc/heap/word_arrays.h"
 
 /* Pages lock held. A span with every slot free, flagged young, or 0. `dirty` is as in pages_take.
  */

@@ -2,8 +2,8 @@
 
 #include "gc/observe/alarm.h"
 #include "gc/observe/leaks.h"
-#include "scan/signals.h"
-#include "scan/world.h"
+#include "scan/os/signals.h"
+#include "scan/stop/world.h"
 
 #include <string.h>
 

@@ -5,12 +5,12 @@
 #include "base/section.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
-#include "gc/observe/ledger.h"
-#include "gc/observe/misuse.h"
-#include "gc/observe/publish.h"
-#include "gc/observe/reach.h"
-#include "gc/observe/timeline.h"
-#include "scan/world.h"
+#include "gc/observe/check/classify.h"
+#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/misuse.h"
+#include "gc/observe/record/timeline.h"
+#include "gc/observe/report/publish.h"
+#include "scan/stop/world.h"
 
 #include <errno.h>
 #include <time.h>

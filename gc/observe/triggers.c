@@ -3,16 +3,16 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "format/request.h"
-#include "gc/collect/counters.h"
+#include "gc/collect/log/counters.h"
 #include "gc/observe/alarm.h"
 #include "gc/observe/fatal.h"
 #include "gc/observe/leaks.h"
-#include "gc/observe/ledger.h"
-#include "gc/observe/misuse.h"
-#include "gc/observe/publish.h"
-#include "gc/observe/recorder.h"
-#include "gc/observe/render.h"
-#include "scan/world.h"
+#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/misuse.h"
+#include "gc/observe/record/recorder.h"
+#include "gc/observe/report/publish.h"
+#include "gc/observe/report/render.h"
+#include "scan/stop/world.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>

@@ -1,7 +1,7 @@
 /* The ranges that the program adds to the roots or takes out of them. */
 #pragma once
 
-#include "scan/roots.h"
+#include "scan/roots/roots.h"
 
 /* World stopped. False if some range could not be read. */
 bool added_roots_visit(root_visitor *visit, void *context);

@@ -2,11 +2,11 @@
 #include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/collect/collect.h"
-#include "gc/observe/record.h"
+#include "gc/observe/record/record.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/runner.h"
 #include "genc.h"
-#include "scan/wipe.h"
+#include "scan/stop/wipe.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gc/collect/cycle.h"
-#include "gc/collect/pointer.h"
+#include "gc/collect/mark/pointer.h"
 #include "gc/collect/sweep.h"
 #include "gc/refs/watch.h"
 

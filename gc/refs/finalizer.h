@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gc/heap/heap.h"
-#include "scan/roots.h"
+#include "scan/roots/roots.h"
 
 /* World stopped, with only what is strongly or softly reachable marked. Queues the finalizers of
  * all other blocks. */

@@ -1,7 +1,7 @@
 #include "gc/refs/managed.h"
 
 #include "gc/collect/cycle.h"
-#include "gc/observe/record.h"
+#include "gc/observe/record/record.h"
 #include "gc/refs/fail.h"
 #include "genc.h"
 

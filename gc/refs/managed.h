@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gc/alloc.h"
-#include "gc/collect/layout.h"
+#include "gc/collect/mark/layout.h"
 
 /* A zeroed block, for when managed_try has none. */
 void *managed_alloc_typed_slow(size_t bytes, layout_id id);

@@ -2,7 +2,7 @@
 
 #include "base/check.h"
 #include "gc/collect/collect.h"
-#include "gc/collect/quarantine.h"
+#include "gc/collect/quarantine/quarantine.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
 #include "gc/refs/managed.h"

@@ -2,8 +2,8 @@
  * An object's type is its layout's id, and it is flagged STATE_WATCHED once it is complete. */
 #pragma once
 
-#include "gc/collect/colour.h"
-#include "gc/collect/layout.h"
+#include "gc/collect/mark/colour.h"
+#include "gc/collect/mark/layout.h"
 #include "gc/refs/watch.h"
 #include "genc.h"
 

@@ -2,7 +2,7 @@
 #include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/collect/collect.h"
-#include "gc/collect/counters.h"
+#include "gc/collect/log/counters.h"
 #include "gc/heap/pages.h"
 #include "gc/refs/compact.h"
 #include "gc/refs/fail.h"

@@ -9,21 +9,21 @@
 
 #include "gc/collect/collect.h"
 #include "gc/heap/pages.h"
-#include "gc/observe/record.h"
+#include "gc/observe/record/record.h"
 #include "gc/refs/added_roots.h"
 #include "gc/refs/compact.h"
+#include "gc/refs/dependent.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/finalizer.h"
 #include "gc/refs/handle.h"
-#include "gc/refs/map.h"
 #include "gc/refs/object.h"
 #include "gc/refs/outside.h"
 #include "gc/refs/queue.h"
-#include "gc/refs/reach.h"
 #include "gc/refs/ready.h"
 #include "gc/refs/reference.h"
 #include "gc/refs/runner.h"
 #include "gc/refs/soft.h"
+#include "gc/refs/weak_map.h"
 
 bool refs_is_started;
 

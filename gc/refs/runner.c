@@ -9,7 +9,7 @@
 #include "gc/refs/fail.h"
 #include "gc/refs/ready.h"
 #include "genc.h"
-#include "scan/wipe.h"
+#include "scan/stop/wipe.h"
 
 #include <errno.h>
 #include <fcntl.h>

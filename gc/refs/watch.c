@@ -2,8 +2,8 @@
 
 #include "base/cpu.h"
 #include "gc/collect/client.h"
-#include "gc/collect/quarantine.h"
-#include "gc/heap/words.h"
+#include "gc/collect/quarantine/quarantine.h"
+#include "gc/heap/word_arrays.h"
 
 _Static_assert(AREA_BYTES % sizeof(struct watch) == 0 && (int)WATCH_KINDS <= AREA_LAYOUTS &&
                    WATCH_KINDS * (AREA_BYTES / sizeof(struct watch)) <= UINT32_MAX,

@@ -33,7 +33,7 @@ __asm__(".pushsection .text\n"
         "__sigsetjmp:\n"
         "1:  mov %rsp, 80(%rdi)\n"
         "    mov %rbp, 96(%rdi)\n"
-        "    mov escape_last_setjmp@gottpoff(%rip), %rax\n" /* see scan/escape.h */
+        "    mov escape_last_setjmp@gottpoff(%rip), %rax\n" /* see scan/stop/escape.h */
         "    mov %rsp, %rcx\n"
         "    neg %rcx\n"
         "    mov %rcx, %fs:(%rax)\n"

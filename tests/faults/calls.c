@@ -11,7 +11,7 @@
 
 #include "base/check.h"
 #include "base/text.h"
-#include "scan/sandbox.h"
+#include "scan/os/seccomp.h"
 #include "tests/faults/cue.h"
 #include "tests/hazards/filter.h"
 

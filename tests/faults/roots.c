@@ -1,6 +1,6 @@
 /* Hides one kind of root from the collector: the one that FAULT_ROOT names. The linker's --wrap
  * puts this between the collector and roots_visit. */
-#include "scan/roots.h"
+#include "scan/roots/roots.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* The program's own signal ends a wait as it would under glibc, whenever a stop comes. */
 #include "tests/stopping/blocking.h"
 
-#include "scan/signals.h"
-#include "scan/world.h"
+#include "scan/os/signals.h"
+#include "scan/stop/world.h"
 
 #include <execinfo.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 #include "tests/stopping/stops.h"
 
 #include "base/text.h"
-#include "scan/world.h"
+#include "scan/stop/world.h"
 
 #include <fcntl.h>
 #include <string.h>

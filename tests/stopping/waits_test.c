@@ -1,5 +1,5 @@
 /* Stops alone never end a wait, shorten it or start its time-out again. */
-#include "scan/context.h"
+#include "scan/stop/context.h"
 #include "tests/stopping/blocking.h"
 
 #include <gnu/libc-version.h>

@@ -8,7 +8,7 @@
 #include "gc/collect/collect.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/arena.h"
-#include "scan/roots.h"
+#include "scan/roots/roots.h"
 #include "tests/hazards/chance.h"
 #include "tests/unit/inside.h"
 

@@ -1,4 +1,4 @@
-#include "gc/collect/counters.h"
+#include "gc/collect/log/counters.h"
 #include "gc/heap/span.h"
 #include "tests/unit/blocks.h"
 

@@ -1,4 +1,4 @@
-#include "gc/collect/colour.h"
+#include "gc/collect/mark/colour.h"
 #include "tests/unit/unit.h"
 
 enum { COHORT = 7 };

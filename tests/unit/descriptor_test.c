@@ -1,7 +1,7 @@
-#include "scan/descriptor.h"
+#include "scan/os/descriptor.h"
 
-#include "scan/kept.h"
-#include "scan/pagemap.h"
+#include "scan/os/held_fd.h"
+#include "scan/os/pagemap.h"
 #include "tests/unit/inside.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
  * assertions, which allocate: it leaves its findings for the test to judge. */
 #pragma once
 
-#include "scan/world.h"
+#include "scan/stop/world.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "scan/limit.h"
+#include "scan/os/limit.h"
 
 #include "base/range.h"
 #include "tests/unit/inside.h"

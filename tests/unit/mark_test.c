@@ -1,7 +1,7 @@
 /* The scanners, each against the rules for pointers and against the independent tracer. */
 #include "base/sys.h"
-#include "gc/collect/mark.h"
-#include "gc/collect/pointer.h"
+#include "gc/collect/mark/mark.h"
+#include "gc/collect/mark/pointer.h"
 #include "gc/collect/trace.h"
 #include "gc/heap/span.h"
 #include "tests/unit/blocks.h"

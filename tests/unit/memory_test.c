@@ -1,6 +1,6 @@
-#include "scan/memory.h"
+#include "scan/roots/memory.h"
 
-#include "scan/sandbox.h"
+#include "scan/os/seccomp.h"
 #include "tests/unit/inside.h"
 
 #include <signal.h>

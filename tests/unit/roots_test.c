@@ -1,9 +1,9 @@
-#include "scan/roots.h"
+#include "scan/roots/roots.h"
 
 #include "base/compiler.h"
 #include "base/own.h"
 #include "base/sys.h"
-#include "scan/stacks.h"
+#include "scan/roots/stacks.h"
 #include "tests/unit/inside.h"
 
 #include <errno.h>

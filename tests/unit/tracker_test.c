@@ -1,9 +1,9 @@
-#include "scan/tracker.h"
+#include "scan/roots/tracker.h"
 
 #include "base/options.h"
 #include "base/window.h"
-#include "scan/descriptor.h"
-#include "scan/kept.h"
+#include "scan/os/descriptor.h"
+#include "scan/os/held_fd.h"
 #include "tests/unit/inside.h"
 
 #include <linux/io_uring.h>

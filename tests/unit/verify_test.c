@@ -1,5 +1,5 @@
 /* GENC_VERIFY=1 must catch faults, so these tests commit them. */
-#include "gc/collect/colour.h"
+#include "gc/collect/mark/colour.h"
 #include "gc/heap/span.h"
 #include "tests/unit/blocks.h"
 

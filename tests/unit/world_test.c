@@ -1,9 +1,9 @@
-#include "scan/world.h"
+#include "scan/stop/world.h"
 
 #include "base/compiler.h"
-#include "scan/crew.h"
-#include "scan/descriptor.h"
-#include "scan/signals.h"
+#include "scan/os/descriptor.h"
+#include "scan/os/signals.h"
+#include "scan/stop/helpers.h"
 #include "tests/unit/unit.h"
 
 #include <linux/io_uring.h>

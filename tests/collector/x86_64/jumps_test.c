@@ -2,7 +2,7 @@
 #undef _FORTIFY_SOURCE /* which forbids jumping between stacks */
 
 #include "base/section.h"
-#include "gc/collect/counters.h"
+#include "gc/collect/log/counters.h"
 #include "gc/heap/span.h"
 #include "tests/collector/x86_64/step.h"
 #include "tests/unit/blocks.h"

@@ -7,7 +7,7 @@
 #include "base/check.h"
 #include "base/lock.h"
 #include "base/sys.h"
-#include "gc/collect/counters.h"
+#include "gc/collect/log/counters.h"
 #include "tests/collector/x86_64/step.h"
 #include "tests/unit/blocks.h"
 

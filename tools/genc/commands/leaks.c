@@ -1,5 +1,5 @@
 /* genc leaks */
-#include "tools/genc/commands/watch.h"
+#include "tools/genc/commands/supervise.h"
 #include "tools/genc/support/fail.h"
 
 static int run(struct settings *settings)

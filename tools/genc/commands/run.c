@@ -1,5 +1,5 @@
 /* genc run */
-#include "tools/genc/commands/watch.h"
+#include "tools/genc/commands/supervise.h"
 #include "tools/genc/process/launch.h"
 #include "tools/genc/process/preload.h"
 

@@ -1,0 +1,283 @@
+#include "gc/collect/mark/mark.h"
+
+#include "base/lock.h"
+#include "base/options.h"
+#include "base/sys.h"
+#include "gc/collect/mark/marker.h"
+#include "scan/stop/helpers.h"
+#include "scan/stop/world.h"
+
+#include <string.h>
+
+/* A fresh stack holds all that rescanning one piece can push, so recovery from overflow ends. */
+enum { STACK_ENTRIES = 16384, SHARE_ENTRIES = 1024, SPINS = 2000 };
+#define KEPT_STACK_BYTES MIB
+
+/* Helpers cost about this much to start and end. */
+#define ALONE_NS (150 * NS_PER_US)
+
+static struct marker *markers; /* the first is the collecting thread's */
+
+/* Work that any marker may take. Marking is over when it is empty and no marker is busy. */
+static struct {
+    struct lock lock;
+    struct work_stack stack;
+    unsigned busy_count, hungry_count;
+    bool over;
+    uint64_t deadline_ns;
+} pool;
+
+static bool reset(struct marker *marker, const struct scanner *scanner, bool young_only)
+{
+    *marker = (struct marker){.stack = marker->stack,
+                              .scanner = scanner,
+                              .young_only = young_only,
+                              .rare_states = STATE_LOST};
+    return work_reserve(&marker->stack, STACK_ENTRIES);
+}
+
+bool mark_begin(bool young_only)
+{
+    if (!markers)
+        markers = own_map(CREW_MAX * sizeof *markers);
+    if (!markers)
+        return false;
+    const struct scanner *scanner = options.scanner == SCANNER_AUTO ? scanner_for_cpu() : NULL;
+    markers->stack.top = markers->stack.buffer.data;
+    return reset(markers, scanner ? scanner : &scanner_portable, young_only);
+}
+
+static void stack_shrink(struct work_stack *stack)
+{
+    if (stack->buffer.capacity_bytes > KEPT_STACK_BYTES) {
+        own_release(&stack->buffer);
+        *stack = (struct work_stack){0};
+    }
+}
+
+void mark_end(void)
+{
+    quarantine_settle(&markers->tally);
+    for (unsigned member = 0; member < CREW_MAX; member++)
+        stack_shrink(&markers[member].stack);
+}
+
+bool mark_block(struct block block)
+{
+    return marker_mark(markers, block);
+}
+
+void mark_alike(size_t span, slot_word word)
+{
+    marker_mark_alike(markers, span, word);
+}
+
+void mark_contents(struct block block)
+{
+    unsigned site = word_site(*block.word);
+    if (site != SITE_ATOMIC)
+        marker_push(markers, work_for(block.start, block.slot_bytes, site));
+}
+
+/* NOLINTNEXTLINE(misc-redundant-expression): two constants that may come to differ */
+_Static_assert(MARK_NOW_BYTES <= WORK_PIECE_BYTES, "no part of the block may go on the stack");
+
+void mark_contents_now(struct block block)
+{
+    marker_do_special(markers, (struct work){block.start, block.slot_bytes | WORK_CAREFUL});
+}
+
+void mark_count(struct block block)
+{
+    markers->marked_bytes[word_load_state(block.word)] += block.slot_bytes;
+}
+
+void mark_remember(const void *place)
+{
+    marker_remember((uintptr_t)place);
+}
+
+void mark_report_watched(void (*report)(struct block block))
+{
+    markers->report_watched = report;
+    markers->rare_states = STATE_LOST | (report ? STATE_WATCHED : 0);
+}
+
+void mark_view(const struct view *view)
+{
+    markers->scanner->scan(markers, view, NULL, 0);
+}
+
+void mark_rescan_now(struct range pages)
+{
+    marker_push_black(markers, pages);
+}
+
+void mark_rescan(struct range pages)
+{
+    marker_push(markers, (struct work){pages.start, range_bytes(pages) | WORK_RESCAN});
+}
+
+/* Moves the top `count` entries. */
+static void move_work(struct work_stack *from, struct marker *to, size_t count)
+{
+    from->top -= count;
+    for (size_t i = 0; i < count; i++)
+        marker_push(to, from->top[i]);
+}
+
+/* The bottom of a stack leads to the most work. */
+static void pool_share(struct work_stack *stack)
+{
+    size_t count = GENC_MIN(work_count(stack) / 2, SHARE_ENTRIES);
+    if (!count || !lock_try(&pool.lock))
+        return;
+    if (!work_count(&pool.stack)) {
+        size_t bytes = count * sizeof(struct work);
+        memcpy(pool.stack.top, stack->buffer.data, bytes);
+        GENC_STORE(pool.stack.top, pool.stack.top + count);
+        stack->top -= count;
+        memcpy(stack->buffer.data, stack->top, bytes);
+    }
+    lock_release(&pool.lock);
+}
+
+/* Waits for work, and returns false if there will be none. */
+static bool pool_take(struct marker *marker, bool was_busy)
+{
+    lock_acquire(&pool.lock);
+    pool.busy_count -= was_busy;
+    pool.hungry_count++;
+    while (!pool.over && !work_count(&pool.stack)) {
+        pool.over = pool.busy_count == 0;
+        lock_release(&pool.lock);
+        for (unsigned spin = 1;
+             !GENC_LOAD(pool.over) && GENC_LOAD(pool.stack.top) == pool.stack.buffer.data; spin++) {
+            if (spin % SPINS == 0)
+                sys_call(SYS_sched_yield);
+            cpu_relax();
+        }
+        lock_acquire(&pool.lock);
+    }
+    bool taken = !pool.over;
+    if (taken) {
+        size_t count = work_count(&pool.stack);
+        move_work(&pool.stack, marker, (count + pool.hungry_count - 1) / pool.hungry_count);
+        pool.busy_count++;
+    }
+    pool.hungry_count--;
+    lock_release(&pool.lock);
+    return taken;
+}
+
+static void pool_close(void)
+{
+    lock_acquire(&pool.lock);
+    pool.over = true;
+    lock_release(&pool.lock);
+}
+
+static void drain_as_member(unsigned member, void *unused)
+{
+    (void)unused;
+    struct marker *marker = &markers[member];
+    for (bool busy = member == 0; !GENC_LOAD(pool.over); busy = true) {
+        if (!work_count(&marker->stack) && !pool_take(marker, busy))
+            return;
+        marker->scanner->drain(marker);
+        if (marker->unreadable || (member == 0 && sys_now_ns() >= pool.deadline_ns))
+            pool_close();
+        else if (GENC_LOAD(pool.hungry_count))
+            pool_share(&marker->stack);
+    }
+}
+
+static void drain_with_crew(unsigned helper_count, uint64_t deadline_ns)
+{
+    unsigned ready = 0;
+    while (ready < helper_count &&
+           reset(&markers[ready + 1], markers->scanner, markers->young_only))
+        ready++;
+    pool.busy_count = 1;
+    pool.over = false;
+    pool.deadline_ns = deadline_ns;
+    unsigned started = crew_start(ready, drain_as_member, NULL);
+    drain_as_member(0, NULL);
+    if (started)
+        crew_join();
+
+    move_work(&pool.stack, markers, work_count(&pool.stack));
+    for (struct marker *helper = markers + 1; helper <= markers + started; helper++) {
+        move_work(&helper->stack, markers, work_count(&helper->stack));
+        quarantine_settle(&helper->tally);
+        markers->overflowed |= helper->overflowed;
+        markers->unreadable |= helper->unreadable;
+        markers->scanned_bytes += helper->scanned_bytes;
+        for (unsigned state = 0; state < STATE_COUNT; state++)
+            markers->marked_bytes[state] += helper->marked_bytes[state];
+    }
+}
+
+static enum mark_status drain(uint64_t deadline_ns)
+{
+    struct marker *marker = markers;
+    uint64_t crew_ns = 0;
+    marker->unreadable = false;
+    while (work_count(&marker->stack) || marker->overflowed) {
+        if (!work_count(&marker->stack)) {
+            marker->overflowed = false;
+            mark_rescan(unit_range(0, heap_unit_count()));
+        }
+        marker->scanner->drain(marker);
+        if (marker->unreadable)
+            return MARK_UNREADABLE;
+        if (!work_count(&marker->stack))
+            continue;
+        uint64_t now_ns = sys_now_ns();
+        if (now_ns >= deadline_ns)
+            return MARK_LATE;
+        crew_ns = crew_ns ? crew_ns : now_ns + ALONE_NS;
+        if (now_ns >= crew_ns && work_count(&marker->stack) > 1 && world_is_stopped() &&
+            !marker->report_watched) {
+            crew_ns = UINT64_MAX;
+            unsigned helper_count = crew_available();
+            if (helper_count && work_reserve(&pool.stack, SHARE_ENTRIES))
+                drain_with_crew(helper_count, deadline_ns);
+        }
+    }
+    return MARK_DONE;
+}
+
+enum mark_status mark_drain(uint64_t deadline_ns)
+{
+    enum mark_status status = drain(deadline_ns);
+    quarantine_settle(&markers->tally);
+    return status;
+}
+
+void mark_totals(struct mark_totals *out)
+{
+    *out = (struct mark_totals){.scanned_bytes = markers->scanned_bytes};
+    for (unsigned state = 0; state < STATE_COUNT; state++) {
+        size_t bytes = markers->marked_bytes[state];
+        out->marked_bytes += bytes;
+        if (state_is_young(colour_next[state])) {
+            out->young_bytes += bytes;
+            out->survivor_bytes[colour_next[state] & STATE_AGE_MASK] += bytes;
+        } else if (state_is_old(state)) {
+            out->old_bytes += bytes;
+        } else {
+            out->promoted_bytes += bytes;
+        }
+    }
+}
+
+size_t mark_scanned_bytes(void)
+{
+    return markers->scanned_bytes;
+}
+
+const char *mark_scanner_name(void)
+{
+    return markers->scanner->name;
+}

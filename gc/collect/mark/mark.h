@@ -1,0 +1,69 @@
+/* Marking, as the rest of the collector sees it. Inside world_enter, with the pages lock held or
+ * the world stopped. What is marked or pushed is scanned by the next drain. */
+#pragma once
+
+#include "gc/collect/mark/colour.h"
+#include "gc/heap/heap.h"
+#include "scan/roots/memory.h"
+
+#define MARK_NO_DEADLINE UINT64_MAX
+
+enum mark_status {
+    MARK_DONE,
+    MARK_LATE,       /* the deadline passed; the rest is still on the stack */
+    MARK_UNREADABLE, /* some block could not be read; it is still on the stack */
+};
+
+struct mark_totals {
+    size_t marked_bytes, scanned_bytes;
+    size_t old_bytes; /* of those marked, what was old already */
+    size_t young_bytes, promoted_bytes;
+    size_t survivor_bytes[STATE_AGE_MASK + 1]; /* by their new age */
+};
+
+/* Empties the stack and the totals. False if there is no memory for a stack. */
+bool mark_begin(bool young_only);
+void mark_end(void);
+
+/* Returns whether the block was white. */
+bool mark_block(struct block block);
+
+/* Marks every block of the span that has this word. */
+void mark_alike(size_t span, slot_word word);
+
+/* Scans a block without marking it. */
+void mark_contents(struct block block);
+
+/* The same at once, so that a full stack cannot lose it. For slots of up to MARK_NOW_BYTES. */
+#define MARK_NOW_BYTES (128 * KIB)
+void mark_contents_now(struct block block);
+
+/* Counts a white block as marked, for a caller that will blacken or replace it. */
+void mark_count(struct block block);
+
+/* The tracker may miss a store made in the last stop: tells the next cycle to scan `place`. */
+void mark_remember(const void *place);
+
+void mark_view(const struct view *view);
+
+/* Scans the black blocks on these pages again: those black now, or at some later time. */
+void mark_rescan_now(struct range pages);
+void mark_rescan(struct range pages);
+
+/* Uses other cores too, if the world is stopped and the work is long. */
+enum mark_status mark_drain(uint64_t deadline_ns);
+
+/* While one is set, marking uses one thread and reports each watched block that it marks. */
+void mark_report_watched(void (*report)(struct block block));
+
+/* True for all old blocks in a minor cycle. */
+static inline bool mark_is_set(struct block block)
+{
+    return colour_is_black(word_load_state(block.word));
+}
+
+/* Since mark_begin, under COLOUR_REACHED. Markers that race may count a block twice. */
+void mark_totals(struct mark_totals *out);
+size_t mark_scanned_bytes(void);
+
+const char *mark_scanner_name(void);

@@ -1,0 +1,209 @@
+#include "gc/collect/mark/marker.h"
+
+#include "gc/collect/mark/colour.h"
+#include "gc/collect/mark/pointer.h"
+#include "gc/collect/quarantine/quarantine.h"
+#include "gc/heap/span.h"
+#include "gc/heap/stale.h"
+
+/* At about this length, work that is being halved sheds untouched pages: reading one costs a fault.
+ */
+#define TRIM_BYTES (2 * MIB)
+
+bool work_reserve(struct work_stack *stack, size_t count)
+{
+    size_t used = work_count(stack);
+    if (!own_reserve(&stack->buffer, (used + count) * sizeof(struct work)))
+        return false;
+    struct work *bottom = stack->buffer.data;
+    stack->top = bottom + used;
+    stack->limit = bottom + stack->buffer.capacity_bytes / sizeof(struct work);
+    return true;
+}
+
+void marker_push(struct marker *marker, struct work work)
+{
+    struct work_stack *stack = &marker->stack;
+    if (stack->top == stack->limit && (marker->overflowed || !work_reserve(stack, 1)))
+        marker->overflowed = true;
+    else
+        *stack->top++ = work;
+}
+
+/* `blocks` is one block, or the first of several alike with the size of them all. */
+static void account(struct marker *marker, struct block blocks, slot_word before)
+{
+    unsigned state = word_state(before);
+    marker->marked_bytes[state] += blocks.slot_bytes;
+    if (state_is_lost(state) || state_is_lost(colour_next[state]) || state_is_held(state))
+        quarantine_note_marked(&marker->tally, blocks, before, colour_next[state]);
+}
+
+bool marker_mark(struct marker *marker, struct block block)
+{
+    slot_word word = GENC_LOAD(*block.word);
+    unsigned state = word_state(word);
+    if (!word_is_block(word) || colour_is_black(state))
+        return false;
+    word_set_state(block.word, colour_next[state]);
+    account(marker, block, word);
+    if (state & STATE_WATCHED && marker->report_watched)
+        marker->report_watched(block);
+    if (word_site(word) != SITE_ATOMIC)
+        marker_push(marker, work_for(block.start, block.slot_bytes, word_site(word)));
+    return true;
+}
+
+/* Pushes the plain blocks that `slots` picks from a group, neighbours as one run. */
+static void push_runs(struct marker *marker, const struct unit *unit, size_t base, uint32_t slots)
+{
+    while (slots) {
+        unsigned low = (unsigned)__builtin_ctz(slots);
+        unsigned length = (unsigned)__builtin_ctzl(~(uint64_t)(slots >> low));
+        marker_push(marker, (struct work){unit_block(unit, base + low).start,
+                                          length * (size_t)unit->slot_bytes});
+        slots &= (uint32_t)(UINT64_MAX << (low + length));
+    }
+}
+
+void marker_mark_alike(struct marker *marker, size_t span, slot_word word)
+{
+    const struct unit *unit = &heap.units[span];
+    size_t slot_count = span_slot_count(span);
+    unsigned marked = colour_next[word_state(word)];
+    bool is_plain = word_site(word) >= SITE_MALLOC && unit->slot_bytes < PAGE_BYTES &&
+                    !(marked & STATE_WATCHED) && marked != word_state(word);
+    size_t plain_count = 0;
+    for (size_t base = 0; base < slot_count; base += WORD_GROUP) {
+        slot_word *group = unit->words + base;
+        uint32_t alike = group_match(group, UINT16_MAX, word) & group_slots(base, slot_count);
+        FOR_EACH_BIT (bit, alike) {
+            if (is_plain)
+                word_set_state(group + bit, marked);
+            else
+                marker_mark(marker, unit_block(unit, base + bit));
+            plain_count += is_plain;
+        }
+        push_runs(marker, unit, base, is_plain ? alike : 0);
+    }
+    if (plain_count)
+        account(marker, (struct block){unit->start, plain_count * unit->slot_bytes, unit->words},
+                word);
+}
+
+void marker_follow(struct marker *marker, uint64_t value, uintptr_t source)
+{
+    struct block targets[2];
+    for (size_t i = pointer_targets(value, source, targets); i-- > 0;) {
+        marker_mark(marker, targets[i]);
+        if (state_is_young(word_load_state(targets[i].word)))
+            marker_remember(source);
+    }
+}
+
+static void push_black_in_span(struct marker *marker, const struct unit *unit, size_t slot_count,
+                               struct range part)
+{
+    size_t first = unit_slot(unit, part.start);
+    size_t end = GENC_MIN(unit_slot(unit, part.end - 1) + 1, slot_count);
+    for (size_t base = align_down(first, WORD_GROUP); base < end; base += WORD_GROUP) {
+        uint32_t rest = group_slots(base, end) & UINT32_MAX << (first > base ? first - base : 0);
+        uint32_t plain = 0;
+        while (rest) {
+            slot_word word;
+            uint32_t alike = group_take_alike(unit->words + base, &rest, &word);
+            unsigned site = word_site(word);
+            if (!word_is_block(word) || site == SITE_ATOMIC || !colour_is_black(word_state(word)))
+                continue;
+            size_t whole = work_for(0, unit->slot_bytes, site).bytes;
+            if (whole <= WORK_BYTES_MASK) {
+                plain |= alike;
+                continue;
+            }
+            FOR_EACH_BIT (bit, alike) {
+                struct block block = unit_block(unit, base + bit);
+                if (whole & WORK_TYPED) {
+                    marker_push(marker, (struct work){block.start, whole});
+                    continue;
+                }
+                /* The margin covers a pointer that lies across the edge of a page. */
+                struct range range = range_overlap(
+                    (struct range){block.start, block.start + block.slot_bytes},
+                    (struct range){part.start - POINTER_BYTES, part.end + POINTER_BYTES});
+                marker_push(marker, (struct work){range.start, range_bytes(range) | WORK_CAREFUL});
+            }
+        }
+        push_runs(marker, unit, base, plain);
+    }
+}
+
+void marker_push_black(struct marker *marker, struct range pages)
+{
+    while (pages.start < pages.end) {
+        const struct unit *unit = unit_of(pages.start);
+        if (!unit->start) {
+            pages.start = align_down(pages.start, UNIT_BYTES) + UNIT_BYTES;
+            continue;
+        }
+        size_t span = unit_index(unit->start);
+        struct range part = range_overlap(pages, unit_range(span, span_unit_count(span)));
+        push_black_in_span(marker, unit, span_slot_count(span), part);
+        pages.start = part.end;
+    }
+}
+
+struct block_scan {
+    struct marker *marker;
+    const struct layout *layout;
+    uintptr_t block_start;
+};
+
+static void scan_view(const struct view *view, void *context)
+{
+    const struct block_scan *scan = context;
+    scan->marker->scanner->scan(scan->marker, view, scan->layout, scan->block_start);
+}
+
+/* Between slices, a large block may have been freed, shrunk or replaced. */
+static void scan_carefully(struct marker *marker, struct range range)
+{
+    struct block block;
+    if (!block_find(range.start, &block) || word_site(*block.word) == SITE_ATOMIC)
+        return;
+    range.end = GENC_MIN(range.end, block.start + block.slot_bytes);
+    struct block_scan scan = {marker, layout_of(block), block.start};
+    size_t pointer_count = marker->pointer_count;
+    marker->scanned_bytes += range_bytes(range);
+    if (block.slot_bytes < PAGE_BYTES) {
+        scan_view(&(struct view){range.start, (const void *)range.start, range_bytes(range)},
+                  &scan);
+    } else if (!memory_visit(range, scan_view, &scan)) {
+        marker->unreadable = true;
+        marker_push(marker, (struct work){range.start, range_bytes(range) | WORK_CAREFUL});
+    }
+    if (marker->pointer_count != pointer_count)
+        stale_note_pointers(unit_of(block.start)->class_index, word_site(*block.word));
+}
+
+void marker_do_special(struct marker *marker, struct work work)
+{
+    size_t kind = work.bytes & ~WORK_BYTES_MASK;
+    struct range range = {work.start, work.start + (work.bytes & WORK_BYTES_MASK)};
+    while (range_bytes(range) > WORK_PIECE_BYTES + POINTER_BYTES) {
+        size_t bytes = range_bytes(range);
+        if (bytes > TRIM_BYTES / 2 && bytes <= TRIM_BYTES) {
+            range = memory_trim(range);
+            /* The quarantine charges for a block by what was scanned. */
+            marker->scanned_bytes += kind == WORK_CAREFUL ? bytes - range_bytes(range) : 0;
+            if (range_bytes(range) <= TRIM_BYTES / 2)
+                continue;
+        }
+        uintptr_t middle = align_down(range.start + range_bytes(range) / 2, PAGE_BYTES);
+        marker_push(marker, (struct work){middle, (range.end - middle) | kind});
+        range.end = middle + (kind == WORK_CAREFUL ? POINTER_BYTES : 0);
+    }
+    if (kind == WORK_CAREFUL)
+        scan_carefully(marker, range);
+    else
+        marker_push_black(marker, range);
+}

@@ -1,0 +1,67 @@
+#include "gc/collect/quarantine/handed_on.h"
+
+#include "base/options.h"
+#include "base/own.h"
+#include "gc/collect/collect.h"
+#include "gc/collect/mark/mark.h"
+#include "gc/collect/mark/pointer.h"
+#include "gc/heap/altered.h"
+#include "gc/heap/pages.h"
+
+#include <string.h>
+
+/* Under the collector's lock. The first `seen_count` go when the open cycle ends. */
+static struct own_buffer addresses;
+static size_t address_count, seen_count;
+
+static void add(uintptr_t address)
+{
+    if (own_reserve(&addresses, (address_count + 1) * sizeof address))
+        ((uintptr_t *)addresses.data)[address_count++] = address;
+}
+
+void orphans_note_owner(struct block owner)
+{
+    if (options.reclaim != RECLAIM_CAUTIOUS || word_site(*owner.word) < SITE_MALLOC ||
+        altered_is_possible(owner))
+        return;
+    const unsigned char *at = (const unsigned char *)owner.start + POINTER_WINDOW_BYTE;
+    const unsigned char *end = at + owner.slot_bytes - (POINTER_BYTES - 1);
+    at = memchr(at, pointer_window_byte(), (size_t)(end - at));
+    if (!at)
+        return;
+    /* A stale pointer may lead to a span that another thread is making or deleting. */
+    collect_lock();
+    pages_lock();
+    for (; (at = memchr(at, pointer_window_byte(), (size_t)(end - at))); at++) {
+        uint64_t value;
+        memcpy(&value, at - POINTER_WINDOW_BYTE, sizeof value);
+        struct block targets[2];
+        for (size_t i = pointer_targets(value, (uintptr_t)at, targets); i-- > 0;)
+            if (targets[i].start != owner.start && word_is_quarantined(GENC_LOAD(*targets[i].word)))
+                add(targets[i].start);
+    }
+    pages_unlock();
+    collect_unlock();
+}
+
+void orphans_begin(bool full)
+{
+    seen_count = full ? address_count : 0;
+}
+
+void orphans_mark(void)
+{
+    mark_view(&(struct view){(uintptr_t)addresses.data, addresses.data,
+                             address_count * sizeof(uintptr_t)});
+}
+
+void orphans_end(void)
+{
+    uintptr_t *all = addresses.data;
+    address_count -= seen_count;
+    if (!address_count)
+        own_release(&addresses);
+    else if (seen_count)
+        memmove(all, all + seen_count, address_count * sizeof *all);
+}

@@ -1,0 +1,12 @@
+/* Tells live blocks from directly and indirectly lost ones. Inside world_enter, with the
+ * collector's, the heap's and the call tree's locks held. */
+#pragma once
+
+#include "gc/observe/check/tally.h"
+
+/* Stops the world and traces. Returns why the result cannot be trusted, or NULL. */
+const char *reach_trace(struct tally *tally);
+
+/* For sampled stacks. Takes the collector's word for what is lost, which needs no stop and no
+ * trace. */
+void reach_skim(struct tally *tally);

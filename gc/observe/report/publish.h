@@ -1,0 +1,29 @@
+/* The run of this process, and what becomes of each of its checks: an answer to the genc command,
+ * a file in GENC_SNAPSHOT_DIR, a report for GENC_LEAKS. */
+#pragma once
+
+#include "gc/observe/leaks_request.h"
+#include "gc/observe/report/snapshot.h"
+
+struct findings {
+    struct snapshot snapshot; /* lacks the process and the counters */
+    const char *failure;
+    struct snapshot_amount lost;
+    uint64_t bad_free_count;
+};
+
+/* From the constructor, with main's arguments; or in the child of a fork, with NULL. */
+void publish_begin_run(char *const *arguments);
+
+/* Whether the options ask for a check when the program ends. */
+bool publish_reports_the_end(void);
+
+/* Whether anyone will look at where live blocks were allocated, and what holds them. */
+bool publish_wants_live_sites(enum snapshot_cause cause);
+
+/* False for a request that has been dealt with, after the last report, and in the child of a vfork
+ * or a raw fork, which has no run of its own. Also false before the exec of most children. */
+bool publish_is_due(const struct leaks_request *request);
+
+/* Inside world_enter. Releases the snapshot. False if memory ran out. */
+bool publish(struct findings *findings, const struct leaks_request *request);

@@ -1,0 +1,15 @@
+/* GENC_LEAKS: has the genc command turn a snapshot into a report, so that symbols and debug
+ * information stay out of the program. The program gets no SIGCHLD and has no child to wait for. */
+#pragma once
+
+#include "base/list.h"
+
+/* From the constructor. Finds the command, and keeps a copy of stderr for programs that close it.
+ */
+void render_init(void);
+
+/* Inside world_enter. Returns once the report is written; false if it could not be. */
+bool render_report(const struct list *file);
+
+/* Where to complain: the original stderr if it was kept. */
+int render_error_descriptor(void);

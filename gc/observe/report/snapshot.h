@@ -1,0 +1,42 @@
+/* Builds a snapshot in genc's own memory. Call tree's lock held. When memory runs out, the calls
+ * go on harmlessly and snapshot_finish fails. All zero is an empty snapshot. */
+#pragma once
+
+#include "base/hash_map.h"
+#include "base/list.h"
+#include "format/snapshot.h"
+
+struct snapshot {
+    struct list sections[SNAPSHOT_SECTIONS];
+    struct map numbers; /* of what has been added, plus 1, by section and source */
+    struct snapshot_site overflow;
+};
+
+/* Each of these returns the number of what it adds, or added earlier. */
+uint32_t snapshot_add(struct snapshot *snapshot, enum snapshot_section_kind kind,
+                      const void *record, size_t bytes);
+#define SNAPSHOT_ADD(snapshot, kind, record) snapshot_add(snapshot, kind, &(record), sizeof(record))
+
+uint32_t snapshot_text(struct snapshot *snapshot, const char *text);
+uint32_t snapshot_module(struct snapshot *snapshot, uint32_t module);
+uint32_t snapshot_frame(struct snapshot *snapshot, uint32_t call);
+uint32_t snapshot_site_number(struct snapshot *snapshot, uint32_t node);
+struct snapshot_stack snapshot_stack(struct snapshot *snapshot, uint32_t node);
+
+bool snapshot_has_site(const struct snapshot *snapshot, uint32_t node);
+
+/* Valid until another site is added. */
+static inline struct snapshot_site *snapshot_site_at(struct snapshot *snapshot, uint32_t number)
+{
+    struct list *sites = &snapshot->sections[SNAPSHOT_SITES];
+    return sites->has_failed ? &snapshot->overflow
+                             : LIST_ITEMS(sites, struct snapshot_site) + number;
+}
+
+static inline struct snapshot_site *snapshot_site(struct snapshot *snapshot, uint32_t node)
+{
+    return snapshot_site_at(snapshot, snapshot_site_number(snapshot, node));
+}
+
+/* Moves everything into `file`, as the bytes of a snapshot file. */
+bool snapshot_finish(struct snapshot *snapshot, struct list *file);

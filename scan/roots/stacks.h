@@ -1,0 +1,27 @@
+/* Which part of a thread's stack is dead. World stopped, after binaries_refresh. */
+#pragma once
+
+#include "scan/os/mappings.h"
+#include "scan/stop/world.h"
+
+struct stack {
+    struct range live; /* from the red zone to the end of the stack, or else of its mapping */
+    struct range dead; /* just below; empty unless that is proven */
+    const struct mapping *mapping;
+};
+
+/* Once per visit of the roots, before stacks_measure. */
+void stacks_prepare(size_t thread_count);
+
+/* A coroutine's or a signal handler's stack can be a local array, with live frames below it. So
+ * the rest is dead only if the frames lead, always upwards, to the start of the thread.
+ * Unless `precise`, a long walk is given up, and so is one that meets a signal frame. */
+struct stack stacks_measure(const struct stopped_thread *thread, bool precise);
+
+/* If `mapping` is a stack that glibc made for a thread that has ended, the part that holds frames,
+ * and its TLS too once it is joined or detached; otherwise empty. */
+struct range stacks_ended_frames(const struct mapping *mapping);
+
+/* After or during a visit of the roots. An address in the code of the function whose frame holds
+ * `address`, or 0. */
+uintptr_t stacks_frame_at(const struct stopped_thread *thread, uintptr_t address);

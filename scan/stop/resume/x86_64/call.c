@@ -1,0 +1,241 @@
+/* `syscall` leaves its return address in rcx and the flags in r11, which is how a frame shows that
+ * the thread was in the kernel. Both are dead on either side of it, so r11 can carry a mark. */
+#include "scan/stop/resume/call.h"
+
+#include "scan/stop/context.h"
+
+#include <stddef.h>
+
+enum { SYSCALL_BYTES = 2, RESUME_FLAG = 1 << 16 };
+
+/* Where AVX-512's part of an xsave area ends. */
+#define WIDE_AREA_BYTES ((size_t)2688)
+
+/* No value of the flags. */
+enum { MARK_SETTLED = -1, MARK_FRAGILE = -2, MARK_RESTARTABLE = -3 };
+
+/* Labels in the code below. */
+GENC_SHARED const char call_diversion[], call_attempt_syscall[], call_attempt_end[];
+
+_Static_assert(offsetof(struct attempt, call.result) == 56 && offsetof(struct attempt, mask) == 64,
+               "the offsets below");
+_Static_assert(CALL_HANDOVER_BYTES == 11 * 8, "the words that are pushed below");
+
+/* While signals can arrive, rbx points to the attempt. */
+__asm__(".pushsection .text\n"
+        ".globl call_attempt, call_attempt_syscall, call_attempt_end\n"
+        ".hidden call_attempt, call_attempt_syscall, call_attempt_end\n"
+        ".type call_attempt, @function\n"
+        ".macro set_mask\n"
+        "  mov $14, %eax; mov $2, %edi; xor %edx, %edx; mov $8, %r10d; syscall\n"
+        ".endm\n"
+        "call_attempt:\n"
+        "  .cfi_startproc\n"
+        "  push %rbx\n"
+        "  .cfi_adjust_cfa_offset 8\n"
+        "  .cfi_offset %rbx, -16\n"
+        "  push $-1\n"
+        "  .cfi_adjust_cfa_offset 8\n"
+        "  mov %rdi, %rbx\n"
+        "  mov 64(%rbx), %rsi\n"
+        "  set_mask\n"
+        "  mov (%rbx), %rax; mov 8(%rbx), %rdi; mov 16(%rbx), %rsi; mov 24(%rbx), %rdx\n"
+        "  mov 32(%rbx), %r10; mov 40(%rbx), %r8; mov 48(%rbx), %r9\n"
+        "call_attempt_syscall:\n"
+        "  syscall\n"
+        "  mov %rax, 56(%rbx)\n"
+        "  mov %rsp, %rsi\n"
+        "  set_mask\n"
+        "call_attempt_end:\n"
+        "  pop %rax\n"
+        "  .cfi_adjust_cfa_offset -8\n"
+        "  pop %rbx\n"
+        "  .cfi_adjust_cfa_offset -8\n"
+        "  ret\n"
+        "  .cfi_endproc\n"
+        ".size call_attempt, . - call_attempt\n"
+        ".popsection");
+
+/* Entered with the handover in r11, the way back in rcx, and in rax the room that the vector
+ * registers need. Like the system call whose place it takes, it changes no other register, and
+ * spares the red zone. The handover is copied first, since that room may reach down to it. */
+__asm__(".pushsection .text\n"
+        ".globl call_diversion\n"
+        ".hidden call_diversion\n"
+        ".type call_diversion, @function\n"
+        "call_diversion:\n"
+        "  .cfi_startproc\n"
+        "  .cfi_def_cfa_offset 0\n"
+        "  .cfi_register %rip, %rcx\n"
+        "  lea -128(%rsp), %rsp\n"
+        "  .cfi_adjust_cfa_offset 128\n"
+        "  .irp r,rcx,rdi,rsi,rdx,r8,r9,r10,rbp\n"
+        "  push %\\r\n"
+        "  .cfi_adjust_cfa_offset 8\n"
+        "  .endr\n"
+        "  .cfi_offset %rip, -136\n"
+        "  .cfi_rel_offset %rbp, 0\n"
+        "  mov %rsp, %rbp\n"
+        "  .cfi_def_cfa_register %rbp\n"
+        "  pushf\n"
+        "  .irp n,10,9,8,7,6,5,4,3,2,1,0\n"
+        "  push 8*\\n(%r11)\n"
+        "  .endr\n"
+        "  mov %rsp, %rdi\n"
+        "  sub %rax, %rsp\n"
+        "  and $-64, %rsp\n"
+        "  cmp $512, %rax\n"
+        "  ja 1f\n"
+        "  fxsave64 (%rsp)\n"
+        "  call call_finish\n"
+        "  fxrstor64 (%rsp)\n"
+        "  jmp 2f\n"
+        "1:.irp n,0,1,2,3,4,5,6,7\n"
+        "  movq $0, 512+8*\\n(%rsp)\n" /* the header, which xsave fills only in part */
+        "  .endr\n"
+        "  mov $0xe7, %eax; xor %edx, %edx\n" /* x87, SSE, AVX and AVX-512 */
+        "  xsave64 (%rsp)\n"
+        "  call call_finish\n"
+        "  mov %rax, %rdi\n"
+        "  mov $0xe7, %eax; xor %edx, %edx\n"
+        "  xrstor64 (%rsp)\n"
+        "  mov %rdi, %rax\n"
+        "2:\n"
+        "  lea -8(%rbp), %rsp\n"
+        "  popf\n"
+        "  .cfi_def_cfa_register %rsp\n"
+        "  .irp r,rbp,r10,r9,r8,rdx,rsi,rdi,rcx\n"
+        "  pop %\\r\n"
+        "  .cfi_adjust_cfa_offset -8\n"
+        "  .endr\n"
+        "  .cfi_register %rip, %rcx\n"
+        "  .cfi_restore %rbp\n"
+        "  mov $-1, %r11\n" /* MARK_SETTLED */
+        "  lea 128(%rsp), %rsp\n"
+        "  .cfi_adjust_cfa_offset -128\n"
+        "  notrack jmp *%rcx\n"
+        "  .cfi_endproc\n"
+        ".size call_diversion, . - call_diversion\n"
+        ".popsection");
+
+uintptr_t call_address(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+uintptr_t call_stack_pointer(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+const void *call_return_address(const void *frame)
+{
+    return ((const void *const *)frame)[-1];
+}
+
+static struct attempt *attempt_under_way(const ucontext_t *context)
+{
+    struct range code = {(uintptr_t)call_attempt, (uintptr_t)call_attempt_end};
+    bool inside = range_holds(code, call_address(context));
+    return inside ? (struct attempt *)context->uc_mcontext.gregs[REG_RBX] : NULL;
+}
+
+/* Whether rcx lies `distance` ahead and follows a syscall instruction, with r11 still `expected`.
+ */
+static bool near_syscall(const greg_t *registers, greg_t distance, greg_t expected)
+{
+    const unsigned char *next = (const unsigned char *)registers[REG_RCX];
+    return registers[REG_RCX] == registers[REG_RIP] + distance &&
+           !((registers[REG_R11] ^ expected) & ~RESUME_FLAG) && next[-2] == 0x0f &&
+           next[-1] == 0x05;
+}
+
+/* The kernel has overwritten the number, but the instruction before `syscall` nearly always sets
+ * it: `mov $number, %eax` or `xor %eax, %eax`. Bytes that could end another instruction, such as
+ * a move to r8d or to the stack, are not believed. */
+static long number_before(const unsigned char *site, struct range trusted_code)
+{
+    enum { BYTES_READ = 8 };
+    if ((uintptr_t)site % PAGE_BYTES < BYTES_READ && !range_holds(trusted_code, (uintptr_t)site))
+        return CALL_UNKNOWN;
+    if (site[-2] == 0x31 && site[-1] == 0xc0)
+        return (site[-3] & 0xf0) == 0x40 ? CALL_UNKNOWN : SYS_read;
+    bool is_other = site[-6] == 0x41 || (site[-7] == 0xc7 && (site[-6] & 0xf8) == 0x40) ||
+                    (site[-8] == 0xc7 && site[-7] == 0x44);
+    if (site[-5] != 0xb8 || site[-2] || site[-1] || is_other)
+        return CALL_UNKNOWN;
+    return site[-4] | site[-3] << 8;
+}
+
+enum call_state call_inspect(ucontext_t *context, struct range trusted_code, struct call *call)
+{
+    const greg_t *r = context->uc_mcontext.gregs;
+    struct attempt *attempt = attempt_under_way(context);
+    if (attempt) {
+        attempt->stopped |=
+            call_address(context) == (uintptr_t)call_attempt_syscall + SYSCALL_BYTES;
+        return CALL_NONE;
+    }
+    *call = (struct call){
+        .number = r[REG_RAX],
+        .arguments = {r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9]},
+        .result = r[REG_RAX],
+    };
+    if (near_syscall(r, SYSCALL_BYTES, r[REG_EFL]))
+        return CALL_REWOUND;
+    if (!near_syscall(r, 0, r[REG_EFL]))
+        return CALL_NONE;
+    call->number = number_before((const unsigned char *)r[REG_RIP] - SYSCALL_BYTES, trusted_code);
+    return CALL_ENDED;
+}
+
+void call_guard_rewound(ucontext_t *context)
+{
+    context->uc_mcontext.gregs[REG_R11] = MARK_RESTARTABLE;
+}
+
+void call_rewind(ucontext_t *context, long number)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    registers[REG_RIP] -= SYSCALL_BYTES;
+    registers[REG_RAX] = number;
+    registers[REG_R11] = MARK_FRAGILE;
+}
+
+void call_divert(ucontext_t *context, const void *handover, bool in_libc)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    size_t vector_bytes = GENC_MIN(range_bytes(context_vector_area(context)), WIDE_AREA_BYTES);
+    registers[REG_RAX] = (greg_t)(in_libc ? sizeof(struct _libc_fpstate) : vector_bytes);
+    registers[REG_RIP] = (greg_t)call_diversion;
+    registers[REG_R11] = (greg_t)handover;
+}
+
+static void end_interrupted(greg_t *registers, uintptr_t site)
+{
+    registers[REG_RIP] = (greg_t)site + SYSCALL_BYTES;
+    registers[REG_RAX] = -EINTR;
+    registers[REG_R11] = MARK_SETTLED;
+}
+
+void call_end_rewound(ucontext_t *context)
+{
+    end_interrupted(context->uc_mcontext.gregs, call_address(context));
+}
+
+void call_note_handler(ucontext_t *context, bool restarts)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    struct attempt *attempt = attempt_under_way(context);
+    if (attempt) {
+        attempt->handled = true;
+        attempt->never_restarts |= !restarts;
+        if (call_address(context) <= (uintptr_t)call_attempt_syscall)
+            end_interrupted(registers, (uintptr_t)call_attempt_syscall);
+    } else if (near_syscall(registers, 0, registers[REG_EFL])) {
+        registers[REG_R11] = MARK_SETTLED; /* A stop that comes next must not undo this. */
+    } else if (near_syscall(registers, SYSCALL_BYTES, MARK_FRAGILE) ||
+               (!restarts && near_syscall(registers, SYSCALL_BYTES, MARK_RESTARTABLE))) {
+        call_end_rewound(context);
+    }
+}

@@ -1,0 +1,273 @@
+#include "scan/stop/world.h"
+
+#include "base/check.h"
+#include "base/lock.h"
+#include "base/own.h"
+#include "scan/os/signals.h"
+#include "scan/os/task.h"
+#include "scan/roots/memory.h"
+#include "scan/stop/context.h"
+#include "scan/stop/park.h"
+#include "scan/stop/stop_all.h"
+
+#include <sys/mman.h>
+
+/* Faults stay deliverable, for scan/roots/memory.h. */
+#define BLOCKED_INSIDE (SIGNALS_ALL & ~SIGNALS_ONE(SIGSEGV) & ~SIGNALS_ONE(SIGBUS))
+
+#define STACK_BYTES (508 * KIB)
+
+enum { SHARER_LIMIT = 64 };
+
+/* The kernel wipes this in the child of any fork, and shares it with the child of a vfork. */
+struct process {
+    _Alignas(PAGE_BYTES) pid_t pid;
+    struct lock entered;
+    unsigned exec_count;
+    bool stopped;
+    pid_t sharers[SHARER_LIMIT]; /* nonzero while some other process runs in this memory */
+    bool sharers_unknown;
+    ucontext_t caller_context;
+};
+
+struct home {
+    char stack[STACK_BYTES];
+    struct process process;
+};
+
+static struct home *home;
+static struct own_buffer threads;
+static size_t thread_count;
+
+static struct home *home_get(void)
+{
+    struct home *found = __atomic_load_n(&home, __ATOMIC_ACQUIRE);
+    struct home *made = found ? NULL : own_map(sizeof *made);
+    if (!made)
+        return found;
+    sys_call(SYS_madvise, &made->process, sizeof made->process, MADV_WIPEONFORK);
+    if (__atomic_compare_exchange_n(&home, &found, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return made;
+    own_unmap(made, sizeof *made);
+    return found;
+}
+
+void world_init(void)
+{
+    if (!home_get())
+        return;
+    pid_t pid = (pid_t)sys_call(SYS_getpid);
+    pid_t owner = GENC_LOAD(home->process.pid);
+    if (owner && owner != pid)
+        home->process = (struct process){0}; /* The kernel refused to wipe it. */
+    GENC_STORE(home->process.pid, pid);
+}
+
+/* After a raw fork, nobody has called world_init. If a filter forbids getpid, what is stored is an
+ * error, which kill would take for every process. */
+static bool owns_memory(void)
+{
+    if (!GENC_LOAD(home->process.pid))
+        world_init();
+    pid_t owner = GENC_LOAD(home->process.pid);
+    return owner > 0 && owner == sys_call(SYS_getpid);
+}
+
+signal_mask world_defer_signals(void)
+{
+    signal_mask blocked = WORLD_DEFERRABLE;
+    signal_mask before = 0;
+    sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before, sizeof blocked);
+    return before;
+}
+
+static void take_turn(struct lock *entered)
+{
+    if (lock_try(entered))
+        return;
+    /* The thread inside may be waiting for this one to stop. */
+    signals_set_mask(BLOCKED_INSIDE & ~SIGNALS_ONE(WORLD_SIGNAL), NULL);
+    lock_acquire(entered);
+    signals_set_mask(BLOCKED_INSIDE, NULL);
+}
+
+const char *world_enter(void (*work)(void *argument), void *argument)
+{
+    if (!home_get())
+        return "no memory for the collector's stack";
+    if (!owns_memory())
+        return "the heap belongs to the parent process";
+    signal_mask program_mask = 0;
+    if (!signals_set_mask(BLOCKED_INSIDE, &program_mask))
+        return "signals cannot be blocked";
+    int program_errno = errno;
+    struct process *process = &home->process;
+    take_turn(&process->entered);
+    park_forget();
+    context_run(&process->caller_context, home->stack + STACK_BYTES, work, argument);
+    GENC_CHECK(!process->stopped);
+    memory_release();
+    lock_release(&process->entered);
+    errno = program_errno;
+    signals_set_mask(program_mask, NULL);
+    return NULL;
+}
+
+bool world_is_entered_here(void)
+{
+    return home && (uintptr_t)__builtin_frame_address(0) - (uintptr_t)home->stack < STACK_BYTES;
+}
+
+static bool record(const struct stopped_thread *thread)
+{
+    if (!own_reserve(&threads, (thread_count + 1) * sizeof *thread))
+        return false;
+    ((struct stopped_thread *)threads.data)[thread_count++] = *thread;
+    return true;
+}
+
+static const char *park_others(void)
+{
+    const char *reason = NULL;
+    /* The park opens before the count is read, and world_exec_begin does the reverse. */
+    if (!park_open(home->process.pid))
+        reason = "seccomp forbids handling the stop signal";
+    else if (__atomic_load_n(&home->process.exec_count, __ATOMIC_SEQ_CST))
+        reason = "a thread is in exec";
+    else
+        reason = muster_run();
+    for (const struct arrival *each = park_newest(); !reason && each->earlier; each = each->earlier)
+        if (!record(&each->thread))
+            reason = "no memory for the list of threads";
+    if (reason)
+        park_close();
+    return reason;
+}
+
+static const char *stop_others(pid_t caller)
+{
+    const char *reason = muster_prepare(home->process.pid, caller);
+    if (reason || !park_others())
+        return reason;
+    /* With all signals blocked, glibc may wait for a lock that a parked thread held. */
+    sys_nap(NS_PER_MS);
+    thread_count = 1;
+    reason = muster_prepare(home->process.pid, caller);
+    return reason ? reason : park_others();
+}
+
+static bool is_outside_genc(pid_t tid, int name)
+{
+    struct task_status status = {0};
+    return tid == sys_call(SYS_gettid) || !task_inspect(name, &status) ||
+           status.state == TASK_PASSIVE || !status.is_in_genc;
+}
+
+/* Inside, so that no stop is under way when the signal is first ignored. */
+static void ignore_signal(void *others_are_outside)
+{
+    park_set_deaf(true);
+    *(bool *)others_are_outside = task_count() <= 1 || task_list(is_outside_genc);
+}
+
+bool world_go_deaf(void)
+{
+    enum { NAPS = 250 };
+    bool was_deaf = park_is_deaf(), is_clear = false;
+    for (int naps = 0; naps < NAPS && !world_enter(ignore_signal, &is_clear) && !is_clear; naps++)
+        sys_nap(NS_PER_MS);
+    return was_deaf;
+}
+
+void world_hear_again(void)
+{
+    park_set_deaf(false);
+}
+
+pid_t *world_expect_sharer(void)
+{
+    if (!home_get())
+        return NULL;
+    owns_memory(); /* or else the sharer could claim it */
+    for (size_t i = 0; i < SHARER_LIMIT; i++)
+        if (!__atomic_exchange_n(&home->process.sharers[i], 1, __ATOMIC_SEQ_CST))
+            return &home->process.sharers[i];
+    GENC_STORE(home->process.sharers_unknown, true);
+    return NULL;
+}
+
+static bool has_sharer(void)
+{
+    bool found = GENC_LOAD(home->process.sharers_unknown);
+    for (size_t i = 0; i < SHARER_LIMIT; i++)
+        found |= GENC_LOAD(home->process.sharers[i]) != 0;
+    return found;
+}
+
+const char *world_stop(void)
+{
+    GENC_CHECK(lock_is_held(&home->process.entered) && !home->process.stopped);
+    struct stopped_thread caller;
+    context_describe(&caller, &home->process.caller_context, 0);
+    thread_count = 0;
+    if (!record(&caller))
+        return "no memory for the list of threads";
+    size_t count = task_count();
+    if (!count)
+        return "the threads cannot be counted without /proc";
+    const char *reason = count > 1 ? stop_others(caller.tid) : NULL;
+    if (!reason && has_sharer()) {
+        park_close();
+        reason = "another process shares the heap";
+    }
+    home->process.stopped = !reason;
+    return reason;
+}
+
+void world_resume(void)
+{
+    GENC_CHECK(home->process.stopped);
+    memory_release();
+    home->process.stopped = false;
+    park_close();
+}
+
+bool world_is_stopped(void)
+{
+    return home && home->process.stopped;
+}
+
+const struct stopped_thread *world_threads(size_t *count)
+{
+    *count = thread_count;
+    return threads.data;
+}
+
+/* No stop signals the child of a vfork, and its count would outlive it. */
+static bool exec_needs_gate(void)
+{
+    return home && GENC_LOAD(home->process.pid) == sys_call(SYS_getpid);
+}
+
+void world_exec_begin(void)
+{
+    if (!exec_needs_gate())
+        return;
+    signal_mask mask = 0;
+    signal_mask stop = SIGNALS_ONE(WORLD_SIGNAL);
+    __atomic_add_fetch(&home->process.exec_count, 1, __ATOMIC_SEQ_CST);
+    /* A thread that had the signal blocked takes here whatever was left pending. */
+    long unblocked = sys_call(SYS_rt_sigprocmask, SIG_UNBLOCK, &stop, &mask, sizeof mask);
+    while (park_is_open() && lock_is_held(&home->process.entered))
+        sys_nap(100 * NS_PER_US);
+    /* Returning from any system call delivers a signal that was sent just before. */
+    sys_call(SYS_getpid);
+    if (unblocked == 0 && mask & stop)
+        signals_set_mask(mask, NULL);
+}
+
+void world_exec_end(void)
+{
+    if (exec_needs_gate())
+        __atomic_sub_fetch(&home->process.exec_count, 1, __ATOMIC_SEQ_CST);
+}

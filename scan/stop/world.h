@@ -1,0 +1,77 @@
+/* Stopping the program's threads, unseen. A reason is a static phrase for the log, such as
+ * "a thread did not stop"; NULL means success. */
+#pragma once
+
+#include "base/range.h"
+#include "scan/os/signals.h"
+
+#include <signal.h>
+#include <sys/types.h>
+#include <ucontext.h>
+
+/* glibc keeps this signal for itself and removes it from the sets that programs build. */
+enum { WORLD_SIGNAL = 33 };
+
+/* The signals that can be made to wait. Stops must go on, and a blocked fault would kill. */
+#define WORLD_DEFERRABLE                                                                           \
+    (~(SIGNALS_ONE(WORLD_SIGNAL) | SIGNALS_ONE(SIGSEGV) | SIGNALS_ONE(SIGBUS) |                    \
+       SIGNALS_ONE(SIGSYS)))
+
+/* Blocks them, and returns the mask to restore. */
+signal_mask world_defer_signals(void);
+
+struct stopped_thread {
+    pid_t tid;
+    uintptr_t thread_pointer;  /* the TLS base */
+    const ucontext_t *context; /* where the program was; for the caller, its world_enter call */
+    struct range registers[2]; /* the saved general and vector registers; a range may be empty */
+    struct range own_frames;   /* genc's handler on the program's stack: not a root; may be empty */
+};
+
+/* Called from the library's constructor and in the child of a fork. It names the process that
+ * owns this memory: a vfork child shares the heap, but world_enter refuses it. */
+void world_init(void);
+
+/* Runs `work` on a large stack in genc's own memory, with the program's signals blocked and the
+ * caller's registers saved. Leaves errno as it was and no heap address in a scratch register.
+ * Needs under 1 KiB of the caller's stack. Does not nest; other threads wait their turn. No
+ * handler of the program can jump out of `work`, so a lock taken inside it is always released. */
+const char *world_enter(void (*work)(void *argument), void *argument);
+
+/* Any thread. Whether the caller is such a `work`. */
+bool world_is_entered_here(void);
+
+/* Inside world_enter. Stops every other thread. After a failure, all threads are running. */
+const char *world_stop(void);
+void world_resume(void);
+bool world_is_stopped(void);
+
+/* World stopped. Every thread of the program, the caller first. */
+const struct stopped_thread *world_threads(size_t *count);
+
+/* Any thread. Between these two, no stop signal is sent to it or left pending: one that survived
+ * an exec would kill the new program. */
+void world_exec_begin(void);
+void world_exec_end(void);
+
+/* Returns true if it dealt with the signal. Runs in the handler, and may call world_enter. */
+typedef bool world_request_hook(const siginfo_t *info, ucontext_t *context);
+
+/* Offers `hook` each WORLD_SIGNAL that is not a stop. The program does not see one that it takes.
+ */
+void world_on_request(world_request_hook *hook);
+
+/* Installs the handler again if glibc replaced it, as the first pthread_create does. */
+void world_listen(void);
+
+/* Before all threads lose the right to return from a handler: makes the process ignore the signal,
+ * and waits for those that are handling it. Returns whether it was deaf already. */
+bool world_go_deaf(void);
+void world_hear_again(void);
+
+/* Before the program sets an alternate signal stack, which may be too small for any handler. */
+void world_note_alternate_stack(size_t bytes);
+
+/* Before a clone whose child is no thread, yet runs in this memory beside its parent. It cannot be
+ * stopped, so stops fail until the returned word is zeroed; if that is NULL, for good. */
+pid_t *world_expect_sharer(void);

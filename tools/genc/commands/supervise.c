@@ -1,0 +1,162 @@
+#include "tools/genc/commands/supervise.h"
+
+#include "base/options.h"
+#include "tools/genc/commands/inputs.h"
+#include "tools/genc/commands/publish.h"
+#include "tools/genc/process/launch.h"
+#include "tools/genc/process/preload.h"
+#include "tools/genc/support/clock.h"
+#include "tools/genc/support/fail.h"
+#include "tools/genc/support/folder.h"
+#include "tools/genc/support/units.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Tells the library where snapshots go. It reads a pattern, and trims blanks off its ends. */
+static bool announce_folder(const char *absolute)
+{
+    static const char variable[] = "GENC_SNAPSHOT_DIR";
+    char *pattern = XNEWVEC(char, 2 * strlen(absolute) + sizeof "/"), *end = pattern;
+    for (const char *at = absolute; *at; *end++ = *at++)
+        if (*at == '%')
+            *end++ = '%';
+    memcpy(end, "/", sizeof "/");
+    bool fits = options_set(variable, pattern);
+    if (fits)
+        setenv(variable, pattern, true);
+    else
+        errno = ENAMETOOLONG;
+    free(pattern);
+    return fits;
+}
+
+/* The snapshots go in `inner`, whose name only those who know it can find in `outer`. So a program
+ * that starts as root and drops its privileges can still write there, and nobody else can. */
+static struct {
+    char *outer, *inner;
+} scratch;
+
+static void remove_scratch(void)
+{
+    if (scratch.inner) {
+        folder_empty(scratch.inner);
+        rmdir(scratch.inner);
+        rmdir(scratch.outer);
+    }
+    free(scratch.inner);
+    scratch.inner = NULL;
+}
+
+__attribute__((noreturn)) static void fail_in_scratch(const char *parent)
+{
+    fail("cannot make a folder in %s: %s; set TMPDIR to another", parent, strerror(errno));
+}
+
+static char *make_folder_in(const char *parent, mode_t mode_for_root)
+{
+    char *path = formatted("%s/genc-XXXXXX", parent);
+    if (!mkdtemp(path) || chmod(path, geteuid() == 0 ? mode_for_root : S_IRWXU) != 0)
+        fail_in_scratch(parent);
+    return path;
+}
+
+static void use_scratch(void)
+{
+    scratch.outer = make_folder_in(folder_for_scratch(), 0711);
+    scratch.inner = make_folder_in(scratch.outer, 01733);
+    atexit(remove_scratch);
+    if (!announce_folder(scratch.inner))
+        fail_in_scratch(folder_for_scratch());
+}
+
+void watch_keep_snapshots(const struct settings *settings)
+{
+    const char *folder = settings->snapshot_folder;
+    char *inside = formatted("%s/.", folder), *absolute = NULL;
+    if ((mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) || access(inside, W_OK) != 0 ||
+        !(absolute = realpath(folder, NULL)) || !announce_folder(absolute))
+        fail_usage("cannot keep snapshots in %s: %s", folder, strerror(errno));
+    free(absolute);
+    free(inside);
+}
+
+/* Says what the report misses. Returns whether the program itself was checked at its end. */
+static bool explain_gaps(const struct profile *profile, struct outcome outcome, const char *program)
+{
+    const struct snapshot_process *last = NULL;
+    ARRAY_EACH (process, profile->processes)
+        if (process->record.pid == (uint32_t)outcome.pid)
+            last = &process->record;
+    if (outcome.has_left_children)
+        notice("children of %s are still running, and are not in the report; see --linger",
+               program);
+    if (last && (last->cause == SNAPSHOT_AT_EXIT || last->cause == SNAPSHOT_AT_SIGNAL))
+        return true;
+
+    if (WIFSIGNALED(outcome.status))
+        notice("%s died of signal %d (%s) before it could be checked", program,
+               WTERMSIG(outcome.status), strsignal(WTERMSIG(outcome.status)));
+    else if (last && last->cause == SNAPSHOT_AT_EXEC)
+        notice("%s ran another program in its place, which was not checked: that one is static or "
+               "setuid, or its environment was cleared",
+               program);
+    else
+        notice("%s was not checked: it ran without genc, or could not write its snapshot", program);
+    return false;
+}
+
+/* A report that went to a file would otherwise pass unnoticed. */
+static void summarise(const struct settings *settings, const struct report *report)
+{
+    struct snapshot_amount lost = amount_lost(report->totals);
+    if (!report_has_findings(report)) {
+        if (isatty(STDERR_FILENO) && report->is_complete)
+            notice("no leaks found");
+    } else if (!publish_is_to_stderr(settings) && strcmp(settings->output, "-") != 0) {
+        notice("lost %s%s; see %s", units_amount((int64_t)lost.bytes, (int64_t)lost.blocks).text,
+               report->profile->bad_frees.count ? ", and made bad frees" : "", settings->output);
+    }
+}
+
+void watch_program(struct settings *settings)
+{
+    const char *program = settings->operands[0];
+    preload_arrange(program);
+    unsetenv("GENC_LEAKS");
+    if (settings->snapshot_folder)
+        watch_keep_snapshots(settings);
+    else
+        use_scratch();
+
+    uint64_t since_ns = settings->snapshot_folder ? clock_now_ns(CLOCK_REALTIME) : 0;
+    struct outcome outcome = launch_supervise(settings->operands, settings->linger_ns);
+    if (!outcome.has_started)
+        launch_imitate(outcome.status);
+    snapshots all = {0};
+    inputs_add_folder(&all, settings->snapshot_folder ?: scratch.inner, since_ns);
+    remove_scratch();
+    launch_release();
+    /* A reader of standard error that has gone must not cost the report or the status. */
+    signal(SIGPIPE, SIG_IGN);
+
+    struct profile *profile = inputs_to_profile(&all);
+    bool was_checked = explain_gaps(profile, outcome, program);
+    struct report report = report_build(profile, &settings->rules, settings->limit);
+    report.is_complete &= was_checked;
+    publish_report(settings, &report);
+    summarise(settings, &report);
+
+    /* A crash matters more than a leak, and a check that did not run must not pass for a clean one.
+     */
+    if (settings->error_exitcode && !WIFSIGNALED(outcome.status)) {
+        if (report.leaks.count)
+            exit(settings->error_exitcode);
+        if (!report.is_complete && outcome.status == 0)
+            exit(STATUS_CANNOT_CHECK);
+    }
+    launch_imitate(outcome.status);
+}

@@ -84,7 +84,7 @@ void *alloc_with_room(const struct alloc_request *request, size_t reserved_bytes
 {
     alloc_init();
     if (GENC_UNLIKELY(heap_lock_depth))
-        return rescue_alloc(request->bytes, request->alignment_bytes);
+        return reentry_alloc(request->bytes, request->alignment_bytes);
     if (GENC_UNLIKELY(options.collect_every_bytes))
         count_towards_forced_cycle(request->bytes);
     void *block = try_request(request, reserved_bytes);

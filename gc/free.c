@@ -54,7 +54,7 @@ static GENC_NOINLINE void free_generally(void *pointer)
     if (GENC_UNLIKELY(word_is_quarantined(word))) {
         quarantine_note_life(block, word, true);
         if (!heap_lock_depth)
-            orphans_note_owner(block);
+            handed_on_note_owner(block);
     }
     if (options.free == FREE_DEFER) {
         word_set_site(block.word, SITE_FREED);

@@ -7,7 +7,7 @@
 
 GENC_COLD void owner_report_misuse(const void *pointer, const char *call)
 {
-    if (heap_lock_depth || rescue_bytes(pointer))
+    if (heap_lock_depth || reentry_bytes(pointer))
         return;
     struct block block;
     const char *what = "a pointer that is not from malloc";

@@ -24,7 +24,7 @@ static size_t usable_bytes(struct block block)
 size_t alloc_usable_bytes(const void *pointer)
 {
     struct block block;
-    return block_find_exact(pointer, &block) ? usable_bytes(block) : rescue_bytes(pointer);
+    return block_find_exact(pointer, &block) ? usable_bytes(block) : reentry_bytes(pointer);
 }
 
 static bool small_slot_suits(size_t room_bytes, size_t bytes)
@@ -62,7 +62,7 @@ static GENC_COLD void *resize_misused(void *pointer, size_t bytes)
     owner_report_misuse(pointer, "realloc");
     size_t rest_bytes = block_find((uintptr_t)pointer, &block)
                             ? block.start + block.slot_bytes - (uintptr_t)pointer
-                            : rescue_bytes(pointer);
+                            : reentry_bytes(pointer);
     if (!rest_bytes) {
         errno = ENOMEM;
         return NULL;

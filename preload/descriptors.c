@@ -23,7 +23,7 @@ static int refuse(void)
 /* Judged after the call, since a stop just before it may have put a descriptor there. */
 static int unless_hidden(int number, int result)
 {
-    return result != -1 && kept_hides(number) ? refuse() : result;
+    return result != -1 && held_fd_hides(number) ? refuse() : result;
 }
 
 GENC_EXPORT int fstat(int number, struct stat *status)
@@ -54,8 +54,9 @@ DEFINE_OLD_FSTAT(__fxstat64) /* NOLINT(bugprone-reserved-identifier) */
         va_start(rest, command);                                                                   \
         void *argument = va_arg(rest, void *);                                                     \
         va_end(rest);                                                                              \
-        return kept_hides(number) ? refuse()                                                       \
-                                  : unless_hidden(number, NEXT(name)(number, command, argument));  \
+        return held_fd_hides(number)                                                               \
+                   ? refuse()                                                                      \
+                   : unless_hidden(number, NEXT(name)(number, command, argument));                 \
     }
 
 DEFINE_FCNTL(fcntl)
@@ -63,19 +64,19 @@ DEFINE_FCNTL(fcntl64)
 
 GENC_EXPORT int dup(int number)
 {
-    return kept_hides(number) ? refuse() : NEXT(dup)(number);
+    return held_fd_hides(number) ? refuse() : NEXT(dup)(number);
 }
 
 /* Closing no descriptor fails in the same way, and is still a cancellation point. */
 GENC_EXPORT int close(int number)
 {
-    return NEXT(close)(kept_hides(number) ? -1 : number);
+    return NEXT(close)(held_fd_hides(number) ? -1 : number);
 }
 
 /* The log's descriptor, if it is among these, or else 0. */
 static unsigned log_among(unsigned first, unsigned last)
 {
-    long log = kept_log();
+    long log = held_fd_log();
     return log >= first && log <= last ? (unsigned)log : 0;
 }
 
@@ -132,7 +133,7 @@ static GENC_COLD bool lists_own_descriptors(DIR *folder)
 
 static bool is_hidden_entry(DIR *folder, const char *name)
 {
-    return kept_hides((int)text_scan_number(&name, 10)) && lists_own_descriptors(folder);
+    return held_fd_hides((int)text_scan_number(&name, 10)) && lists_own_descriptors(folder);
 }
 
 #define DEFINE_READDIR(name, entry_type)                                                           \

@@ -62,7 +62,7 @@ static void in_parent(void)
 static void in_child(void)
 {
     world_init();
-    kept_drop_all();
+    held_fd_drop_all();
     client_after_fork();
     triggers_after_fork();
     unlock(_IO_list_resetlock);

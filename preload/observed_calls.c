@@ -46,15 +46,15 @@ static long install(long number, const long arguments[6], bool strict, unsigned 
      * must one in strict mode, where reading the clock faults. */
     signal_mask request = SIGNALS_ONE(WORLD_SIGNAL);
     signal_mask before = 0;
-    bool is_unsafe = strict || !sandbox_program_grants(program, SYS_rt_sigreturn);
+    bool is_unsafe = strict || !seccomp_program_grants(program, SYS_rt_sigreturn);
     bool binds_all = flags & SECCOMP_FILTER_FLAG_TSYNC || __libc_single_threaded;
     bool goes_deaf = is_unsafe && binds_all && !world_go_deaf();
     bool blocks = is_unsafe &&
                   sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &request, &before, sizeof request) == 0;
-    struct sandbox_filter *filter = sandbox_installing(program, flags & SECCOMP_FILTER_FLAG_TSYNC);
+    struct seccomp_filter *filter = seccomp_installing(program, flags & SECCOMP_FILTER_FLAG_TSYNC);
     long result = make(number, arguments);
     if (result < 0 || (result > 0 && !(flags & SECCOMP_FILTER_FLAG_NEW_LISTENER))) {
-        sandbox_refused(filter);
+        seccomp_refused(filter);
         if (blocks)
             signals_set_mask(before, NULL);
         if (goes_deaf)
@@ -92,11 +92,11 @@ static bool note_pages(long number, const long arguments[6])
             altered_note(start);
         return true;
     case SYS_mprotect:
-        pages_note_protection((int)arguments[2]);
+        touched_note_protection((int)arguments[2]);
         altered_note(start);
         return true;
     case SYS_pkey_mprotect:
-        pages_note_protection((int)arguments[2]);
+        touched_note_protection((int)arguments[2]);
         note_unseen(start, bytes);
         return true;
     case SYS_mlock:
@@ -146,7 +146,7 @@ static long watch(long number, const long arguments[6])
     return make(number, arguments);
 }
 
-bool watch_syscall(long number, const long arguments[6], long *result)
+bool observed_syscall(long number, const long arguments[6], long *result)
 {
     confinement_note(number, arguments);
     if (note_pages(number, arguments))

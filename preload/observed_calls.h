@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 /* If this is such a call, makes it, stores what libc's `syscall` would return, and returns true. */
-bool watch_syscall(long number, const long arguments[6], long *result);
+bool observed_syscall(long number, const long arguments[6], long *result);

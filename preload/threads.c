@@ -17,7 +17,7 @@ static bool before_thread(void)
 {
     if (!__libc_single_threaded)
         return false;
-    kept_prepare();
+    held_fd_prepare();
     resume_prepare();
     return true;
 }

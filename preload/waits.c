@@ -146,7 +146,7 @@ static int set_argument_of(long number)
 long waits_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     struct call call = {number, {a, b, c, d, e, f}, 0};
-    if (watch_syscall(number, call.arguments, &call.result))
+    if (observed_syscall(number, call.arguments, &call.result))
         return call.result;
     sigset_t set;
     struct resume_hint hint;

@@ -75,7 +75,7 @@ static bool begin_marking(void)
     if (!mark_begin(!full) || !quarantine_begin(&outlook, &cycle.sweep.quarantine))
         return false;
     colour_begin(full, plan->tenure_age, cycle.sweep.quarantine.new_cohort);
-    orphans_begin(full);
+    handed_on_begin(full);
     hold_begin(&cycle.sweep.quarantine, full);
     cycle.result.before_bytes = heap_used_bytes();
     GENC_STORE(heap.is_marking, true);
@@ -92,7 +92,7 @@ static void mark_root(const struct root *root, void *unused)
 static const char *mark_roots(void)
 {
     struct roots_report report = {0};
-    orphans_mark();
+    handed_on_mark();
     const char *failure = client_visit_all_roots(mark_root, NULL, !cycle.sweep.full, &report);
     cycle.result.root_bytes = report.scanned_bytes;
     cycle.result.kept = report.hidden;
@@ -121,7 +121,7 @@ static bool finish_marking(void)
     if (cycle_has_managed_blocks && malloc_waits &&
         hold_shelter(cycle.sweep.quarantine.expiring) != MARK_DONE)
         return false;
-    orphans_end();
+    handed_on_end();
     client_before_sweep(&cycle.plan.facts);
     mark_end();
     GENC_STORE(heap.is_marking, false);

@@ -26,7 +26,7 @@ static uintptr_t area_get(void)
 }
 
 /* A block's size precedes it. */
-void *rescue_alloc(size_t bytes, size_t alignment_bytes)
+void *reentry_alloc(size_t bytes, size_t alignment_bytes)
 {
     uintptr_t start = area_get();
     if (!start || bytes >= AREA_BYTES || alignment_bytes >= AREA_BYTES)
@@ -41,7 +41,7 @@ void *rescue_alloc(size_t bytes, size_t alignment_bytes)
     return block;
 }
 
-size_t rescue_bytes(const void *pointer)
+size_t reentry_bytes(const void *pointer)
 {
     uintptr_t start = GENC_LOAD(area);
     bool inside = start && range_holds((struct range){start + GRANULE_BYTES, start + AREA_BYTES},

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* Zeroed, or NULL. Takes no lock. */
-void *rescue_alloc(size_t bytes, size_t alignment_bytes);
+void *reentry_alloc(size_t bytes, size_t alignment_bytes);
 
-/* The size of a block from rescue_alloc; 0 for any other pointer. */
-size_t rescue_bytes(const void *pointer);
+/* The size of a block from reentry_alloc; 0 for any other pointer. */
+size_t reentry_bytes(const void *pointer);

@@ -55,9 +55,9 @@ static void survey(struct findings *findings, enum snapshot_cause cause)
     arena_lock_heap();
     /* Sampling is meant to cost next to nothing, at the end too. */
     if (ledger.stacks == STACKS_SAMPLED && cause_is_an_end(cause))
-        reach_skim(&tally);
+        classify_skim(&tally);
     else
-        findings->failure = reach_trace(&tally);
+        findings->failure = classify_trace(&tally);
     arena_unlock_heap();
     tally_finish(&tally);
     findings->lost = tally.lost;

@@ -116,7 +116,7 @@ static bool settle(void)
     return status == MARK_DONE;
 }
 
-bool reach_live(bool full, bool compacts)
+bool dependent_mark_live(bool full, bool compacts)
 {
     reach.full = full;
     reach.compacts = compacts;
@@ -127,7 +127,7 @@ bool reach_live(bool full, bool compacts)
 }
 
 /* The queue is scanned as it stands. Draining as it goes keeps the stack small and in the cache. */
-bool reach_finalizable(void)
+bool dependent_mark_finalizable(void)
 {
     enum { BATCH_WATCHES = 1024 };
     const struct watch_table *table = &watch_tables[WATCH_READY];

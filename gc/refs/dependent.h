@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 /* Completes the marks of what is strongly or softly reachable. */
-bool reach_live(bool full, bool compacts);
+bool dependent_mark_live(bool full, bool compacts);
 
 /* Then marks from the finalizers that are queued. */
-bool reach_finalizable(void);
+bool dependent_mark_finalizable(void);

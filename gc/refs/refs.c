@@ -63,15 +63,15 @@ static void visit_kept(root_visitor *visit, void *context)
 
 static bool finish_marking(const struct cycle_facts *facts)
 {
-    if (!cycle.roots_were_read || !reach_live(facts->full, cycle.compacts))
+    if (!cycle.roots_were_read || !dependent_mark_live(facts->full, cycle.compacts))
         return false;
     ready_drop_started(facts->full);
     finalizer_sift(facts->full);
     /* With no finalizer due the marks are final, and sifting does step 3 too. */
     if (watch_tables[WATCH_READY].count) {
         reference_clear_weak(facts->full);
-        map_remove_dead_keys(facts->full);
-        if (!reach_finalizable())
+        weak_map_remove_dead_keys(facts->full);
+        if (!dependent_mark_finalizable())
             return false;
     }
     if (cycle.compacts)
@@ -86,7 +86,7 @@ static void before_sweep(const struct cycle_facts *facts)
     if (cycle.compacts)
         cycle.has_moved = compact_move();
     reference_sift(facts->full);
-    map_sift(facts->full);
+    weak_map_sift(facts->full);
     handle_sift(facts->full, cycle.compacts);
     ready_age();
     outside_sift(facts->full);
@@ -117,7 +117,7 @@ static void released(struct block block, enum release_cause cause)
         if (kind <= WATCH_PHANTOM)
             reference_end(watch);
         else if (kind == WATCH_ENTRY)
-            map_end(watch);
+            weak_map_end(watch);
         else if (kind == WATCH_HANDLE)
             handle_end(watch);
         else if (kind == WATCH_OUTSIDE)

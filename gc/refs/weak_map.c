@@ -48,7 +48,7 @@ static void remove_entry(const struct map_entry *entry)
         remove_at(find(entry->map, entry->key));
 }
 
-void map_remove_dead_keys(bool full)
+void weak_map_remove_dead_keys(bool full)
 {
     FOR_EACH_WATCH (watch, WATCH_ENTRY, full)
         if (!fate_is_marked(watch->target))
@@ -65,12 +65,12 @@ static enum fate judge(struct watch *watch)
     return FATE_GONE;
 }
 
-void map_sift(bool full)
+void weak_map_sift(bool full)
 {
     watch_sift(WATCH_ENTRY, full, judge);
 }
 
-void map_end(struct watch *watch)
+void weak_map_end(struct watch *watch)
 {
     remove_entry(watch->owner);
     watch_remove(watch);

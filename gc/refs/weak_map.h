@@ -5,9 +5,9 @@
 #include "gc/refs/watch.h"
 
 /* World stopped. Removes the entries of unmarked keys, before finalizers bring any back. */
-void map_remove_dead_keys(bool full);
+void weak_map_remove_dead_keys(bool full);
 
-void map_sift(bool full);
+void weak_map_sift(bool full);
 
 /* The key is being freed. */
-void map_end(struct watch *watch);
+void weak_map_end(struct watch *watch);

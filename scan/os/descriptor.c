@@ -123,7 +123,7 @@ static GENC_NOINLINE bool run_helper(struct helper helper)
     _Alignas(16) char stack[64 * KIB];
     int flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_VFORK |
                 (helper.table == TABLE_EMPTY ? CLONE_FILES : 0);
-    if (!sandbox_allows(SYS_clone, flags))
+    if (!seccomp_allows(SYS_clone, flags))
         return false;
     int tid = clone(helper_main, stack + sizeof stack, flags, &helper);
     long pid = sys_call(SYS_getpid);
@@ -135,7 +135,7 @@ static GENC_NOINLINE bool run_helper(struct helper helper)
 /* An empty table is better than a copy, which keeps the program's files open meanwhile. */
 static bool run_apart(void (*work)(void *argument), void *argument)
 {
-    return (sandbox_allows(CLOSE_RANGE_CALL, 0) &&
+    return (seccomp_allows(CLOSE_RANGE_CALL, 0) &&
             run_helper((struct helper){work, argument, TABLE_EMPTY, false})) ||
            run_helper((struct helper){work, argument, TABLE_WITH_ROOM, false});
 }

@@ -11,13 +11,13 @@
 enum {
     /* Higher numbers would slow down fork and every listing of the table. */
     HIGH_LIMIT = 1024,
-    HIGH_NUMBERS = 2 * (KEPT_COUNT + 1),
+    HIGH_NUMBERS = 2 * (HELD_FD_COUNT + 1),
     /* A held descriptor carries this as its F_SETSIG signal, which glibc lets no program use. */
     OWN_MARK = 33,
 };
 
 /* The log's slot follows the others. */
-enum { KEPT_LOG = KEPT_COUNT, SLOT_COUNT };
+enum { HELD_FD_LOG = HELD_FD_COUNT, SLOT_COUNT };
 
 static struct slot {
     enum {
@@ -49,10 +49,10 @@ static void drop(size_t which)
     slots[which].state = SLOT_EMPTY;
 }
 
-void kept_drop_all(void)
+void held_fd_drop_all(void)
 {
     is_holding = false;
-    for (enum kept which = 0; which < KEPT_COUNT; which++)
+    for (enum held_fd which = 0; which < HELD_FD_COUNT; which++)
         drop(which);
 }
 
@@ -68,7 +68,7 @@ static bool raise_limit(struct rlimit *limit)
     if (!read_limit(limit))
         return false;
     struct rlimit raised = {limit->rlim_cur + HIGH_NUMBERS, limit->rlim_max};
-    return limit->rlim_cur <= HIGH_LIMIT && sandbox_allows(SYS_prlimit64, 0) &&
+    return limit->rlim_cur <= HIGH_LIMIT && seccomp_allows(SYS_prlimit64, 0) &&
            sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, &raised, NULL) == 0;
 }
 
@@ -77,7 +77,7 @@ static void restore_limit(const struct rlimit *limit)
     sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, limit, NULL);
 }
 
-static long open_even_if_full(kept_opener *opener, const char *path)
+static long open_even_if_full(held_fd_opener *opener, const char *path)
 {
     struct rlimit limit;
     long opened = opener(path);
@@ -131,7 +131,7 @@ static long hold_high(size_t which, long high)
 }
 
 /* Moves a brief descriptor to a high number. On failure it is closed. */
-static long move_high(enum kept which)
+static long move_high(enum held_fd which)
 {
     long high = hold_high(which, copy_high(slots[which].number));
     if (high < 0)
@@ -139,34 +139,34 @@ static long move_high(enum kept which)
     return high;
 }
 
-bool kept_open_log(kept_opener *opener, const char *path)
+bool held_fd_open_log(held_fd_opener *opener, const char *path)
 {
     long opened = opener(path);
     /* In a full table, the new one takes the number of the old. */
-    if (opened == -EMFILE && kept_log() >= 0 && !kept_log_is_beyond_limit()) {
-        drop(KEPT_LOG);
-        return hold_high(KEPT_LOG, opener(path)) >= 0;
+    if (opened == -EMFILE && held_fd_log() >= 0 && !held_fd_log_is_beyond_limit()) {
+        drop(HELD_FD_LOG);
+        return hold_high(HELD_FD_LOG, opener(path)) >= 0;
     }
     if (opened < 0)
         return false;
     long high = copy_high(opened);
     sys_call(SYS_close, opened);
-    return hold_high(KEPT_LOG, high) >= 0;
+    return hold_high(HELD_FD_LOG, high) >= 0;
 }
 
-long kept_log(void)
+long held_fd_log(void)
 {
-    struct slot slot = slots[KEPT_LOG];
+    struct slot slot = slots[HELD_FD_LOG];
     return is_ours(&slot) ? slot.number : -EBADF;
 }
 
-bool kept_log_is_beyond_limit(void)
+bool held_fd_log_is_beyond_limit(void)
 {
     struct rlimit limit;
-    return read_limit(&limit) && (rlim_t)slots[KEPT_LOG].number >= limit.rlim_cur;
+    return read_limit(&limit) && (rlim_t)slots[HELD_FD_LOG].number >= limit.rlim_cur;
 }
 
-long kept_get(enum kept which, kept_opener *opener, const char *path)
+long held_fd_get(enum held_fd which, held_fd_opener *opener, const char *path)
 {
     const struct slot *slot = &slots[which];
     /* The owner is compared by the kernel's identity, which also tells pid namespaces apart. */
@@ -182,9 +182,9 @@ long kept_get(enum kept which, kept_opener *opener, const char *path)
     return opened < 0 ? opened : fill(which, (struct slot){SLOT_BRIEF, (int)opened});
 }
 
-long kept_read(enum kept which, const char *path, struct own_buffer *text)
+long held_fd_read(enum held_fd which, const char *path, struct own_buffer *text)
 {
-    long descriptor = kept_get(which, descriptor_open, path);
+    long descriptor = held_fd_get(which, descriptor_open, path);
     long length = descriptor < 0 ? descriptor : descriptor_read_open(descriptor, text);
     if (length > 0 && is_ours(&slots[which]))
         return length;
@@ -194,9 +194,9 @@ long kept_read(enum kept which, const char *path, struct own_buffer *text)
     return descriptor_read(path, text);
 }
 
-long kept_hold(enum kept which, kept_opener *opener, const char *path)
+long held_fd_hold(enum held_fd which, held_fd_opener *opener, const char *path)
 {
-    long descriptor = kept_get(which, opener, path);
+    long descriptor = held_fd_get(which, opener, path);
     if (descriptor >= 0 && slots[which].state == SLOT_BRIEF)
         descriptor = move_high(which);
     is_holding = descriptor >= 0;
@@ -205,22 +205,22 @@ long kept_hold(enum kept which, kept_opener *opener, const char *path)
 
 static bool any_is_open(void)
 {
-    for (size_t i = 0; i < KEPT_COUNT; i++)
+    for (size_t i = 0; i < HELD_FD_COUNT; i++)
         if (slots[i].state != SLOT_EMPTY)
             return true;
     return false;
 }
 
-bool kept_let_go(void)
+bool held_fd_let_go(void)
 {
     is_holding = false;
     return any_is_open();
 }
 
-void kept_settle(void)
+void held_fd_settle(void)
 {
     bool closes_all = !is_holding && any_is_open() && descriptor_is_alone();
-    for (enum kept which = 0; which < KEPT_COUNT; which++) {
+    for (enum held_fd which = 0; which < HELD_FD_COUNT; which++) {
         bool brief = slots[which].state == SLOT_BRIEF;
         if (brief && is_holding)
             move_high(which);
@@ -229,7 +229,7 @@ void kept_settle(void)
     }
 }
 
-bool kept_is_at(int number)
+bool held_fd_is_at(int number)
 {
     for (size_t i = 0; i < SLOT_COUNT; i++)
         if (slots[i].state != SLOT_EMPTY && slots[i].number == number)
@@ -244,7 +244,7 @@ static bool is_ours_or_closed(int number)
     return is_marked(number) || sys_call(SYS_fcntl, number, F_GETFD) == -EBADF || is_marked(number);
 }
 
-bool kept_hides(int number)
+bool held_fd_hides(int number)
 {
     for (size_t i = 0; number && i < SLOT_COUNT; i++)
         if (GENC_LOAD(last_held_numbers[i]) == number)
@@ -252,7 +252,7 @@ bool kept_hides(int number)
     return false;
 }
 
-void kept_prepare(void)
+void held_fd_prepare(void)
 {
     long low = descriptor_count_threads() == 1 ? descriptor_open("/") : -1;
     if (low < 0)

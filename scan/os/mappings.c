@@ -41,7 +41,7 @@ static struct mapping parse(const char *line)
 bool mappings_read_text(struct own_buffer *text)
 {
     /* "self" is empty once the main thread has exited. */
-    return kept_read(KEPT_MAPS, "/proc/thread-self/maps", text) > 0;
+    return held_fd_read(HELD_FD_MAPS, "/proc/thread-self/maps", text) > 0;
 }
 
 static size_t load(void)

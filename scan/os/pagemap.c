@@ -29,7 +29,7 @@ enum { BATCH = 256 };
 
 long pagemap_descriptor(void)
 {
-    return kept_get(KEPT_PAGEMAP, descriptor_open, "/proc/thread-self/pagemap");
+    return held_fd_get(HELD_FD_PAGEMAP, descriptor_open, "/proc/thread-self/pagemap");
 }
 
 static struct scan_request request_for(struct range range, struct pagemap_query query)
@@ -91,7 +91,7 @@ static uintptr_t read_entries(long pagemap, struct range range, bool with_files,
         long got = sys_call(SYS_pread64, pagemap, entries, count * sizeof *entries,
                             range.start / PAGE_BYTES * sizeof *entries);
         /* A running thread may have put another file at that number. */
-        if (got <= 0 || !kept_is_at((int)pagemap))
+        if (got <= 0 || !held_fd_is_at((int)pagemap))
             break;
         for (size_t i = 0; i < (size_t)got / sizeof *entries; i++, range.start += PAGE_BYTES)
             if (entries[i] & (ENTRY_PRESENT | ENTRY_SWAPPED) &&

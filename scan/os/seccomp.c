@@ -14,15 +14,15 @@
     (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SYSVSEM | CLONE_SIGHAND | CLONE_THREAD |            \
      CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID)
 
-struct sandbox_filter {
-    struct sandbox_filter *older;
+struct seccomp_filter {
+    struct seccomp_filter *older;
     bool refused;
     size_t installer; /* the thread_token of the only thread that it binds at first; 0 for all */
     size_t count;     /* 0 for strict mode */
     struct sock_filter code[];
 };
 
-static struct sandbox_filter *newest;
+static struct seccomp_filter *newest;
 static size_t filter_count;
 static size_t token_count;
 static GENC_THREAD_LOCAL size_t thread_token;
@@ -43,7 +43,7 @@ static bool action_grants(uint32_t action)
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
-static uint32_t filter_action(const struct sandbox_filter *filter, long number,
+static uint32_t filter_action(const struct seccomp_filter *filter, long number,
                               const long arguments[6])
 {
     if (!filter->count)
@@ -53,42 +53,42 @@ static uint32_t filter_action(const struct sandbox_filter *filter, long number,
     return code_action(filter->code, filter->count, number, arguments);
 }
 
-static bool filter_allows(const struct sandbox_filter *filter, long number, const long arguments[6])
+static bool filter_allows(const struct seccomp_filter *filter, long number, const long arguments[6])
 {
     uint32_t action = filter_action(filter, number, arguments);
     /* A call that only fails is safe, and its own errno says the most. */
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG || action == SECCOMP_RET_ERRNO;
 }
 
-static const struct sandbox_filter *in_force(const struct sandbox_filter *filter)
+static const struct seccomp_filter *in_force(const struct seccomp_filter *filter)
 {
     while (filter && GENC_LOAD(filter->refused))
         filter = filter->older;
     return filter;
 }
 
-static const struct sandbox_filter *first_in_force(void)
+static const struct seccomp_filter *first_in_force(void)
 {
     return in_force(__atomic_load_n(&newest, __ATOMIC_ACQUIRE));
 }
 
-bool sandbox_grants(long number, const long arguments[6])
+bool seccomp_grants(long number, const long arguments[6])
 {
-    for (const struct sandbox_filter *filter = first_in_force(); filter;
+    for (const struct seccomp_filter *filter = first_in_force(); filter;
          filter = in_force(filter->older))
         if (!action_grants(filter_action(filter, number, arguments)))
             return false;
     return true;
 }
 
-bool sandbox_program_grants(const struct sock_fprog *program, long number)
+bool seccomp_program_grants(const struct sock_fprog *program, long number)
 {
     return action_grants(code_action(program->filter, program->len, number, (const long[6]){0}));
 }
 
 /* A thread's filter passes to the threads that it starts. Which those are is not known, but there
  * are none if it may not clone, and the kernel can say that a thread has no filter at all. */
-static bool may_bind_this_thread(const struct sandbox_filter *filter)
+static bool may_bind_this_thread(const struct seccomp_filter *filter)
 {
     static const long ask[6] = {PR_GET_SECCOMP};
     static const long thread[6] = {THREAD_FLAGS};
@@ -104,7 +104,7 @@ static bool may_bind_this_thread(const struct sandbox_filter *filter)
 
 static bool vetoes(long number, const long arguments[6])
 {
-    for (const struct sandbox_filter *filter = first_in_force(); filter;
+    for (const struct seccomp_filter *filter = first_in_force(); filter;
          filter = in_force(filter->older))
         if (!filter_allows(filter, number, arguments) && may_bind_this_thread(filter))
             return true;
@@ -138,19 +138,19 @@ static bool under_unreadable_filter(void)
     return found;
 }
 
-bool sandbox_allows(long number, long first_argument)
+bool seccomp_allows(long number, long first_argument)
 {
     if (vetoes(number, (const long[6]){first_argument}))
         return false;
     return !under_unreadable_filter() || (number == SYS_clone && descriptor_has_threads());
 }
 
-struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool all_threads)
+struct seccomp_filter *seccomp_installing(const struct sock_fprog *program, bool all_threads)
 {
     under_unreadable_filter();
     size_t count = program ? program->len : 0;
     size_t code_bytes = count * sizeof(struct sock_filter);
-    struct sandbox_filter *filter = own_map(sizeof *filter + code_bytes);
+    struct seccomp_filter *filter = own_map(sizeof *filter + code_bytes);
     if (!filter) {
         GENC_STORE(unreadable, true);
         return NULL;
@@ -171,7 +171,7 @@ struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool
     return filter;
 }
 
-void sandbox_refused(struct sandbox_filter *filter)
+void seccomp_refused(struct seccomp_filter *filter)
 {
     if (!filter)
         return;

@@ -12,15 +12,15 @@
 /* Whether this thread may make an optional call, such as userfaultfd, mincore or process_vm_readv,
  * with this first argument. Costs one cheap system call. Under an unreadable filter the answer is
  * no, except for cloning a thread in a process that already has several. */
-bool sandbox_allows(long number, long first_argument);
+bool seccomp_allows(long number, long first_argument);
 
 /* Whether every filter that was copied, whichever thread it binds, lets this call succeed. */
-bool sandbox_grants(long number, const long arguments[6]);
+bool seccomp_grants(long number, const long arguments[6]);
 
 /* The same of a filter that is yet to be installed, for a call without arguments. */
-bool sandbox_program_grants(const struct sock_fprog *program, long number);
+bool seccomp_program_grants(const struct sock_fprog *program, long number);
 
 /* Brackets the program's request for a filter; a NULL `program` stands for strict mode.
  * Any thread. */
-struct sandbox_filter *sandbox_installing(const struct sock_fprog *program, bool all_threads);
-void sandbox_refused(struct sandbox_filter *filter);
+struct seccomp_filter *seccomp_installing(const struct sock_fprog *program, bool all_threads);
+void seccomp_refused(struct seccomp_filter *filter);

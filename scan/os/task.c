@@ -124,5 +124,5 @@ size_t task_count(void)
     if (count > 0)
         return (size_t)count;
     /* Without /proc: this changes nothing, and succeeds only in a process with one thread. */
-    return sandbox_allows(SYS_unshare, CLONE_THREAD) && sys_call(SYS_unshare, CLONE_THREAD) == 0;
+    return seccomp_allows(SYS_unshare, CLONE_THREAD) && sys_call(SYS_unshare, CLONE_THREAD) == 0;
 }

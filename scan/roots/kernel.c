@@ -46,7 +46,7 @@ static bool add(struct numbers *numbers, uint64_t number)
 /* A number from /proc/self/status, or a negative errno. */
 static long status_number(const char *label)
 {
-    long length = kept_read(KEPT_STATUS, "/proc/thread-self/status", &text);
+    long length = held_fd_read(HELD_FD_STATUS, "/proc/thread-self/status", &text);
     const char *value = length > 0 ? text_field(text.data, label) : NULL;
     if (!value && descriptor_read("/proc/thread-self/status", &text) > 0)
         value = text_field(text.data, label); /* The kept file is that of an exited main thread. */
@@ -75,7 +75,7 @@ static bool name_descriptors(void)
     named.count = descriptor_list("/proc/thread-self/fd", &named.list);
     for (long i = 0; i < named.count; i++) {
         int number = ((int *)named.list.data)[i];
-        if (!kept_is_at(number) && !name_descriptor(number))
+        if (!held_fd_is_at(number) && !name_descriptor(number))
             return false;
     }
     named.epoll = epolls.count > 0;
@@ -95,12 +95,12 @@ static bool question_descriptors(void)
 {
     long exact_count = count_descriptors();
     long count = exact_count ? exact_count : named.count;
-    if (count <= FEW_DESCRIPTORS || !(named.epoll || sandbox_allows(SYS_epoll_wait, 0)))
+    if (count <= FEW_DESCRIPTORS || !(named.epoll || seccomp_allows(SYS_epoll_wait, 0)))
         return false;
     long table_size = status_number("FDSize:");
     if (table_size <= 0 || table_size > SPARSEST_TABLE * count)
         return false;
-    bool rings = sandbox_allows(SYS_io_uring_enter, 0);
+    bool rings = seccomp_allows(SYS_io_uring_enter, 0);
     long unseen = exact_count ? exact_count : table_size;
     epolls.count = 0;
     for (long number = 0; number < table_size && unseen; number++) {

@@ -62,7 +62,7 @@ bool memory_prepare(void)
         reach.careful = (world_is_stopped() ? kernel_survey() : kernel_last_survey())->userfault;
     } else {
         reach.tid = sys_call(SYS_gettid);
-        reach.way = sandbox_allows(SYS_process_vm_readv, reach.tid) ? REACH_BY_KERNEL : REACH_NONE;
+        reach.way = seccomp_allows(SYS_process_vm_readv, reach.tid) ? REACH_BY_KERNEL : REACH_NONE;
         reach.careful = kernel_last_survey()->userfault;
     }
     reach.veiled = world_is_stopped() && heap_is_veiled();
@@ -87,14 +87,14 @@ void memory_release(void)
     reach.way = REACH_UNDECIDED;
     mappings_forget();
     kernel_forget();
-    kept_settle();
+    held_fd_settle();
 }
 
 /* A page that faults although its mapping is accessible holds nothing: it is a guard, or lies
  * beyond the end of its file. */
 static GENC_COLD bool unveil(uintptr_t page, struct reading *reading)
 {
-    static struct lock table_lock; /* The table may have to be read again, on any crew helper. */
+    static struct lock table_lock; /* The table may have to be read again, on any helper. */
     size_t count = 0;
     lock_acquire(&table_lock);
     bool listed = mappings_all(&count);

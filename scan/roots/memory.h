@@ -16,7 +16,7 @@ enum { VIEW_OVERLAP_BYTES = 7 };
 
 typedef void view_visitor(const struct view *view, void *context);
 
-/* Inside world_enter, whether or not the world is stopped; also on crew helpers. Visits all of
+/* Inside world_enter, whether or not the world is stopped; also on helpers. Visits all of
  * `range` that may hold anything but zeros, pages that the program protected included. Cheap for
  * a few pages; skips untouched pages of a long range.
  * False means that some contents could not be read. */
@@ -26,7 +26,7 @@ bool memory_visit(struct range range, view_visitor *visit, void *context);
  */
 struct range memory_trim(struct range range);
 
-/* Inside world_enter, and before crew helpers start. True if no thread of the program runs and
+/* Inside world_enter, and before helpers start. True if no thread of the program runs and
  * memory can be read in place. The first memory_visit calls it too. */
 bool memory_prepare(void);
 

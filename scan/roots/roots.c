@@ -124,8 +124,8 @@ static void visit_between_gaps(struct visit *visit, struct range range,
         const struct region *gap = NULL;
         visit->piece = regions_split(&gaps, range, &gap);
         struct range pages = range_pages(visit->piece);
-        if (!gap && !(mapping ? pages_shared(visit->pagemap, mapping, pages, report_pages, visit)
-                              : pages_private(visit->pagemap, pages, report_pages, visit)))
+        if (!gap && !(mapping ? touched_shared(visit->pagemap, mapping, pages, report_pages, visit)
+                              : touched_private(visit->pagemap, pages, report_pages, visit)))
             visit->failure = "the written pages of a mapping could not be found";
     }
 }
@@ -136,7 +136,7 @@ static void visit_mappings(struct visit *visit)
     const struct mapping *mapping = mappings_all(&count);
     struct range private = {0};
     for (; count--; mapping++) {
-        bool device = pages_are_device(mapping);
+        bool device = touched_is_device(mapping);
         if (!mapping->shared && !device) {
             private = (struct range){private.end ? private.start : mapping->range.start,
                                      mapping->range.end};
@@ -322,7 +322,7 @@ static void glance_at(struct visit *visit, enum root_kind kind, pid_t tid, struc
     visit->root = (struct root){.kind = kind, .tid = tid, .name = ""};
     visit->piece = range;
     if (range.start < range.end && range_bytes(range) < GLANCE_BYTES)
-        pages_resident(range_pages(range), glance_at_pages, visit);
+        touched_resident(range_pages(range), glance_at_pages, visit);
 }
 
 void roots_glance(const struct range *data, size_t data_count, root_visitor *visit, void *context)

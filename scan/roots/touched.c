@@ -27,17 +27,17 @@ enum { ADVICE_POPULATE_READ = 22 };
 
 static bool write_withdrawn;
 
-void pages_note_protection(int protection)
+void touched_note_protection(int protection)
 {
     if (!(protection & PROT_WRITE))
         GENC_STORE(write_withdrawn, true);
 }
 
-uintptr_t pages_resident(struct range range, range_visitor *visit, void *context)
+uintptr_t touched_resident(struct range range, range_visitor *visit, void *context)
 {
     struct runs runs = {.visit = visit, .context = context};
     unsigned char resident[4096] = {0};
-    bool allowed = sandbox_allows(SYS_mincore, (long)range.start);
+    bool allowed = seccomp_allows(SYS_mincore, (long)range.start);
     while (allowed && range.start < range.end) {
         size_t count = GENC_MIN(range_bytes(range) / PAGE_BYTES, sizeof resident);
         if (sys_call(SYS_mincore, range.start, count * PAGE_BYTES, resident) < 0)
@@ -55,7 +55,7 @@ static bool private_by_usage(const struct mapping_usage *usage, struct range ran
                              range_visitor *visit, void *context)
 {
     if (!usage->swapped_bytes)
-        range.start = pages_resident(range, visit, context);
+        range.start = touched_resident(range, visit, context);
     if (!range_bytes(range))
         return true;
     if (usage->userfault || range_bytes(range) > usage->anonymous_bytes + BLIND_PRIVATE_BYTES)
@@ -81,7 +81,7 @@ static bool private_in_mapping(long pagemap, const struct mapping *mapping, stru
     return pagemap_touched(pagemap, range, false, visit, context) == range.end;
 }
 
-bool pages_private(long pagemap, struct range range, range_visitor *visit, void *context)
+bool touched_private(long pagemap, struct range range, range_visitor *visit, void *context)
 {
     /* As a rule, one call covers all the mappings. */
     if (pagemap >= 0 && !kernel_survey()->userfault)
@@ -107,7 +107,7 @@ static bool is_named_as_memory(const struct mapping *mapping)
     return false;
 }
 
-bool pages_are_device(const struct mapping *mapping)
+bool touched_is_device(const struct mapping *mapping)
 {
     static const char names[][8] = {"/dev/", "/sys/", "/proc/", "/[aio]", "/dmabuf", "[vvar"};
     bool device = mapping->inode && mapping->name[0] != '/';
@@ -176,7 +176,7 @@ static void visit_mapped(struct range mapped, void *context)
     struct shared_walk *walk = context;
     struct range absent = {walk->done, mapped.start};
     if (walk->absent == ABSENT_CACHED && range_bytes(absent))
-        absent.start = pages_resident(absent, borrow, walk);
+        absent.start = touched_resident(absent, borrow, walk);
     if (walk->absent != ABSENT_NONE && walk->may_read_blindly)
         borrow(absent, walk);
     if (range_bytes(mapped))
@@ -193,8 +193,8 @@ static bool swap_is_used(void)
     return !first_end || first_end[1];
 }
 
-bool pages_shared(long pagemap, const struct mapping *mapping, struct range range,
-                  range_visitor *visit, void *context)
+bool touched_shared(long pagemap, const struct mapping *mapping, struct range range,
+                    range_visitor *visit, void *context)
 {
     bool small = range_bytes(mapping->range) <= BLIND_SHARED_BYTES;
     bool in_memory = is_backed_by_memory(mapping);
@@ -217,7 +217,7 @@ bool pages_shared(long pagemap, const struct mapping *mapping, struct range rang
     if (pagemap < 0) {
         /* Which pages are mapped is unknown, so none may be unmapped again. */
         if (walk.absent == ABSENT_CACHED)
-            range.start = pages_resident(range, visit, context);
+            range.start = touched_resident(range, visit, context);
         if (small && range_bytes(range))
             visit(range, context);
         return small || !range_bytes(range);

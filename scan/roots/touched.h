@@ -4,19 +4,19 @@
 #include "scan/os/mappings.h"
 
 /* Reading a device's memory can have effects, and the program keeps no pointers there. */
-bool pages_are_device(const struct mapping *mapping);
+bool touched_is_device(const struct mapping *mapping);
 
 /* Both visit runs of whole pages, in order, and return false when they cannot tell. */
 
 /* `range` is page-aligned, and covers only private mappings and gaps. `pagemap` may be negative. */
-bool pages_private(long pagemap, struct range range, range_visitor *visit, void *context);
+bool touched_private(long pagemap, struct range range, range_visitor *visit, void *context);
 
 /* `range` is a page-aligned part of the shared `mapping`. */
-bool pages_shared(long pagemap, const struct mapping *mapping, struct range range,
-                  range_visitor *visit, void *context);
+bool touched_shared(long pagemap, const struct mapping *mapping, struct range range,
+                    range_visitor *visit, void *context);
 
 /* Visits the runs of the page-aligned `range` that are in memory. Returns how far it got. */
-uintptr_t pages_resident(struct range range, range_visitor *visit, void *context);
+uintptr_t touched_resident(struct range range, range_visitor *visit, void *context);
 
 /* Any thread. The program is giving this protection to some pages. */
-void pages_note_protection(int protection);
+void touched_note_protection(int protection);

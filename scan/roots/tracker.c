@@ -42,7 +42,7 @@ static long pagemap, userfault;
 static long open_userfault(const char *unused)
 {
     (void)unused;
-    if (!sandbox_allows(SYS_userfaultfd, USERFAULT_FLAGS))
+    if (!seccomp_allows(SYS_userfaultfd, USERFAULT_FLAGS))
         return -EPERM;
     long descriptor = sys_call(SYS_userfaultfd, USERFAULT_FLAGS);
     struct uffdio_api api = {.api = UFFD_API,
@@ -140,7 +140,7 @@ static const char *start(void)
     pagemap = pagemap_descriptor();
     if (pagemap < 0)
         return "the page map cannot be opened";
-    userfault = kept_hold(KEPT_USERFAULT, open_userfault, NULL);
+    userfault = held_fd_hold(HELD_FD_USERFAULT, open_userfault, NULL);
     if (userfault == -ENOSYS || userfault == -EINVAL)
         return ruled_out = "the kernel lacks it";
     if (userfault == -EPERM || userfault == -EACCES)
@@ -157,11 +157,11 @@ static bool withdraw(void)
     ready = false;
     /* Closing would do, but it must wait, and the child of a raw fork may hold a copy. */
     struct uffdio_range heap = kernel_range(window_heap_used());
-    long descriptor = registered ? kept_get(KEPT_USERFAULT, NULL, NULL) : -1;
+    long descriptor = registered ? held_fd_get(HELD_FD_USERFAULT, NULL, NULL) : -1;
     if (descriptor >= 0)
         sys_call(SYS_ioctl, descriptor, UFFDIO_UNREGISTER, &heap);
     registered = false;
-    return kept_let_go();
+    return held_fd_let_go();
 }
 
 bool tracker_ready(void)

@@ -139,7 +139,7 @@ static void finish_sections(const struct walk *walk, const struct escape *escape
 {
     signal_mask handler_mask = 0;
     if (!walk->context || walk->loses_argument || !escape_can_resume(walk->context) ||
-        !sandbox_grants(SYS_rt_sigreturn, (const long[6]){0}) ||
+        !seccomp_grants(SYS_rt_sigreturn, (const long[6]){0}) ||
         !signals_set_mask(WORLD_DEFERRABLE, &handler_mask))
         return;
     pending.escape = *escape;

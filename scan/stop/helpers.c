@@ -27,9 +27,9 @@ struct helper {
     pid_t running; /* the kernel zeroes it when the helper ends */
 };
 
-static struct helper helpers[CREW_MAX];
+static struct helper helpers[MARKERS_MAX];
 static unsigned started_count;
-static crew_work *crew_task;
+static helpers_work *crew_task;
 static void *crew_argument;
 
 static bool allowed_cpus(cpu_set_t *cpus)
@@ -38,11 +38,11 @@ static bool allowed_cpus(cpu_set_t *cpus)
     return sys_call(SYS_sched_getaffinity, 0, sizeof *cpus, cpus) > 0;
 }
 
-unsigned crew_available(void)
+unsigned helpers_available(void)
 {
     cpu_set_t cpus;
-    size_t markers = options.markers ? GENC_MIN(options.markers, CREW_MAX) : CREW_MAX;
-    if (markers == 1 || !sandbox_allows(SYS_clone, HELPER_FLAGS) || !allowed_cpus(&cpus))
+    size_t markers = options.markers ? GENC_MIN(options.markers, MARKERS_MAX) : MARKERS_MAX;
+    if (markers == 1 || !seccomp_allows(SYS_clone, HELPER_FLAGS) || !allowed_cpus(&cpus))
         return 0;
     markers = GENC_MIN(markers, (size_t)CPU_COUNT(&cpus));
     return markers > 1 ? (unsigned)GENC_MIN(markers, limit_cpus()) - 1 : 0;
@@ -60,7 +60,7 @@ static void place(pid_t tid, enum place where)
 {
     cpu_set_t cpus;
     int here = sched_getcpu();
-    if (here < 0 || !allowed_cpus(&cpus) || !sandbox_allows(SYS_sched_setaffinity, tid))
+    if (here < 0 || !allowed_cpus(&cpus) || !seccomp_allows(SYS_sched_setaffinity, tid))
         return;
     CPU_CLR((unsigned)here, &cpus);
     if (where == PLACE_HERE) {
@@ -82,12 +82,13 @@ static bool start(struct helper *helper)
     return helper->tid > 0;
 }
 
-unsigned crew_start(unsigned count, crew_work *work, void *argument)
+unsigned helpers_start(unsigned count, helpers_work *work, void *argument)
 {
     crew_task = work;
     crew_argument = argument;
-    if (count && memory_prepare() && sandbox_allows(SYS_clone, HELPER_FLAGS))
-        while (started_count < GENC_MIN(count, CREW_MAX - 1) && start(&helpers[started_count + 1]))
+    if (count && memory_prepare() && seccomp_allows(SYS_clone, HELPER_FLAGS))
+        while (started_count < GENC_MIN(count, MARKERS_MAX - 1) &&
+               start(&helpers[started_count + 1]))
             started_count++;
     return started_count;
 }
@@ -111,7 +112,7 @@ static void join(struct helper *helper, long pid)
             sys_nap(NS_PER_US);
 }
 
-void crew_join(void)
+void helpers_join(void)
 {
     long pid = started_count ? sys_call(SYS_getpid) : 0;
     for (; started_count; started_count--)

@@ -2,15 +2,15 @@
  * that share the caller's TLS, so `work` uses no thread-local, errno or libc lock. */
 #pragma once
 
-enum { CREW_MAX = 8 };
+enum { MARKERS_MAX = 8 };
 
-typedef void crew_work(unsigned member, void *argument);
+typedef void helpers_work(unsigned member, void *argument);
 
-/* How many helpers could run beside the caller now, from 0 to CREW_MAX - 1. */
-unsigned crew_available(void);
+/* How many helpers could run beside the caller now, from 0 to MARKERS_MAX - 1. */
+unsigned helpers_available(void);
 
 /* World stopped. Starts up to `count` helpers, numbered from 1, and returns how many started. */
-unsigned crew_start(unsigned count, crew_work *work, void *argument);
+unsigned helpers_start(unsigned count, helpers_work *work, void *argument);
 
 /* Waits until the helpers have returned and the kernel no longer counts them as threads. */
-void crew_join(void);
+void helpers_join(void);

@@ -168,7 +168,7 @@ static bool handler_is_permitted(void)
         {.number = SYS_rt_sigprocmask, {SIG_SETMASK, 0, 0, sizeof(signal_mask)}},
     };
     for (size_t i = 0; i < GENC_COUNT(needed); i++)
-        if (!sandbox_grants(needed[i].number, needed[i].arguments))
+        if (!seccomp_grants(needed[i].number, needed[i].arguments))
             return false;
     return true;
 }

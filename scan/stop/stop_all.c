@@ -56,13 +56,13 @@ static const char *reconsider(struct member *member)
     return NULL;
 }
 
-const char *muster_prepare(pid_t pid, pid_t caller)
+const char *stop_all_prepare(pid_t pid, pid_t caller)
 {
     muster.pid = pid;
     muster.caller = caller;
-    roster_tidy();
+    thread_table_tidy();
     size_t count = 0;
-    struct member *members = roster_members(&count);
+    struct member *members = thread_table_members(&count);
     for (struct member *member = members; member < members + count; member++) {
         if (member->tid == caller)
             member->state = MEMBER_RUNNING;
@@ -80,7 +80,7 @@ static bool note_arrivals(void)
     const struct arrival *arrival = newest;
     size_t before = muster.parked_count;
     for (; arrival != muster.newest_seen && arrival->earlier; arrival = arrival->earlier) {
-        struct member *member = roster_find(arrival->thread.tid);
+        struct member *member = thread_table_find(arrival->thread.tid);
         if (member)
             member->state = MEMBER_PARKED;
         muster.parked_count++;
@@ -94,7 +94,7 @@ static const char *summon(size_t *awaited_count)
 {
     const char *reason = NULL;
     size_t count = 0;
-    struct member *members = roster_members(&count);
+    struct member *members = thread_table_members(&count);
     *awaited_count = 0;
     /* The main thread comes last, since signals for the process pass over a parked one. */
     while (count--) {
@@ -130,7 +130,7 @@ static const char *judge(struct member *member, const struct task_status *status
 static const char *investigate(uint64_t quiet_ns)
 {
     size_t count = 0;
-    struct member *members = roster_members(&count);
+    struct member *members = thread_table_members(&count);
     for (struct member *member = members; member < members + count; member++) {
         struct task_status status = {0};
         if (member->state != MEMBER_SUMMONED)
@@ -175,14 +175,14 @@ static bool none_is_missing(void)
     size_t expected = task_count();
     size_t found = 1 + muster.parked_count;
     size_t count = 0;
-    struct member *members = roster_members(&count);
+    struct member *members = thread_table_members(&count);
     /* A passive thread was seen before the count, so if it exists after it, it was counted. */
     for (struct member *member = members; member < members + count; member++)
         found += member->state == MEMBER_PASSIVE && exists(member);
     return found == expected;
 }
 
-const char *muster_run(void)
+const char *stop_all_run(void)
 {
     muster.newest_seen = NULL;
     muster.parked_count = 0;
@@ -195,7 +195,7 @@ const char *muster_run(void)
             deadline_ns = sys_now_ns() + 2 * PATIENCE_NS;
         else if (sys_now_ns() > deadline_ns)
             return "threads keep starting";
-        if (!task_list(roster_add))
+        if (!task_list(thread_table_add))
             return "the threads cannot be listed";
     }
 }

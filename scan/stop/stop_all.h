@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 /* Before the park opens. A reason if a thread that missed an earlier stop would miss this one. */
-const char *muster_prepare(pid_t pid, pid_t caller);
+const char *stop_all_prepare(pid_t pid, pid_t caller);
 
 /* With the park open. NULL once every thread that can run the program's code is parked. */
-const char *muster_run(void);
+const char *stop_all_run(void);

@@ -35,13 +35,13 @@ static void fill_places(void)
         *place_of(member_at(i)->tid) = (uint32_t)i + 1;
 }
 
-struct member *roster_members(size_t *count)
+struct member *thread_table_members(size_t *count)
 {
     *count = member_count;
     return members.data;
 }
 
-struct member *roster_find(pid_t tid)
+struct member *thread_table_find(pid_t tid)
 {
     uint32_t place = member_count ? *place_of(tid) : 0;
     return place ? member_at(place - 1) : NULL;
@@ -60,9 +60,9 @@ static bool make_room(void)
     return true;
 }
 
-bool roster_add(pid_t tid, int name)
+bool thread_table_add(pid_t tid, int name)
 {
-    struct member *member = roster_find(tid);
+    struct member *member = thread_table_find(tid);
     if (member && member->state != MEMBER_GONE) {
         member->name = name;
         return true;
@@ -77,7 +77,7 @@ bool roster_add(pid_t tid, int name)
     return true;
 }
 
-void roster_tidy(void)
+void thread_table_tidy(void)
 {
     size_t kept = 0;
     for (size_t i = 0; i < member_count; i++)

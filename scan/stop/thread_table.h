@@ -22,12 +22,12 @@ struct member {
     uint64_t spared_until_ns; /* it took a stop signal as its own, so it gets no other till then */
 };
 
-/* Valid until the next roster_add or roster_tidy. */
-struct member *roster_members(size_t *count);
-struct member *roster_find(pid_t tid);
+/* Valid until the next thread_table_add or thread_table_tidy. */
+struct member *thread_table_members(size_t *count);
+struct member *thread_table_find(pid_t tid);
 
 /* A new member is running. False when memory is refused. */
-bool roster_add(pid_t tid, int name);
+bool thread_table_add(pid_t tid, int name);
 
 /* Drops the members that are gone. */
-void roster_tidy(void);
+void thread_table_tidy(void);

@@ -135,7 +135,7 @@ static const char *park_others(void)
     else if (__atomic_load_n(&home->process.exec_count, __ATOMIC_SEQ_CST))
         reason = "a thread is in exec";
     else
-        reason = muster_run();
+        reason = stop_all_run();
     for (const struct arrival *each = park_newest(); !reason && each->earlier; each = each->earlier)
         if (!record(&each->thread))
             reason = "no memory for the list of threads";
@@ -146,13 +146,13 @@ static const char *park_others(void)
 
 static const char *stop_others(pid_t caller)
 {
-    const char *reason = muster_prepare(home->process.pid, caller);
+    const char *reason = stop_all_prepare(home->process.pid, caller);
     if (reason || !park_others())
         return reason;
     /* With all signals blocked, glibc may wait for a lock that a parked thread held. */
     sys_nap(NS_PER_MS);
     thread_count = 1;
-    reason = muster_prepare(home->process.pid, caller);
+    reason = stop_all_prepare(home->process.pid, caller);
     return reason ? reason : park_others();
 }
 

@@ -143,7 +143,7 @@ static void pretend_to_forbid(const char *call)
 {
     for (size_t i = 0; i < GENC_COUNT(sure_calls); i++)
         if (strcmp(call, sure_calls[i].name) == 0)
-            sandbox_installing(filter_of((int[]){sure_calls[i].number, -1},
+            seccomp_installing(filter_of((int[]){sure_calls[i].number, -1},
                                          SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW),
                                true);
 }

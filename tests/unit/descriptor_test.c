@@ -30,13 +30,13 @@ static void list_descriptors(void *unused)
 static void keep_status(void *unused)
 {
     (void)unused;
-    result = kept_hold(KEPT_STATUS, descriptor_open, "/proc/thread-self/status");
+    result = held_fd_hold(HELD_FD_STATUS, descriptor_open, "/proc/thread-self/status");
 }
 
 static void read_kept_status(void *unused)
 {
     (void)unused;
-    result = kept_read(KEPT_STATUS, "/proc/thread-self/status", &buffer);
+    result = held_fd_read(HELD_FD_STATUS, "/proc/thread-self/status", &buffer);
 }
 
 static bool status_is_mine(void)
@@ -91,15 +91,15 @@ START_TEST(leaves_a_reused_number_alone)
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){512, 512}), 0);
     while_running(keep_status, NULL);
     int number = (int)result;
-    ck_assert(kept_is_at(number));
+    ck_assert(held_fd_is_at(number));
     ck_assert_int_eq(pipe(ends), 0);
     ck_assert_int_eq(dup2(ends[0], number), number);
     ck_assert_int_eq(write(ends[1], "x", 1), 1);
 
-    ck_assert(!kept_is_at(number));
+    ck_assert(!held_fd_is_at(number));
     while_running(read_kept_status, NULL);
     ck_assert(status_is_mine());
-    kept_drop_all();
+    held_fd_drop_all();
     ck_assert_int_eq(read(number, (char[2]){0}, 2), 1);
 }
 END_TEST
@@ -143,9 +143,9 @@ START_TEST(a_held_one_keeps_the_others_for_running_threads)
     while_running(open_pagemap, NULL);
     ck_assert_int_ge(result, 100);
 
-    ck_assert(kept_let_go());
+    ck_assert(held_fd_let_go());
     while_stopped(read_status, NULL);
-    ck_assert(!kept_let_go());
+    ck_assert(!held_fd_let_go());
 }
 END_TEST
 
@@ -158,7 +158,7 @@ static void visit_nothing(struct range range, void *unused)
 /* As if another thread had called dup2 just after the number was checked. */
 static void read_replaced_pagemap(void *zeros)
 {
-    long pagemap = kept_hold(KEPT_PAGEMAP, descriptor_open, "/proc/self/pagemap");
+    long pagemap = held_fd_hold(HELD_FD_PAGEMAP, descriptor_open, "/proc/self/pagemap");
     struct range page = range_pages((struct range){(uintptr_t)&result, (uintptr_t)(&result + 1)});
     dup2(*(int *)zeros, (int)pagemap);
     result = (long)(pagemap_touched(pagemap, page, true, visit_nothing, NULL) - page.start);

@@ -89,7 +89,7 @@ START_TEST(while_threads_run_pages_are_copied_or_refused)
     map_and_fill(0, BYTES);
     start_idle_thread();
     while_running(visit, NULL);
-    if (sandbox_allows(SYS_process_vm_readv, 0))
+    if (seccomp_allows(SYS_process_vm_readv, 0))
         expect_words(3, BYTES - 3);
     ck_assert_int_eq(mprotect(pages + MIB, PAGE_BYTES, PROT_NONE), 0);
     while_running(visit, NULL);

@@ -22,31 +22,31 @@ static bool install(const struct sock_fprog *program)
 START_TEST(an_unreadable_filter_rules_out_optional_calls)
 {
     ck_assert(install(killing(SYS_prctl)));
-    ck_assert(!sandbox_allows(SYS_userfaultfd, 0));
-    ck_assert(!sandbox_allows(SYS_clone, 0));
+    ck_assert(!seccomp_allows(SYS_userfaultfd, 0));
+    ck_assert(!seccomp_allows(SYS_clone, 0));
     start_idle_thread();
-    ck_assert(sandbox_allows(SYS_clone, 0));
+    ck_assert(seccomp_allows(SYS_clone, 0));
 }
 END_TEST
 
 START_TEST(a_filter_that_appears_unannounced_is_noticed)
 {
-    ck_assert_int_eq(sandbox_allows(SYS_mincore, 0), prctl(PR_GET_SECCOMP) == 0);
+    ck_assert_int_eq(seccomp_allows(SYS_mincore, 0), prctl(PR_GET_SECCOMP) == 0);
     ck_assert(install(killing(SYS_mincore)));
-    ck_assert(!sandbox_allows(SYS_mincore, 0));
+    ck_assert(!seccomp_allows(SYS_mincore, 0));
 }
 END_TEST
 
 START_TEST(an_announced_filter_vetoes_only_what_it_kills)
 {
     bool was_free = prctl(PR_GET_SECCOMP) == 0;
-    sandbox_refused(sandbox_installing(killing(SYS_getuid), false));
-    sandbox_installing(killing(SYS_getppid), false);
+    seccomp_refused(seccomp_installing(killing(SYS_getuid), false));
+    seccomp_installing(killing(SYS_getppid), false);
     ck_assert(install(killing(SYS_getppid)));
     ck_assert_int_eq(sys_call(SYS_getppid), -EPERM);
     ck_assert_int_eq(sys_call(SYS_getuid), getuid());
-    ck_assert(!sandbox_allows(SYS_getppid, 0));
-    ck_assert_int_eq(sandbox_allows(SYS_mincore, 0), was_free);
+    ck_assert(!seccomp_allows(SYS_getppid, 0));
+    ck_assert_int_eq(seccomp_allows(SYS_mincore, 0), was_free);
 }
 END_TEST
 

@@ -175,7 +175,7 @@ static void stop(void *unused)
 START_TEST(starts_afresh_after_an_interruption)
 {
     if (_i)
-        kept_drop_all();
+        held_fd_drop_all();
     else
         while_running(stop, NULL);
     ck_assert_uint_eq(written_count(), PAGES);
@@ -191,11 +191,11 @@ START_TEST(leaves_no_descriptor_behind)
         start_idle_thread();
     int held = 0;
     for (int number = 0; number < NUMBERS; number++)
-        held += kept_is_at(number);
+        held += held_fd_is_at(number);
     ck_assert_int_eq(held > 0, ready);
     while_running(stop, NULL);
     for (int number = 0; number < NUMBERS; number++)
-        ck_assert(!kept_is_at(number));
+        ck_assert(!held_fd_is_at(number));
 }
 END_TEST
 

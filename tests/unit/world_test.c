@@ -319,8 +319,8 @@ static void run_crews(void *all_well)
 {
     for (int round = 0; round < 200; round++) {
         unsigned members = 0;
-        unsigned started = crew_start(3, report, &members);
-        crew_join();
+        unsigned started = helpers_start(3, report, &members);
+        helpers_join();
         if (members != (2U << started) - 2 || descriptor_count_threads() != 1)
             *(bool *)all_well = false;
     }
@@ -335,7 +335,7 @@ START_TEST(a_crew_works_and_leaves_no_thread)
 
 static void count_crew(void *count)
 {
-    *(unsigned *)count = crew_available();
+    *(unsigned *)count = helpers_available();
 }
 
 START_TEST(one_cpu_gets_no_crew)

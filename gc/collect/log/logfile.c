@@ -79,12 +79,12 @@ static void put(long descriptor, const struct line *line)
         sys_call(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
 }
 
-/* Runs `work`, which uses kept_log, where the program cannot replace that descriptor. */
+/* Runs `work`, which uses held_fd_log, where the program cannot replace that descriptor. */
 static void run_on_reserve(void (*work)(void *), void *argument)
 {
     bool ran =
         world_is_entered_here() && descriptor_has_threads() && descriptor_with_copy(work, argument);
-    if (!ran && !descriptor_run_alone(work, argument) && kept_log_is_beyond_limit())
+    if (!ran && !descriptor_run_alone(work, argument) && held_fd_log_is_beyond_limit())
         work(argument);
 }
 
@@ -105,7 +105,7 @@ static long open_regular(const char *pattern)
 static void open_reserve(void *unused)
 {
     (void)unused;
-    bool is_held = kept_open_log(open_regular, options.log);
+    bool is_held = held_fd_open_log(open_regular, options.log);
     if (is_held)
         reserve.folder = find_folder();
     reserve.was_held |= is_held;
@@ -116,7 +116,7 @@ static void open_reserve(void *unused)
 static void hold(void)
 {
     long pid = sys_call(SYS_getpid);
-    bool is_lost = reserve.was_held && kept_log() < 0;
+    bool is_lost = reserve.was_held && held_fd_log() < 0;
     if ((reserve.pid == pid && !is_lost) || !path_holds_good())
         return;
     reserve.pid = pid;
@@ -126,7 +126,7 @@ static void hold(void)
 
 static void hand_over(void *user)
 {
-    long descriptor = kept_log();
+    long descriptor = held_fd_log();
     struct stat file = {0};
     if (sys_call(SYS_fstat, descriptor, &file) == 0 && !file.st_size)
         sys_call(SYS_fchown, descriptor, *(uid_t *)user, -1);
@@ -153,7 +153,7 @@ static void hold_for(void *argument)
 {
     uid_t user = *(uid_t *)argument;
     bool is_theirs = user && user != LOGFILE_SAME_USER && could_create(user);
-    bool hands_over = is_theirs && sandbox_allows(SYS_fchown, 0);
+    bool hands_over = is_theirs && seccomp_allows(SYS_fchown, 0);
     if (!is_theirs || hands_over || !is_missing())
         hold();
     if (hands_over && reserve.is_new)
@@ -170,13 +170,13 @@ void logfile_hold(uid_t user)
 /* Otherwise a full table leaves no way to open the file. */
 static bool has_helpers(void)
 {
-    return sandbox_allows(SYS_clone, 0);
+    return seccomp_allows(SYS_clone, 0);
 }
 
 static void open_placeholder(void *unused)
 {
     (void)unused;
-    kept_open_log(descriptor_open, "/dev/null");
+    held_fd_open_log(descriptor_open, "/dev/null");
 }
 
 /* The file itself is not made yet, for the sake of a later user. */
@@ -216,7 +216,7 @@ static void append_by_path(void *argument)
 
 static void append_to_reserve(void *line)
 {
-    long descriptor = kept_log();
+    long descriptor = held_fd_log();
     if (descriptor >= 0)
         put(descriptor, line);
 }

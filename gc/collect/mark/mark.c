@@ -39,7 +39,7 @@ static bool reset(struct marker *marker, const struct scanner *scanner, bool you
 bool mark_begin(bool young_only)
 {
     if (!markers)
-        markers = own_map(CREW_MAX * sizeof *markers);
+        markers = own_map(MARKERS_MAX * sizeof *markers);
     if (!markers)
         return false;
     const struct scanner *scanner = options.scanner == SCANNER_AUTO ? scanner_for_cpu() : NULL;
@@ -58,7 +58,7 @@ static void stack_shrink(struct work_stack *stack)
 void mark_end(void)
 {
     quarantine_settle(&markers->tally);
-    for (unsigned member = 0; member < CREW_MAX; member++)
+    for (unsigned member = 0; member < MARKERS_MAX; member++)
         stack_shrink(&markers[member].stack);
 }
 
@@ -192,7 +192,7 @@ static void drain_as_member(unsigned member, void *unused)
     }
 }
 
-static void drain_with_crew(unsigned helper_count, uint64_t deadline_ns)
+static void drain_with_helpers(unsigned helper_count, uint64_t deadline_ns)
 {
     unsigned ready = 0;
     while (ready < helper_count &&
@@ -201,10 +201,10 @@ static void drain_with_crew(unsigned helper_count, uint64_t deadline_ns)
     pool.busy_count = 1;
     pool.over = false;
     pool.deadline_ns = deadline_ns;
-    unsigned started = crew_start(ready, drain_as_member, NULL);
+    unsigned started = helpers_start(ready, drain_as_member, NULL);
     drain_as_member(0, NULL);
     if (started)
-        crew_join();
+        helpers_join();
 
     move_work(&pool.stack, markers, work_count(&pool.stack));
     for (struct marker *helper = markers + 1; helper <= markers + started; helper++) {
@@ -221,7 +221,7 @@ static void drain_with_crew(unsigned helper_count, uint64_t deadline_ns)
 static enum mark_status drain(uint64_t deadline_ns)
 {
     struct marker *marker = markers;
-    uint64_t crew_ns = 0;
+    uint64_t helpers_ns = 0;
     marker->unreadable = false;
     while (work_count(&marker->stack) || marker->overflowed) {
         if (!work_count(&marker->stack)) {
@@ -236,13 +236,13 @@ static enum mark_status drain(uint64_t deadline_ns)
         uint64_t now_ns = sys_now_ns();
         if (now_ns >= deadline_ns)
             return MARK_LATE;
-        crew_ns = crew_ns ? crew_ns : now_ns + ALONE_NS;
-        if (now_ns >= crew_ns && work_count(&marker->stack) > 1 && world_is_stopped() &&
+        helpers_ns = helpers_ns ? helpers_ns : now_ns + ALONE_NS;
+        if (now_ns >= helpers_ns && work_count(&marker->stack) > 1 && world_is_stopped() &&
             !marker->report_watched) {
-            crew_ns = UINT64_MAX;
-            unsigned helper_count = crew_available();
+            helpers_ns = UINT64_MAX;
+            unsigned helper_count = helpers_available();
             if (helper_count && work_reserve(&pool.stack, SHARE_ENTRIES))
-                drain_with_crew(helper_count, deadline_ns);
+                drain_with_helpers(helper_count, deadline_ns);
         }
     }
     return MARK_DONE;

@@ -20,7 +20,7 @@ static void add(uintptr_t address)
         ((uintptr_t *)addresses.data)[address_count++] = address;
 }
 
-void orphans_note_owner(struct block owner)
+void handed_on_note_owner(struct block owner)
 {
     if (options.reclaim != RECLAIM_CAUTIOUS || word_site(*owner.word) < SITE_MALLOC ||
         altered_is_possible(owner))
@@ -45,18 +45,18 @@ void orphans_note_owner(struct block owner)
     collect_unlock();
 }
 
-void orphans_begin(bool full)
+void handed_on_begin(bool full)
 {
     seen_count = full ? address_count : 0;
 }
 
-void orphans_mark(void)
+void handed_on_mark(void)
 {
     mark_view(&(struct view){(uintptr_t)addresses.data, addresses.data,
                              address_count * sizeof(uintptr_t)});
 }
 
-void orphans_end(void)
+void handed_on_end(void)
 {
     uintptr_t *all = addresses.data;
     address_count -= seen_count;

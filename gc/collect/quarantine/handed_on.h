@@ -7,9 +7,9 @@
 
 /* Any thread, with no heap lock held. The program is about to free or move this lost or held block.
  */
-void orphans_note_owner(struct block owner);
+void handed_on_note_owner(struct block owner);
 
 /* World stopped: as marking begins, with the roots in each stop, and once it cannot fail. */
-void orphans_begin(bool full);
-void orphans_mark(void);
-void orphans_end(void);
+void handed_on_begin(bool full);
+void handed_on_mark(void);
+void handed_on_end(void);

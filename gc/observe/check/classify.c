@@ -15,67 +15,67 @@ enum { MARK_SEEN = 1, MARK_COUNTED, MARK_LIVE /* plus a holder, as holders_add r
 
 struct reach {
     struct tally *tally;
-    struct flood flood;
-    struct scaffold scaffold;
+    struct tracer tracer;
+    struct leftovers leftovers;
     struct holders holders;
     struct list leaders; /* addresses of blocks that between them lead to all lost ones */
     uint32_t leader_node;
     struct list counted; /* for a glance: the blocks that the tally wants */
     size_t unreached_count;
-    struct map losses; /* by both nodes: a number in the snapshot, plus 1 */
+    struct hash_map losses; /* by both nodes: a number in the snapshot, plus 1 */
 };
 
-static uint32_t visit_live(const struct flood_edge *edge, void *context)
+static uint32_t visit_live(const struct tracer_edge *edge, void *context)
 {
     struct reach *reach = context;
-    if (edge->root && scaffold_is_dead(&reach->scaffold, edge->root, edge->source))
+    if (edge->root && leftovers_is_dead(&reach->leftovers, edge->root, edge->source))
         return 0;
     if (reach->tally->is_brief)
         return MARK_LIVE;
     return MARK_LIVE + holders_add(&reach->holders, edge, edge->from_mark - MARK_LIVE);
 }
 
-static uint32_t visit_in_glance(const struct flood_edge *edge, void *context)
+static uint32_t visit_in_glance(const struct tracer_edge *edge, void *context)
 {
     struct reach *reach = context;
     uint32_t mark = visit_live(edge, reach);
     if (mark && tally_counts(edge->to, edge->record))
-        reach->flood.is_satisfied = --reach->unreached_count == 0;
+        reach->tracer.is_satisfied = --reach->unreached_count == 0;
     return mark;
 }
 
-static uint32_t visit_lost(const struct flood_edge *edge, void *context)
+static uint32_t visit_lost(const struct tracer_edge *edge, void *context)
 {
     (void)edge;
     (void)context;
     return MARK_SEEN;
 }
 
-static uint32_t visit_indirect(const struct flood_edge *edge, void *context)
+static uint32_t visit_indirect(const struct tracer_edge *edge, void *context)
 {
     struct reach *reach = context;
     if (!tally_block(reach->tally, edge->to, TALLY_INDIRECT))
         return MARK_COUNTED;
     struct snapshot *snapshot = reach->tally->snapshot;
     struct list *losses = &snapshot->sections[SNAPSHOT_LOSSES];
-    uint64_t key = map_pair(edge->record.node, reach->leader_node);
-    uint64_t number = map_get(&reach->losses, key);
+    uint64_t key = hash_map_pair(edge->record.node, reach->leader_node);
+    uint64_t number = hash_map_get(&reach->losses, key);
     struct snapshot_loss loss = {.amount = {edge->record.bytes, 1}};
     if (number && !losses->has_failed) {
         amount_add(&LIST_ITEMS(losses, struct snapshot_loss)[number - 1].amount, loss.amount);
     } else {
         loss.site = snapshot_site_number(snapshot, edge->record.node);
         loss.direct_site = snapshot_site_number(snapshot, reach->leader_node);
-        map_put(&reach->losses, key, SNAPSHOT_ADD(snapshot, SNAPSHOT_LOSSES, loss) + 1);
+        hash_map_put(&reach->losses, key, SNAPSHOT_ADD(snapshot, SNAPSHOT_LOSSES, loss) + 1);
     }
     return MARK_COUNTED;
 }
 
-static void begin_pass(struct reach *reach, uint32_t level, flood_visitor *visit)
+static void begin_pass(struct reach *reach, uint32_t level, tracer_visitor *visit)
 {
-    reach->flood.level = level;
-    reach->flood.visit = visit;
-    reach->flood.is_breadth_first = level == MARK_LIVE && !reach->tally->is_brief;
+    reach->tracer.level = level;
+    reach->tracer.visit = visit;
+    reach->tracer.is_breadth_first = level == MARK_LIVE && !reach->tally->is_brief;
 }
 
 /* A finalizer that has yet to run may free what its block points to. */
@@ -84,20 +84,20 @@ static void keep_if_watched(struct block block, void *context)
     struct reach *reach = context;
     unsigned site = word_site(*block.word);
     if (site > SITE_FREED && site < SITE_MALLOC && word_state(*block.word) & STATE_WATCHED &&
-        !flood_mark_of(&reach->flood, block))
-        flood_from_block(&reach->flood, block, MARK_LIVE);
+        !tracer_mark_of(&reach->tracer, block))
+        tracer_from_block(&reach->tracer, block, MARK_LIVE);
 }
 
 static void count_or_lead(struct block block, void *context)
 {
     struct reach *reach = context;
-    uint32_t mark = flood_mark_of(&reach->flood, block);
+    uint32_t mark = tracer_mark_of(&reach->tracer, block);
     if (mark >= MARK_LIVE) {
         tally_block(reach->tally, block, TALLY_LIVE);
     } else if (!mark && word_site(*block.word) >= SITE_MALLOC) {
         if (!LIST_ADD(&reach->leaders, block.start))
-            reach->flood.failure = "no memory for the list of lost blocks";
-        flood_from_block(&reach->flood, block, MARK_SEEN);
+            reach->tracer.failure = "no memory for the list of lost blocks";
+        tracer_from_block(&reach->tracer, block, MARK_SEEN);
     }
 }
 
@@ -108,11 +108,11 @@ static void count_lost(struct reach *reach)
     for (size_t i = reach->leaders.bytes / sizeof(uintptr_t); i-- > 0;) {
         struct block block;
         if (!block_find(LIST_ITEMS(&reach->leaders, uintptr_t)[i], &block) ||
-            flood_mark_of(&reach->flood, block) != MARK_SEEN)
+            tracer_mark_of(&reach->tracer, block) != MARK_SEEN)
             continue;
         tally_block(reach->tally, block, TALLY_DIRECT);
         reach->leader_node = ledger_read(block).node;
-        flood_from_block(&reach->flood, block, MARK_COUNTED);
+        tracer_from_block(&reach->tracer, block, MARK_COUNTED);
     }
 }
 
@@ -134,7 +134,7 @@ static bool is_all_live_at_a_glance(struct reach *reach)
     reach->unreached_count = LIST_COUNT(&reach->counted, struct block);
     begin_pass(reach, MARK_LIVE, visit_in_glance);
     if (reach->unreached_count)
-        flood_from_glance(&reach->flood);
+        tracer_from_glance(&reach->tracer);
     return !reach->unreached_count;
 }
 
@@ -142,10 +142,10 @@ static bool is_all_live_at_a_glance(struct reach *reach)
 static const char *find_live(struct reach *reach)
 {
     begin_pass(reach, MARK_LIVE, visit_live);
-    flood_from_roots(&reach->flood);
-    if (cycle_has_managed_blocks && !reach->flood.failure)
+    tracer_from_roots(&reach->tracer);
+    if (cycle_has_managed_blocks && !reach->tracer.failure)
         span_each_block(keep_if_watched, reach);
-    return reach->flood.failure;
+    return reach->tracer.failure;
 }
 
 static void count_as_live(struct block block, void *tally)
@@ -153,7 +153,7 @@ static void count_as_live(struct block block, void *tally)
     tally_block(tally, block, TALLY_LIVE);
 }
 
-const char *reach_trace(struct tally *tally)
+const char *classify_trace(struct tally *tally)
 {
     const char *failure = world_stop();
     if (failure) {
@@ -161,8 +161,8 @@ const char *reach_trace(struct tally *tally)
         return failure;
     }
     struct reach reach = {.tally = tally};
-    flood_open(&reach.flood, &reach);
-    scaffold_measure(&reach.scaffold);
+    tracer_open(&reach.tracer, &reach);
+    leftovers_measure(&reach.leftovers);
     if (is_all_live_at_a_glance(&reach)) {
         for (uint32_t i = 0; i < LIST_COUNT(&reach.counted, struct block); i++)
             tally_block(tally, LIST_ITEMS(&reach.counted, struct block)[i], TALLY_LIVE);
@@ -177,11 +177,11 @@ const char *reach_trace(struct tally *tally)
     }
     world_resume();
     holders_release(&reach.holders);
-    flood_close(&reach.flood);
+    tracer_close(&reach.tracer);
     list_release(&reach.counted);
     list_release(&reach.leaders);
-    map_release(&reach.losses);
-    return reach.flood.failure;
+    hash_map_release(&reach.losses);
+    return reach.tracer.failure;
 }
 
 static enum tally_fate fate_by_state(slot_word word)
@@ -196,7 +196,7 @@ static void count_by_state(struct block block, void *tally)
 }
 
 /* Only a watched block can be a sample, so the others are counted in bulk. */
-void reach_skim(struct tally *tally)
+void classify_skim(struct tally *tally)
 {
     FOR_EACH_SPAN (span) {
         struct census census;

@@ -5,8 +5,8 @@
 #include "gc/observe/check/tally.h"
 
 /* Stops the world and traces. Returns why the result cannot be trusted, or NULL. */
-const char *reach_trace(struct tally *tally);
+const char *classify_trace(struct tally *tally);
 
 /* For sampled stacks. Takes the collector's word for what is lost, which needs no stop and no
  * trace. */
-void reach_skim(struct tally *tally);
+void classify_skim(struct tally *tally);

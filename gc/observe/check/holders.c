@@ -28,8 +28,8 @@ void holders_release(struct holders *holders)
 {
     list_release(&holders->all);
     list_release(&holders->roots);
-    map_release(&holders->by_root_and_node);
-    map_release(&holders->root_counts);
+    hash_map_release(&holders->by_root_and_node);
+    hash_map_release(&holders->root_counts);
 }
 
 static struct holder *holder_at(const struct holders *holders, uint32_t number)
@@ -50,15 +50,15 @@ static uint32_t kind_of(const struct root *root)
     return ignore_is_root(root) ? SNAPSHOT_ROOT_IGNORED : kinds[root->kind];
 }
 
-static GENC_NOINLINE uint32_t root_for(struct holders *holders, const struct flood_edge *edge,
+static GENC_NOINLINE uint32_t root_for(struct holders *holders, const struct tracer_edge *edge,
                                        uint32_t node)
 {
     const struct root *root = edge->root;
     uint32_t kind = kind_of(root);
     uint32_t owner =
         kind == SNAPSHOT_ROOT_MODULE ? modules_find(edge->source) : (uint32_t)root->tid;
-    uint64_t key = map_pair(owner, kind << STACK_BITS | node);
-    uint64_t seen = map_get(&holders->root_counts, key); /* how many, and the last */
+    uint64_t key = hash_map_pair(owner, kind << STACK_BITS | node);
+    uint64_t seen = hash_map_get(&holders->root_counts, key); /* how many, and the last */
     if (seen >> 32 == ROOTS_PER_SITE)
         return (uint32_t)seen;
     bool has_address = kind >= SNAPSHOT_ROOT_STACK && kind <= SNAPSHOT_ROOT_MAPPING;
@@ -73,29 +73,29 @@ static GENC_NOINLINE uint32_t root_for(struct holders *holders, const struct flo
     uint32_t number = LIST_COUNT(&holders->roots, struct holder_root);
     if (!LIST_ADD(&holders->roots, added))
         return SNAPSHOT_NONE;
-    map_put(&holders->root_counts, key, ((seen >> 32) + 1) << 32 | number);
+    hash_map_put(&holders->root_counts, key, ((seen >> 32) + 1) << 32 | number);
     return number;
 }
 
 /* Returns the holder's number plus 1, or 0. */
 static uint32_t holder_for(struct holders *holders, uint32_t root, uint32_t parent, uint32_t node)
 {
-    struct map *map = &holders->by_root_and_node;
-    uint32_t found = (uint32_t)map_get(map, map_pair(root, node));
+    struct hash_map *map = &holders->by_root_and_node;
+    uint32_t found = (uint32_t)hash_map_get(map, hash_map_pair(root, node));
     uint32_t count = LIST_COUNT(&holders->all, struct holder);
     if (!found && count >= HOLDERS_MAX)
-        found = (uint32_t)map_get(map, map_pair(SNAPSHOT_NONE, node));
+        found = (uint32_t)hash_map_get(map, hash_map_pair(SNAPSHOT_NONE, node));
     if (found || root == SNAPSHOT_NONE)
         return found;
     struct holder added = {.record = {.site = node, .root = root, .parent = parent}};
     if (!LIST_ADD(&holders->all, added))
         return 0;
-    map_put(map, map_pair(root, node), count + 1);
-    map_put(map, map_pair(SNAPSHOT_NONE, node), count + 1);
+    hash_map_put(map, hash_map_pair(root, node), count + 1);
+    hash_map_put(map, hash_map_pair(SNAPSHOT_NONE, node), count + 1);
     return count + 1;
 }
 
-uint32_t holders_add(struct holders *holders, const struct flood_edge *edge, uint32_t from)
+uint32_t holders_add(struct holders *holders, const struct tracer_edge *edge, uint32_t from)
 {
     uint32_t node = edge->record.node;
     uint32_t number = from;
@@ -122,20 +122,21 @@ static void add_up(struct holders *holders)
 
 static void want_next_largest(struct holders *holders)
 {
-    struct map largest = {0}; /* by node: a number plus 1 */
+    struct hash_map largest = {0}; /* by node: a number plus 1 */
     uint32_t count = LIST_COUNT(&holders->all, struct holder);
     for (uint32_t number = 0; number < count; number++) {
         const struct holder *holder = holder_at(holders, number);
-        uint32_t rival = (uint32_t)map_get(&largest, map_pair(0, holder->record.site));
+        uint32_t rival = (uint32_t)hash_map_get(&largest, hash_map_pair(0, holder->record.site));
         if (!holder->is_wanted && (!rival || holder_at(holders, rival - 1)->record.retained.bytes <
                                                  holder->record.retained.bytes))
-            map_put(&largest, map_pair(0, holder->record.site), number + 1);
+            hash_map_put(&largest, hash_map_pair(0, holder->record.site), number + 1);
     }
     for (uint32_t number = 0; number < count; number++) {
         struct holder *holder = holder_at(holders, number);
-        holder->is_wanted |= map_get(&largest, map_pair(0, holder->record.site)) == number + 1;
+        holder->is_wanted |=
+            hash_map_get(&largest, hash_map_pair(0, holder->record.site)) == number + 1;
     }
-    map_release(&largest);
+    hash_map_release(&largest);
 }
 
 static uint32_t frame_holding(struct snapshot *snapshot, const struct snapshot_root *root)

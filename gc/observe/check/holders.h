@@ -8,14 +8,14 @@
 /* All zero is empty. */
 struct holders {
     struct list all, roots;
-    struct map by_root_and_node, root_counts;
+    struct hash_map by_root_and_node, root_counts;
 };
 
 void holders_release(struct holders *holders);
 
 /* Adds the block that `edge` is the first to reach, and returns its holder's number plus 1, or 0.
  * `from` is what this returned for the block that holds the pointer. */
-uint32_t holders_add(struct holders *holders, const struct flood_edge *edge, uint32_t from);
+uint32_t holders_add(struct holders *holders, const struct tracer_edge *edge, uint32_t from);
 
 /* Writes each site's largest holders, with their ancestors and roots. */
 void holders_write(struct holders *holders, struct snapshot *snapshot);

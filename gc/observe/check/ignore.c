@@ -9,12 +9,12 @@
 static const char root_name[] = "genc_leaks_ignore";
 
 /* Under the collector's lock. Keys stay for good, so they are complemented; values are roots. */
-static struct map ignored;
+static struct hash_map ignored;
 
 static void visit_roots(root_visitor *visit, void *context, bool young_only)
 {
     (void)young_only;
-    const struct map_entry *entries = ignored.table->entries;
+    const struct hash_map_entry *entries = ignored.table->entries;
     struct view view = {(uintptr_t)entries, (const void *)entries,
                         (ignored.table->mask + 1) * sizeof *entries};
     visit(&(struct root){.kind = ROOT_MAPPING, .name = root_name, .view = view}, context);
@@ -23,8 +23,8 @@ static void visit_roots(root_visitor *visit, void *context, bool young_only)
 static void on_release(struct block block, enum release_cause cause)
 {
     (void)cause;
-    if (map_get(&ignored, ~block.start))
-        map_put(&ignored, ~block.start, 0);
+    if (hash_map_get(&ignored, ~block.start))
+        hash_map_put(&ignored, ~block.start, 0);
 }
 
 bool ignore_add(const void *pointer)
@@ -35,7 +35,7 @@ bool ignore_add(const void *pointer)
     collect_lock();
     if (block_find((uintptr_t)pointer, &block) && word_site(*block.word) != SITE_FREED) {
         bool is_first = !ignored.table;
-        error = map_put(&ignored, ~block.start, block.start) ? 0 : ENOMEM;
+        error = hash_map_put(&ignored, ~block.start, block.start) ? 0 : ENOMEM;
         if (!error && is_first)
             client_attach(&client);
         if (!error)

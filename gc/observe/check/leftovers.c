@@ -13,7 +13,7 @@
 
 static bool is_own(uintptr_t pc)
 {
-    return range_holds(modules_extent((uintptr_t)scaffold_measure), pc);
+    return range_holds(modules_extent((uintptr_t)leftovers_measure), pc);
 }
 
 static bool is_own_or_libc(uintptr_t pc)
@@ -26,7 +26,7 @@ static bool is_in_libc_call(const ucontext_t *context)
     return frame_is_at_system_call(context) && is_own_or_libc(frame_of_context(context).pc);
 }
 
-static void add_signal_frame(struct scaffold_part *part, const ucontext_t *context)
+static void add_signal_frame(struct leftovers_part *part, const ucontext_t *context)
 {
     struct stopped_thread thread;
     context_describe(&thread, context, 0);
@@ -48,14 +48,14 @@ static struct frame_rule rule_at(uintptr_t pc, struct range *function)
                            function);
 }
 
-void scaffold_measure(struct scaffold *out)
+void leftovers_measure(struct leftovers *out)
 {
     size_t thread_count;
     struct frame frame = frame_of_context(world_threads(&thread_count)->context);
-    *out = (struct scaffold){.caller.frames = {frame.sp - ABI_RED_ZONE_BYTES, frame.sp}};
-    struct scaffold_part *part = &out->caller;
+    *out = (struct leftovers){.caller.frames = {frame.sp - ABI_RED_ZONE_BYTES, frame.sp}};
+    struct leftovers_part *part = &out->caller;
     struct frame_pages pages = {0};
-    for (size_t i = 0; i < SCAFFOLD_FRAMES && is_own_or_libc(frame.pc); i++) {
+    for (size_t i = 0; i < LEFTOVERS_FRAMES && is_own_or_libc(frame.pc); i++) {
         struct range function;
         struct frame_sources sources;
         struct frame_rule rule = rule_at(frame.pc, &function);
@@ -74,22 +74,22 @@ void scaffold_measure(struct scaffold *out)
     }
 }
 
-static void measure_other(struct scaffold *scaffold, pid_t tid)
+static void measure_other(struct leftovers *leftovers, pid_t tid)
 {
     size_t count;
     const struct stopped_thread *threads = world_threads(&count);
-    scaffold->other_tid = tid;
-    scaffold->other = (struct scaffold_part){0};
+    leftovers->other_tid = tid;
+    leftovers->other = (struct leftovers_part){0};
     for (const struct stopped_thread *thread = threads + 1; thread < threads + count; thread++) {
         if (thread->tid != tid || !is_in_libc_call(thread->context))
             continue;
         uintptr_t sp = abi_stack_pointer(thread->context);
-        scaffold->other.frames = (struct range){sp - ABI_RED_ZONE_BYTES, sp};
-        scaffold->other.vectors = thread->registers[1];
+        leftovers->other.frames = (struct range){sp - ABI_RED_ZONE_BYTES, sp};
+        leftovers->other.vectors = thread->registers[1];
     }
 }
 
-static bool part_is_dead(const struct scaffold_part *part, uintptr_t address)
+static bool part_is_dead(const struct leftovers_part *part, uintptr_t address)
 {
     bool is_dead = range_holds(part->frames, address) || range_holds(part->vectors, address);
     for (size_t i = 0; is_dead && i < part->saved_count; i++)
@@ -97,13 +97,13 @@ static bool part_is_dead(const struct scaffold_part *part, uintptr_t address)
     return is_dead;
 }
 
-bool scaffold_is_dead(struct scaffold *scaffold, const struct root *root, uintptr_t address)
+bool leftovers_is_dead(struct leftovers *leftovers, const struct root *root, uintptr_t address)
 {
-    if (part_is_dead(&scaffold->caller, address))
+    if (part_is_dead(&leftovers->caller, address))
         return true;
     if (root->kind != ROOT_STACK && root->kind != ROOT_REGISTERS)
         return false;
-    if (root->tid != scaffold->other_tid)
-        measure_other(scaffold, root->tid);
-    return part_is_dead(&scaffold->other, address);
+    if (root->tid != leftovers->other_tid)
+        measure_other(leftovers, root->tid);
+    return part_is_dead(&leftovers->other, address);
 }

@@ -8,21 +8,21 @@
 
 #include "scan/roots/roots.h"
 
-enum { SCAFFOLD_FRAMES = 24 };
+enum { LEFTOVERS_FRAMES = 24 };
 
 /* Dead, except for the parts that are saved. */
-struct scaffold_part {
+struct leftovers_part {
     struct range frames, vectors;
     size_t saved_count;
-    struct range saved[SCAFFOLD_FRAMES + 1];
+    struct range saved[LEFTOVERS_FRAMES + 1];
 };
 
-struct scaffold {
-    struct scaffold_part caller, other;
+struct leftovers {
+    struct leftovers_part caller, other;
     pid_t other_tid;
 };
 
-void scaffold_measure(struct scaffold *out);
+void leftovers_measure(struct leftovers *out);
 
 /* `address` is in `root`. */
-bool scaffold_is_dead(struct scaffold *scaffold, const struct root *root, uintptr_t address);
+bool leftovers_is_dead(struct leftovers *leftovers, const struct root *root, uintptr_t address);

@@ -22,48 +22,48 @@ struct passing {
 };
 
 struct scan {
-    struct flood *flood;
-    struct flood_edge edge;
+    struct tracer *tracer;
+    struct tracer_edge edge;
     const struct layout *layout;
     uintptr_t start; /* of a typed block */
     bool defers;
 };
 
-void flood_open(struct flood *flood, void *context)
+void tracer_open(struct tracer *tracer, void *context)
 {
-    *flood =
-        (struct flood){.context = context, .marks_bytes = words_number_limit() * sizeof(uint32_t)};
-    flood->marks = own_map(flood->marks_bytes);
-    if (!flood->marks)
-        flood->failure = no_memory;
+    *tracer =
+        (struct tracer){.context = context, .marks_bytes = words_number_limit() * sizeof(uint32_t)};
+    tracer->marks = own_map(tracer->marks_bytes);
+    if (!tracer->marks)
+        tracer->failure = no_memory;
 }
 
-void flood_close(struct flood *flood)
+void tracer_close(struct tracer *tracer)
 {
-    own_unmap(flood->marks, flood->marks_bytes);
-    list_release(&flood->passing);
-    list_release(&flood->queue);
-    list_release(&flood->next_queue);
+    own_unmap(tracer->marks, tracer->marks_bytes);
+    list_release(&tracer->passing);
+    list_release(&tracer->queue);
+    list_release(&tracer->next_queue);
 }
 
-GENC_INLINE void mark_and_queue(struct flood *flood, struct block block, size_t bytes,
+GENC_INLINE void mark_and_queue(struct tracer *tracer, struct block block, size_t bytes,
                                 uint32_t mark)
 {
     unsigned site = word_site(*block.word);
-    flood->marks[words_number(block.word)] = mark;
+    tracer->marks[words_number(block.word)] = mark;
     if (site == SITE_ATOMIC || bytes < sizeof(uintptr_t))
         return;
     bool is_plain = site != SITE_TYPED && block.slot_bytes < PAGE_BYTES;
     struct pending pending = {block.start, mark, is_plain ? (uint32_t)bytes : 0};
-    if (!LIST_ADD(&flood->next_queue, pending))
-        flood->failure = no_memory;
+    if (!LIST_ADD(&tracer->next_queue, pending))
+        tracer->failure = no_memory;
 }
 
 GENC_INLINE void follow(struct scan *scan, uintptr_t value, uintptr_t source)
 {
-    struct flood *flood = scan->flood;
+    struct tracer *tracer = scan->tracer;
     struct block to;
-    if (!block_find(value, &to) || flood_mark_of(flood, to) >= flood->level ||
+    if (!block_find(value, &to) || tracer_mark_of(tracer, to) >= tracer->level ||
         word_site(*to.word) == SITE_FREED)
         return;
     struct ledger_record record = ledger_read_any(to);
@@ -72,16 +72,16 @@ GENC_INLINE void follow(struct scan *scan, uintptr_t value, uintptr_t source)
         return;
     if (scan->defers) {
         struct passing passing = {*scan->edge.root, value, source};
-        if (!LIST_ADD(&flood->passing, passing))
-            flood->failure = no_memory;
+        if (!LIST_ADD(&tracer->passing, passing))
+            tracer->failure = no_memory;
         return;
     }
     scan->edge.source = source;
     scan->edge.to = to;
     scan->edge.record = record;
-    uint32_t mark = flood->visit(&scan->edge, flood->context);
+    uint32_t mark = tracer->visit(&scan->edge, tracer->context);
     if (mark)
-        mark_and_queue(flood, to, record.bytes, mark);
+        mark_and_queue(tracer, to, record.bytes, mark);
 }
 
 static void scan_view(const struct view *view, void *scan)
@@ -105,7 +105,7 @@ static GENC_NOINLINE void scan_with_care(struct scan scan, uintptr_t start)
     scan.start = start;
     if (!memory_visit((struct range){start, start + ledger_read_any(block).bytes}, scan_view,
                       &scan))
-        scan.flood->failure = "a block could not be read";
+        scan.tracer->failure = "a block could not be read";
 }
 
 GENC_INLINE void scan_pending(struct scan *scan, struct pending pending)
@@ -118,12 +118,12 @@ GENC_INLINE void scan_pending(struct scan *scan, struct pending pending)
         scan_with_care(*scan, pending.start);
 }
 
-static void scan_level(struct flood *flood, struct scan *scan)
+static void scan_level(struct tracer *tracer, struct scan *scan)
 {
-    struct list level = flood->next_queue;
-    flood->next_queue = flood->queue;
-    flood->next_queue.bytes = 0;
-    flood->queue = level;
+    struct list level = tracer->next_queue;
+    tracer->next_queue = tracer->queue;
+    tracer->next_queue.bytes = 0;
+    tracer->queue = level;
     const struct pending *end = LIST_ITEMS(&level, struct pending) + level.bytes / sizeof *end;
     for (const struct pending *next = level.buffer.data; next < end; next++) {
         if (end - next > PREFETCH_DISTANCE)
@@ -132,13 +132,13 @@ static void scan_level(struct flood *flood, struct scan *scan)
     }
 }
 
-static void drain(struct flood *flood)
+static void drain(struct tracer *tracer)
 {
-    struct scan scan = {.flood = flood};
-    struct list *queue = &flood->next_queue;
-    while (queue->bytes && !flood->failure && !flood->is_satisfied) {
-        if (flood->is_breadth_first) {
-            scan_level(flood, &scan);
+    struct scan scan = {.tracer = tracer};
+    struct list *queue = &tracer->next_queue;
+    while (queue->bytes && !tracer->failure && !tracer->is_satisfied) {
+        if (tracer->is_breadth_first) {
+            scan_level(tracer, &scan);
         } else {
             queue->bytes -= sizeof(struct pending);
             scan_pending(&scan,
@@ -147,50 +147,50 @@ static void drain(struct flood *flood)
     }
 }
 
-static void scan_root(const struct root *root, void *flood)
+static void scan_root(const struct root *root, void *tracer)
 {
     bool defers = root->kind == ROOT_REGISTERS || root->kind == ROOT_STACK;
-    scan_view(&root->view, &(struct scan){.flood = flood, .edge.root = root, .defers = defers});
+    scan_view(&root->view, &(struct scan){.tracer = tracer, .edge.root = root, .defers = defers});
 }
 
 static void scan_root_at_once(const struct root *root, void *context)
 {
-    struct flood *flood = context;
-    if (!flood->is_satisfied)
-        scan_view(&root->view, &(struct scan){.flood = flood, .edge.root = root});
+    struct tracer *tracer = context;
+    if (!tracer->is_satisfied)
+        scan_view(&root->view, &(struct scan){.tracer = tracer, .edge.root = root});
 }
 
-void flood_from_glance(struct flood *flood)
+void tracer_from_glance(struct tracer *tracer)
 {
     struct range data[GLANCE_MODULES];
-    if (flood->failure)
+    if (tracer->failure)
         return;
-    roots_glance(data, modules_list_data(data, GENC_COUNT(data)), scan_root_at_once, flood);
-    drain(flood);
+    roots_glance(data, modules_list_data(data, GENC_COUNT(data)), scan_root_at_once, tracer);
+    drain(tracer);
     memory_release();
 }
 
-void flood_from_roots(struct flood *flood)
+void tracer_from_roots(struct tracer *tracer)
 {
     struct roots_report report;
-    if (flood->failure)
+    if (tracer->failure)
         return;
-    client_visit_roots(scan_root, flood, false);
-    client_visit_kept(scan_root, flood);
-    const char *failure = roots_visit_precisely(scan_root, flood, &report);
+    client_visit_roots(scan_root, tracer, false);
+    client_visit_kept(scan_root, tracer);
+    const char *failure = roots_visit_precisely(scan_root, tracer, &report);
     if (failure)
-        flood->failure = failure;
-    drain(flood);
-    for (uint32_t i = 0; i < LIST_COUNT(&flood->passing, struct passing); i++) {
-        const struct passing *each = LIST_ITEMS(&flood->passing, struct passing) + i;
+        tracer->failure = failure;
+    drain(tracer);
+    for (uint32_t i = 0; i < LIST_COUNT(&tracer->passing, struct passing); i++) {
+        const struct passing *each = LIST_ITEMS(&tracer->passing, struct passing) + i;
         struct view view = {each->source, (const void *)&each->value, sizeof each->value};
-        scan_view(&view, &(struct scan){.flood = flood, .edge.root = &each->root});
+        scan_view(&view, &(struct scan){.tracer = tracer, .edge.root = &each->root});
     }
-    drain(flood);
+    drain(tracer);
 }
 
-void flood_from_block(struct flood *flood, struct block block, uint32_t mark)
+void tracer_from_block(struct tracer *tracer, struct block block, uint32_t mark)
 {
-    mark_and_queue(flood, block, ledger_read_any(block).bytes, mark);
-    drain(flood);
+    mark_and_queue(tracer, block, ledger_read_any(block).bytes, mark);
+    drain(tracer);
 }

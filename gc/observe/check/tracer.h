@@ -9,7 +9,7 @@
 #include "gc/observe/record/ledger.h"
 #include "scan/roots/roots.h"
 
-struct flood_edge {
+struct tracer_edge {
     const struct root *root; /* where the pointer is; NULL if it is in a block */
     uintptr_t source;        /* the pointer's address */
     uint32_t from_mark;      /* of the block that holds it */
@@ -18,10 +18,10 @@ struct flood_edge {
 };
 
 /* Called for each pointer to an unmarked block. Returns its mark, or 0 to leave it. */
-typedef uint32_t flood_visitor(const struct flood_edge *edge, void *context);
+typedef uint32_t tracer_visitor(const struct tracer_edge *edge, void *context);
 
-struct flood {
-    flood_visitor *visit;
+struct tracer {
+    tracer_visitor *visit;
     void *context;
     uint32_t level;        /* a block with a lower mark counts as unmarked */
     bool is_breadth_first; /* finds shortest paths first, but takes more memory */
@@ -32,19 +32,19 @@ struct flood {
     struct list queue, next_queue, passing;
 };
 
-/* Sets `failure` if there is no memory; flood_close is due either way. */
-void flood_open(struct flood *flood, void *context);
-void flood_close(struct flood *flood);
+/* Sets `failure` if there is no memory; tracer_close is due either way. */
+void tracer_open(struct tracer *tracer, void *context);
+void tracer_close(struct tracer *tracer);
 
-static inline uint32_t flood_mark_of(const struct flood *flood, struct block block)
+static inline uint32_t tracer_mark_of(const struct tracer *tracer, struct block block)
 {
-    return flood->marks[words_number(block.word)];
+    return tracer->marks[words_number(block.word)];
 }
 
 /* Each marks all that can be reached from there. Registers and stacks come after the other roots,
  * so that a passing reference is not taken for the owner. */
-void flood_from_roots(struct flood *flood);
-void flood_from_block(struct flood *flood, struct block block, uint32_t mark);
+void tracer_from_roots(struct tracer *tracer);
+void tracer_from_block(struct tracer *tracer, struct block block, uint32_t mark);
 
 /* The same from some of the roots, at a small part of the cost of finding them all. */
-void flood_from_glance(struct flood *flood);
+void tracer_from_glance(struct tracer *tracer);

@@ -36,7 +36,7 @@ struct calltree calltree;
 
 static struct calltree_node **chunks;
 static struct own_buffer call_records;
-static struct map call_numbers; /* by module and pc, so that they outlast an unload */
+static struct hash_map call_numbers; /* by module and pc, so that they outlast an unload */
 static uint32_t call_count;
 
 static struct calltree_node *calltree_node(uint32_t node)
@@ -75,23 +75,23 @@ uint32_t calltree_number_call(uintptr_t pc)
 {
     uint32_t module = modules_find(pc - 1);
     uint64_t key = pc ^ (uint64_t)module << 48;
-    uint32_t call = (uint32_t)map_get(&call_numbers, key);
+    uint32_t call = (uint32_t)hash_map_get(&call_numbers, key);
     if (call)
         return call;
     call = call_count + 1;
     if (call == NODES_MAX || !own_reserve(&call_records, (call + 1) * sizeof(struct call_record)) ||
-        !map_put(&call_numbers, key, call))
+        !hash_map_put(&call_numbers, key, call))
         return 0;
     *call_record(call) = (struct call_record){.pc = pc, .module = module};
     return ++call_count;
 }
 
 /* Stores a struct call or a struct branch. If that fails, it is worked out again next time. */
-static void remember(struct map *map, uint64_t key, const void *pair)
+static void remember(struct hash_map *map, uint64_t key, const void *pair)
 {
     uint64_t value;
     memcpy(&value, pair, sizeof value);
-    map_put(map, key, value);
+    hash_map_put(map, key, value);
 }
 
 struct call calltree_add_call(uintptr_t pc)
@@ -134,9 +134,9 @@ static bool fold(struct branch parent, uint32_t call, struct branch *out)
 
 struct branch calltree_add_child(struct branch parent, uint32_t call)
 {
-    uint64_t key = map_pair(parent.node, call);
+    uint64_t key = hash_map_pair(parent.node, call);
     heap_lock(&calltree.lock);
-    uint64_t value = map_get(&calltree.children, key);
+    uint64_t value = hash_map_get(&calltree.children, key);
     struct branch child;
     memcpy(&child, &value, sizeof child);
     if (!value && !fold(parent, call, &child))
@@ -188,7 +188,7 @@ void calltree_refresh(void)
 {
     heap_lock(&calltree.lock);
     if (modules_refresh()) {
-        map_forget(&calltree.calls, call_is_stale);
+        hash_map_forget(&calltree.calls, call_is_stale);
         GENC_ADD(calltree.epoch, 1);
     }
     heap_unlock(&calltree.lock);

@@ -31,9 +31,9 @@ struct branch {
 };
 
 struct calltree {
-    struct map calls;    /* by pc */
-    struct map children; /* by node and call */
-    uint32_t epoch;      /* changes when a module has been unloaded */
+    struct hash_map calls;    /* by pc */
+    struct hash_map children; /* by node and call */
+    uint32_t epoch;           /* changes when a module has been unloaded */
     uint32_t node_count;
     struct lock lock; /* taken with heap_lock, and never held while taking another */
 };
@@ -48,7 +48,7 @@ struct branch calltree_add_child(struct branch parent, uint32_t call);
 
 GENC_INLINE struct call calltree_call(uintptr_t pc)
 {
-    uint64_t value = map_get(&calltree.calls, pc);
+    uint64_t value = hash_map_get(&calltree.calls, pc);
     struct call call;
     memcpy(&call, &value, sizeof call);
     return GENC_LIKELY(value) ? call : calltree_add_call(pc);
@@ -58,7 +58,7 @@ GENC_INLINE struct branch calltree_child(struct branch parent, uint32_t call)
 {
     if (GENC_UNLIKELY(!call))
         return parent;
-    uint64_t value = map_get(&calltree.children, map_pair(parent.node, call));
+    uint64_t value = hash_map_get(&calltree.children, hash_map_pair(parent.node, call));
     struct branch child;
     memcpy(&child, &value, sizeof child);
     return GENC_LIKELY(value) ? child : calltree_add_child(parent, call);

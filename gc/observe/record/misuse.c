@@ -4,7 +4,7 @@
 #include "gc/observe/record/recorder.h"
 
 static struct list misuses;
-static struct map numbers; /* from 1, by kind and both nodes */
+static struct hash_map numbers; /* from 1, by kind and both nodes */
 
 /* A freed slot keeps its record until it is reused. */
 static uint32_t allocation_of(uintptr_t address)
@@ -28,13 +28,13 @@ void misuse_note(const void *pointer)
     struct frame frame = FRAME_OF_CALLER();
     uint32_t kind = kind_of((uintptr_t)pointer);
     struct misuse misuse = {kind, recorder_capture(&frame), allocation_of((uintptr_t)pointer), 1};
-    uint64_t key = map_pair(kind << STACK_BITS | misuse.node, misuse.allocation_node);
+    uint64_t key = hash_map_pair(kind << STACK_BITS | misuse.node, misuse.allocation_node);
     heap_lock(&calltree.lock);
-    uint64_t number = map_get(&numbers, key);
+    uint64_t number = hash_map_get(&numbers, key);
     if (number)
         LIST_ITEMS(&misuses, struct misuse)[number - 1].count++;
     else if (LIST_ADD(&misuses, misuse))
-        map_put(&numbers, key, LIST_COUNT(&misuses, struct misuse));
+        hash_map_put(&numbers, key, LIST_COUNT(&misuses, struct misuse));
     heap_unlock(&calltree.lock);
 }
 
@@ -46,5 +46,5 @@ const struct list *misuse_all(void)
 void misuse_after_fork(void)
 {
     list_release(&misuses);
-    map_release(&numbers);
+    hash_map_release(&numbers);
 }

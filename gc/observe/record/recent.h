@@ -76,7 +76,7 @@ GENC_INLINE struct recent_stack *recent_find(struct recent *recent, struct frame
     recent->lookups++;
     uint64_t hash = (frame.sp << 24) + frame.pc;
     for (unsigned tries = 1;; tries++) {
-        hash *= MAP_MULTIPLIER;
+        hash *= HASH_MAP_MULTIPLIER;
         struct recent_stack *stack = &recent->stacks[hash >> (64 - RECENT_SHIFT)];
         if (GENC_LIKELY(stack->frame.pc == frame.pc && stack->frame.sp == frame.sp &&
                         !((stack->frame.bp ^ frame.bp) & stack->bp_mask))) {

@@ -17,8 +17,8 @@
 #include <unistd.h>
 
 enum {
-    KEPT_NUMBER_LIMIT = 1024,
-    KEPT_BELOW_LIMIT = 16,
+    HELD_FD_NUMBER_LIMIT = 1024,
+    HELD_FD_BELOW_LIMIT = 16,
     CHILD_STACK_BYTES = 16 * KIB,
     FAILED = 127
 };
@@ -27,7 +27,7 @@ enum {
 
 static char library_directory[OPTION_PATH_BYTES];
 static long kept_stderr = -1;
-static struct stat kept_identity;
+static struct stat held_fd_identity;
 
 struct job {
     const struct list *file;
@@ -51,10 +51,11 @@ void render_init(void)
     find_library();
     struct rlimit limit = {0};
     sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    size_t end = GENC_MIN(limit.rlim_cur, (rlim_t)KEPT_NUMBER_LIMIT);
-    if (strcmp(options.leaks, "stderr") == 0 && end > 2 * (size_t)KEPT_BELOW_LIMIT &&
-        sys_call(SYS_fstat, STDERR_FILENO, &kept_identity) == 0)
-        kept_stderr = sys_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, end - KEPT_BELOW_LIMIT);
+    size_t end = GENC_MIN(limit.rlim_cur, (rlim_t)HELD_FD_NUMBER_LIMIT);
+    if (strcmp(options.leaks, "stderr") == 0 && end > 2 * (size_t)HELD_FD_BELOW_LIMIT &&
+        sys_call(SYS_fstat, STDERR_FILENO, &held_fd_identity) == 0)
+        kept_stderr =
+            sys_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, end - HELD_FD_BELOW_LIMIT);
 }
 
 /* The program may have closed the copy, and opened something else under its number. */
@@ -62,7 +63,7 @@ int render_error_descriptor(void)
 {
     struct stat now = {0};
     bool is_kept = kept_stderr >= 0 && sys_call(SYS_fstat, kept_stderr, &now) == 0 &&
-                   now.st_dev == kept_identity.st_dev && now.st_ino == kept_identity.st_ino;
+                   now.st_dev == held_fd_identity.st_dev && now.st_ino == held_fd_identity.st_ino;
     return is_kept ? (int)kept_stderr : STDERR_FILENO;
 }
 

@@ -25,13 +25,13 @@ uint32_t snapshot_text(struct snapshot *snapshot, const char *text)
 static uint32_t recall(const struct snapshot *snapshot, enum snapshot_section_kind kind,
                        uint32_t source)
 {
-    return (uint32_t)map_get(&snapshot->numbers, map_pair(kind, source)) - 1;
+    return (uint32_t)hash_map_get(&snapshot->numbers, hash_map_pair(kind, source)) - 1;
 }
 
 static uint32_t remember(struct snapshot *snapshot, enum snapshot_section_kind kind,
                          uint32_t source, uint32_t number)
 {
-    if (!map_put(&snapshot->numbers, map_pair(kind, source), number + 1))
+    if (!hash_map_put(&snapshot->numbers, hash_map_pair(kind, source), number + 1))
         snapshot->sections[kind].has_failed = true;
     return number;
 }
@@ -119,7 +119,7 @@ bool snapshot_finish(struct snapshot *snapshot, struct list *file)
         file->has_failed |= section->has_failed;
         list_release(section);
     }
-    map_release(&snapshot->numbers);
+    hash_map_release(&snapshot->numbers);
     if (file->has_failed)
         return false;
     header.file_bytes = file->bytes;

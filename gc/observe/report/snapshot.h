@@ -8,7 +8,7 @@
 
 struct snapshot {
     struct list sections[SNAPSHOT_SECTIONS];
-    struct map numbers; /* of what has been added, plus 1, by section and source */
+    struct hash_map numbers; /* of what has been added, plus 1, by section and source */
     struct snapshot_site overflow;
 };
 

@@ -203,9 +203,9 @@ static size_t rest_of_bytes(const struct transfer *transfer, struct call *rest)
         .number = sends ? SYS_sendto : SYS_recvfrom,
         .arguments = {transfer->end.fd, (long)piece.iov_base, (long)count, flags},
     };
-    if (!S_ISSOCK(transfer->mode) || !sandbox_grants(rest->number, rest->arguments))
+    if (!S_ISSOCK(transfer->mode) || !seccomp_grants(rest->number, rest->arguments))
         rest->number = sends ? SYS_write : SYS_read;
-    return sandbox_grants(rest->number, rest->arguments) ? count : 0;
+    return seccomp_grants(rest->number, rest->arguments) ? count : 0;
 }
 
 static bool has_more_messages(const struct transfer *transfer)
@@ -289,7 +289,7 @@ static bool poll_first(struct transfer *transfer, uint64_t start_ns, long *resul
                  .arguments = {(long)&transfer->end, 1, transfer->timeout_ns ? (long)&timeout : 0}},
         .mask = &transfer->resumption->program_mask,
     };
-    if (!sandbox_grants(SYS_ppoll, attempt.call.arguments))
+    if (!seccomp_grants(SYS_ppoll, attempt.call.arguments))
         return true;
     wait_repeat(&attempt, start_ns);
     if (attempt.handled || attempt.call.result == -EINTR) {

@@ -10,7 +10,7 @@ static int run(struct settings *settings)
     if (!settings->snapshot_folder &&
         (settings->format == FORMAT_TEXT || settings->format == FORMAT_JSON))
         setenv("GENC_SNAPSHOT_DETAIL", "lost", true);
-    watch_program(settings);
+    supervise_program(settings);
 }
 
 const struct command command_leaks = {

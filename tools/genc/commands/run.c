@@ -7,10 +7,10 @@ static int run(struct settings *settings)
 {
     if (settings->given & (BIT(OPTION_REPORT) | BIT(OPTION_OUTPUT) | BIT(OPTION_FORMAT))) {
         setenv("GENC_STACKS", "sampled", false);
-        watch_program(settings);
+        supervise_program(settings);
     }
     if (settings->snapshot_folder)
-        watch_keep_snapshots(settings);
+        supervise_keep_snapshots(settings);
     preload_arrange(settings->operands[0]);
     launch_replace(settings->operands);
 }

@@ -73,7 +73,7 @@ static void use_scratch(void)
         fail_in_scratch(folder_for_scratch());
 }
 
-void watch_keep_snapshots(const struct settings *settings)
+void supervise_keep_snapshots(const struct settings *settings)
 {
     const char *folder = settings->snapshot_folder;
     char *inside = formatted("%s/.", folder), *absolute = NULL;
@@ -122,13 +122,13 @@ static void summarise(const struct settings *settings, const struct report *repo
     }
 }
 
-void watch_program(struct settings *settings)
+void supervise_program(struct settings *settings)
 {
     const char *program = settings->operands[0];
     preload_arrange(program);
     unsetenv("GENC_LEAKS");
     if (settings->snapshot_folder)
-        watch_keep_snapshots(settings);
+        supervise_keep_snapshots(settings);
     else
         use_scratch();
 

@@ -4,7 +4,7 @@
 #include "tools/genc/commands/cli.h"
 
 /* Creates the folder of --snapshots if needed, and tells the library to write there. */
-void watch_keep_snapshots(const struct settings *settings);
+void supervise_keep_snapshots(const struct settings *settings);
 
 /* Ends this process as the program ended, unless the settings give leaks a status of their own. */
-__attribute__((noreturn)) void watch_program(struct settings *settings);
+__attribute__((noreturn)) void supervise_program(struct settings *settings);

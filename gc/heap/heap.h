@@ -23,6 +23,13 @@ struct unit {
     uint64_t slot_bytes : 56;
 };
 
+/* What a span may hold. Under the collector's lock; all false in a new span. */
+struct span_facts {
+    bool has_old, has_many_old, has_held, has_malloc;
+    bool is_swept;    /* in the stop, so the rest of this full sweep passes it by */
+    uint32_t cohorts; /* a bit for each cohort of lost blocks */
+};
+
 /* The rest of a span's state, at the index of its first unit. */
 struct span {
     /* Under the arena's lock. */
@@ -33,10 +40,13 @@ struct span {
     bool listed;
     /* Under no lock: see altered.h. */
     bool is_altered;
-    /* Under the collector's lock: what the span may hold. */
-    bool has_old, has_many_old, has_held, has_malloc;
-    bool is_swept;    /* in the stop, so the rest of this full sweep passes it by */
-    uint32_t cohorts; /* a bit for each cohort of lost blocks */
+    union {
+        struct span_facts facts;
+        struct {
+            bool has_old, has_many_old, has_held, has_malloc, is_swept;
+            uint32_t cohorts;
+        };
+    };
 };
 
 /* Why a minor cycle looks at a span. */
@@ -114,6 +124,29 @@ static inline size_t heap_unit_count(void)
     return heap.bytes >> UNIT_SHIFT;
 }
 
+/* All spans, whole. */
+static inline size_t heap_span_bytes(void)
+{
+    return GENC_LOAD(heap.span_bytes);
+}
+
+/* While a cycle is marking, spans of small blocks keep their class. */
+static inline bool heap_is_marking(void)
+{
+    return GENC_LOAD(heap.is_marking);
+}
+
+static inline void heap_set_marking(bool is_marking)
+{
+    GENC_STORE(heap.is_marking, is_marking);
+}
+
+/* Every address that the tables cover. */
+static inline struct range heap_range(void)
+{
+    return (struct range){heap.start, heap.start + heap.bytes};
+}
+
 static inline bool heap_holds(uintptr_t address)
 {
     return address - heap.start < heap.bytes;
@@ -138,6 +171,45 @@ static inline struct range unit_range(size_t first, size_t count)
 static inline const struct unit *unit_of(uintptr_t address)
 {
     return &heap.units[unit_index(address)];
+}
+
+static inline bool unit_is_free(size_t index)
+{
+    return GENC_LOAD(heap.unit_is_free[index]);
+}
+
+/* All zero again once the unit's memory has gone back to the kernel. */
+static inline struct unit_heat *unit_heat(size_t index)
+{
+    return &heap.unit_heat[index];
+}
+
+/* The tables in a copy that a hot loop can keep in registers. Stale once the heap has grown. */
+struct heap_view {
+    const struct unit *units;
+    uintptr_t start;
+    size_t bytes;
+};
+
+GENC_INLINE struct heap_view heap_view(void)
+{
+    return (struct heap_view){heap.units, heap.start, heap.bytes};
+}
+
+GENC_INLINE bool heap_view_holds(struct heap_view view, uintptr_t address)
+{
+    return address - view.start < view.bytes;
+}
+
+GENC_INLINE const struct unit *heap_view_unit(struct heap_view view, uintptr_t address)
+{
+    return &view.units[(address - view.start) >> UNIT_SHIFT];
+}
+
+/* The flag of the span that a used unit belongs to. */
+GENC_INLINE unsigned heap_view_flag(struct heap_view view, const struct unit *unit)
+{
+    return heap.span_flags[(unit->start - view.start) >> UNIT_SHIFT];
 }
 
 static inline size_t unit_slot(const struct unit *unit, uintptr_t address)

@@ -1,5 +1,6 @@
 #include "gc/heap/span.h"
 
+#include "base/check.h"
 #include "base/sys.h"
 #include "gc/heap/pages.h"
 
@@ -115,4 +116,26 @@ void span_each_block(block_visitor *visit, void *context)
             if (word_is_block(unit->words[slot]))
                 visit(unit_block(unit, slot), context);
     }
+}
+
+void span_verify_all(void)
+{
+    size_t unit_count = 0;
+    size_t used_bytes = 0;
+    FOR_EACH_SPAN (span) {
+        const struct unit *unit = &heap.units[span];
+        for (size_t index = span; index < span + span_unit_count(span); index++)
+            GENC_CHECK(!heap.unit_is_free[index] && heap.units[index].words == unit->words &&
+                       heap.units[index].slot_bytes == unit->slot_bytes);
+        size_t free_count = 0;
+        for (size_t slot = span_slot_count(span); slot-- > 0;)
+            free_count += word_site(unit->words[slot]) == SITE_FREE;
+        GENC_CHECK(free_count == heap.spans[span].free_count);
+        unit_count += span_unit_count(span);
+        used_bytes += (span_slot_count(span) - free_count) * (size_t)unit->slot_bytes;
+    }
+    GENC_CHECK(unit_count << UNIT_SHIFT == heap.span_bytes);
+    GENC_CHECK(used_bytes == heap_used_bytes());
+    for (size_t index = 1; index < heap_unit_count(); index++)
+        GENC_CHECK(heap.unit_is_free[index] == !heap.units[index].start);
 }

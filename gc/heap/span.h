@@ -24,6 +24,45 @@ static inline size_t span_of(uintptr_t address)
     return unit_index(unit_of(address)->start);
 }
 
+/* Whether a span starts at this unit. */
+static inline bool span_exists(size_t unit)
+{
+    return GENC_LOAD(heap.units[unit].start) == unit_address(unit);
+}
+
+static inline const struct unit *span_unit(size_t span)
+{
+    return &heap.units[span];
+}
+
+static inline struct span_facts *span_facts(size_t span)
+{
+    return &heap.spans[span].facts;
+}
+
+/* For any address in the heap. All false where there is no span. */
+static inline const struct span_facts *span_facts_at(uintptr_t address)
+{
+    return span_facts(unit_of(address)->start ? span_of(address) : 0);
+}
+
+static inline unsigned span_flag(size_t span)
+{
+    return GENC_LOAD(heap.span_flags[span]);
+}
+
+static inline void span_set_flag(size_t span, unsigned flag)
+{
+    GENC_STORE(heap.span_flags[span], (uint8_t)flag);
+}
+
+/* Does nothing if another thread has changed the flag from `expected`. */
+static inline void span_replace_flag(size_t span, uint8_t expected, uint8_t flag)
+{
+    __atomic_compare_exchange_n(&heap.span_flags[span], &expected, flag, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+}
+
 static inline size_t span_slot_count(size_t span)
 {
     unsigned class_index = heap.units[span].class_index;
@@ -49,6 +88,9 @@ typedef void block_visitor(struct block block, void *context);
 
 /* Visits every block of the heap in address order. World stopped. */
 void span_each_block(block_visitor *visit, void *context);
+
+/* Checks that the heap's tables and totals agree with each other and the words. World stopped. */
+void span_verify_all(void);
 
 /* Bit i is set when (group[i] & mask) == value. */
 GENC_INLINE uint32_t group_match(const slot_word *group, slot_word mask, slot_word value)

@@ -11,6 +11,13 @@ add_compile_options(${GENC_NO_BUILTINS})
 
 add_executable(bench_measure harness/measure.c)
 
+# The tests run it too, on smaller cases.
+add_executable(bench_shapes footprint/shape.c footprint/freeing.c footprint/leaking.c)
+target_link_libraries(bench_shapes PRIVATE Threads::Threads)
+if(GENC_TESTS)
+  add_custom_target(footprint_program ALL DEPENDS bench_shapes)
+endif()
+
 add_library(bench_harness STATIC harness/workload.c)
 target_include_directories(bench_harness PUBLIC harness api)
 target_link_libraries(bench_harness PUBLIC Threads::Threads)

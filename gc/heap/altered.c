@@ -3,7 +3,6 @@
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/heap/span.h"
-#include "scan/os/descriptor.h"
 #include "scan/stop/world.h"
 
 #include <errno.h>
@@ -58,7 +57,7 @@ static void replace_with_copy(void *argument)
 static void unify_alone(void *argument)
 {
     struct range *pages = argument;
-    if (descriptor_run_alone(replace_with_copy, pages))
+    if (world_run_alone(replace_with_copy, pages))
         *pages = (struct range){0};
 }
 

@@ -6,6 +6,7 @@
 #include "scan/modules/abi.h"
 #include "scan/modules/imports.h"
 #include "scan/os/descriptor.h"
+#include "scan/os/file.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -95,7 +96,7 @@ static void map_segments(struct image *image, long file)
 static void map_file(void *argument)
 {
     struct image *image = argument;
-    long file = descriptor_open(image->path);
+    long file = file_open(image->path);
     if (file < 0)
         return;
     map_segments(image, file);

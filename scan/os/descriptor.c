@@ -1,19 +1,17 @@
 #include "scan/os/descriptor.h"
 
 #include "base/range.h"
+#include "base/raw_clone.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "scan/os/alone.h"
+#include "scan/os/file.h"
 #include "scan/os/seccomp.h"
-#include "scan/stop/world.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
 #include <string.h>
-#include <sys/single_threaded.h>
-#include <sys/stat.h>
 
 enum { CLOSE_RANGE_CALL = 436, CLOSE_RANGE_PRIVATE_TABLE = 2, SPARE_NUMBERS = 8 };
 
@@ -32,27 +30,6 @@ struct helper {
     enum { TABLE_EMPTY, TABLE_WITH_ROOM, TABLE_WHOLE } table;
     bool ran;
 };
-
-long descriptor_open(const char *path)
-{
-    return sys_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-}
-
-long descriptor_read_open(long descriptor, struct own_buffer *text)
-{
-    for (size_t length = 0;;) {
-        if (!own_reserve(text, length + PAGE_BYTES))
-            return -ENOMEM;
-        char *end = (char *)text->data + length;
-        long got =
-            sys_call(SYS_pread64, descriptor, end, text->capacity_bytes - length - 1, length);
-        if (got <= 0) {
-            *end = '\0';
-            return got < 0 ? got : (long)length;
-        }
-        length += (size_t)got;
-    }
-}
 
 static long read_numbers(long directory, struct own_buffer *numbers)
 {
@@ -74,35 +51,6 @@ static long read_numbers(long directory, struct own_buffer *numbers)
     return got < 0 ? got : count;
 }
 
-long descriptor_count_threads(void)
-{
-    struct stat status = {0};
-    long result = sys_call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &status, 0);
-    return result < 0 ? result : (long)status.st_nlink - 2;
-}
-
-bool descriptor_is_alone(void)
-{
-    return world_is_stopped() || descriptor_count_threads() == 1;
-}
-
-bool descriptor_has_threads(void)
-{
-    long count = descriptor_count_threads();
-    return count < 0 ? !__libc_single_threaded : count > 1;
-}
-
-bool descriptor_run_alone(void (*work)(void *argument), void *argument)
-{
-    bool stops = !world_is_stopped() && descriptor_has_threads();
-    if (stops && (!world_is_entered_here() || world_stop()))
-        return false;
-    work(argument);
-    if (stops)
-        world_resume();
-    return true;
-}
-
 static int helper_main(void *argument)
 {
     struct helper *helper = argument;
@@ -121,14 +69,11 @@ static int helper_main(void *argument)
 static GENC_NOINLINE bool run_helper(struct helper helper)
 {
     _Alignas(16) char stack[64 * KIB];
-    int flags = CLONE_VM | CLONE_FS | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM | CLONE_VFORK |
-                (helper.table == TABLE_EMPTY ? CLONE_FILES : 0);
-    if (!seccomp_allows(SYS_clone, flags))
-        return false;
-    int tid = clone(helper_main, stack + sizeof stack, flags, &helper);
-    long pid = sys_call(SYS_getpid);
-    while (tid > 0 && sys_call(SYS_tgkill, pid, tid, 0) == 0)
-        sys_call(SYS_sched_yield);
+    struct raw_clone thread;
+    int flags = RAW_CLONE_THREAD & (helper.table == TABLE_EMPTY ? ~0 : ~CLONE_FILES);
+    if (seccomp_allows(SYS_clone, flags) &&
+        raw_clone_start(&thread, flags, stack + sizeof stack, helper_main, &helper))
+        raw_clone_join(&thread);
     return helper.ran;
 }
 
@@ -147,7 +92,7 @@ bool descriptor_with_copy(void (*work)(void *argument), void *argument)
 
 static bool table_has_room(void)
 {
-    long descriptor = descriptor_open("/");
+    long descriptor = file_open("/");
     if (descriptor >= 0)
         sys_call(SYS_close, descriptor);
     return descriptor != -EMFILE;
@@ -155,7 +100,7 @@ static bool table_has_room(void)
 
 bool descriptor_aside(void (*work)(void *argument), void *argument)
 {
-    if (!descriptor_is_alone() || !table_has_room())
+    if (!alone_is_certain() || !table_has_room())
         return run_apart(work, argument);
     work(argument);
     return true;
@@ -164,7 +109,7 @@ bool descriptor_aside(void (*work)(void *argument), void *argument)
 static void run_job(void *argument)
 {
     struct job *job = argument;
-    long descriptor = descriptor_open(job->path);
+    long descriptor = file_open(job->path);
     job->result = descriptor < 0 ? descriptor : job->read(descriptor, job->out);
     if (descriptor >= 0)
         sys_call(SYS_close, descriptor);
@@ -173,7 +118,7 @@ static void run_job(void *argument)
 static long run(const char *path, file_reader *read, struct own_buffer *out)
 {
     struct job job = {.path = path, .read = read, .out = out, .result = -EBUSY};
-    if (descriptor_is_alone())
+    if (alone_is_certain())
         run_job(&job);
     if (job.result != -EBUSY && job.result != -EMFILE)
         return job.result;
@@ -195,7 +140,7 @@ static long run(const char *path, file_reader *read, struct own_buffer *out)
 
 long descriptor_read(const char *path, struct own_buffer *text)
 {
-    return run(path, descriptor_read_open, text);
+    return run(path, file_read, text);
 }
 
 long descriptor_list(const char *path, struct own_buffer *numbers)

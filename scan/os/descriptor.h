@@ -22,23 +22,3 @@ bool descriptor_aside(void (*work)(void *argument), void *argument);
 
 /* Runs `work` on such a thread, but with a copy of the program's table. False if not run. */
 bool descriptor_with_copy(void (*work)(void *argument), void *argument);
-
-/* How many threads the kernel counts, a zombie leader included. Opens nothing, so it is the cheap
- * way to check that a remembered list of threads is still complete. */
-long descriptor_count_threads(void);
-
-/* Whether there are several. Without /proc it takes libc's word, which misses a raw clone. */
-bool descriptor_has_threads(void);
-
-/* Whether it is certain that no other thread runs. */
-bool descriptor_is_alone(void);
-
-/* Runs `work` while no other thread does, stopping them if need be. Outside world_enter it can stop
- * none. False if not run. */
-bool descriptor_run_alone(void (*work)(void *argument), void *argument);
-
-/* Read-only and close-on-exec. Only while alone, or aside. */
-long descriptor_open(const char *path);
-
-/* As descriptor_read, from the start of an open file. */
-long descriptor_read_open(long descriptor, struct own_buffer *text);

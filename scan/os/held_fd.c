@@ -1,7 +1,9 @@
 #include "scan/os/held_fd.h"
 
 #include "base/sys.h"
+#include "scan/os/alone.h"
 #include "scan/os/descriptor.h"
+#include "scan/os/file.h"
 #include "scan/os/seccomp.h"
 
 #include <errno.h>
@@ -175,7 +177,7 @@ long held_fd_get(enum held_fd which, held_fd_opener *opener, const char *path)
         return slot->number;
     if (!opener)
         return -EBADF;
-    if (!descriptor_is_alone())
+    if (!alone_is_certain())
         return -EBUSY;
     drop(which);
     long opened = open_even_if_full(opener, path);
@@ -184,12 +186,12 @@ long held_fd_get(enum held_fd which, held_fd_opener *opener, const char *path)
 
 long held_fd_read(enum held_fd which, const char *path, struct own_buffer *text)
 {
-    long descriptor = held_fd_get(which, descriptor_open, path);
-    long length = descriptor < 0 ? descriptor : descriptor_read_open(descriptor, text);
+    long descriptor = held_fd_get(which, file_open, path);
+    long length = descriptor < 0 ? descriptor : file_read(descriptor, text);
     if (length > 0 && is_ours(&slots[which]))
         return length;
     /* A thread's file fails once the thread that opened it has ended. */
-    if (descriptor >= 0 && descriptor_is_alone())
+    if (descriptor >= 0 && alone_is_certain())
         drop(which);
     return descriptor_read(path, text);
 }
@@ -219,7 +221,7 @@ bool held_fd_let_go(void)
 
 void held_fd_settle(void)
 {
-    bool closes_all = !is_holding && any_is_open() && descriptor_is_alone();
+    bool closes_all = !is_holding && any_is_open() && alone_is_certain();
     for (enum held_fd which = 0; which < HELD_FD_COUNT; which++) {
         bool brief = slots[which].state == SLOT_BRIEF;
         if (brief && is_holding)
@@ -254,7 +256,7 @@ bool held_fd_hides(int number)
 
 void held_fd_prepare(void)
 {
-    long low = descriptor_count_threads() == 1 ? descriptor_open("/") : -1;
+    long low = alone_count_threads() == 1 ? file_open("/") : -1;
     if (low < 0)
         return;
     long high = copy_high(low);

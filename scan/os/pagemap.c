@@ -1,7 +1,7 @@
 #include "scan/os/pagemap.h"
 
 #include "base/sys.h"
-#include "scan/os/descriptor.h"
+#include "scan/os/file.h"
 #include "scan/os/held_fd.h"
 #include "scan/os/runs.h"
 
@@ -29,7 +29,7 @@ enum { BATCH = 256 };
 
 long pagemap_descriptor(void)
 {
-    return held_fd_get(HELD_FD_PAGEMAP, descriptor_open, "/proc/thread-self/pagemap");
+    return held_fd_get(HELD_FD_PAGEMAP, file_open, "/proc/thread-self/pagemap");
 }
 
 static struct scan_request request_for(struct range range, struct pagemap_query query)

@@ -2,8 +2,9 @@
 
 #include "base/own.h"
 #include "base/sys.h"
+#include "scan/os/alone.h"
 #include "scan/os/bpf.h"
-#include "scan/os/descriptor.h"
+#include "scan/os/file.h"
 
 #include <sched.h>
 #include <string.h>
@@ -115,11 +116,11 @@ static bool vetoes(long number, const long arguments[6])
  * open would show, and a filter that allows threads allows prctl. */
 static bool status_shows_filter(void)
 {
-    long descriptor = descriptor_count_threads() == 1 ? descriptor_open("/proc/self/status") : -1;
+    long descriptor = alone_count_threads() == 1 ? file_open("/proc/self/status") : -1;
     if (descriptor < 0)
         return false;
     struct own_buffer text = {0};
-    bool shown = descriptor_read_open(descriptor, &text) > 0 && strstr(text.data, "\nSeccomp:\t2");
+    bool shown = file_read(descriptor, &text) > 0 && strstr(text.data, "\nSeccomp:\t2");
     sys_call(SYS_close, descriptor);
     own_release(&text);
     return shown;
@@ -142,7 +143,7 @@ bool seccomp_allows(long number, long first_argument)
 {
     if (vetoes(number, (const long[6]){first_argument}))
         return false;
-    return !under_unreadable_filter() || (number == SYS_clone && descriptor_has_threads());
+    return !under_unreadable_filter() || (number == SYS_clone && alone_has_threads());
 }
 
 struct seccomp_filter *seccomp_installing(const struct sock_fprog *program, bool all_threads)
@@ -156,7 +157,7 @@ struct seccomp_filter *seccomp_installing(const struct sock_fprog *program, bool
         return NULL;
     }
     filter->count = count;
-    if (!all_threads && descriptor_count_threads() > 1) {
+    if (!all_threads && alone_count_threads() > 1) {
         thread_token = thread_token ? thread_token : GENC_ADD(token_count, 1);
         filter->installer = thread_token;
     }

@@ -5,6 +5,9 @@
 
 #include <signal.h>
 
+/* The stop signal. glibc keeps it for itself and removes it from the sets that programs build. */
+enum { WORLD_SIGNAL = 33 };
+
 typedef uint64_t signal_mask;
 
 #define SIGNALS_ALL (~(signal_mask)0)

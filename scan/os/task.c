@@ -1,9 +1,9 @@
 #include "scan/os/task.h"
 
 #include "base/text.h"
+#include "scan/os/alone.h"
 #include "scan/os/descriptor.h"
 #include "scan/os/seccomp.h"
-#include "scan/stop/world.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -120,7 +120,7 @@ bool task_list(task_visitor *visit)
 
 size_t task_count(void)
 {
-    long count = descriptor_count_threads();
+    long count = alone_count_threads();
     if (count > 0)
         return (size_t)count;
     /* Without /proc: this changes nothing, and succeeds only in a process with one thread. */

@@ -2,10 +2,12 @@
 
 #include "base/sys.h"
 #include "base/text.h"
+#include "scan/os/alone.h"
 #include "scan/os/descriptor.h"
 #include "scan/os/held_fd.h"
 #include "scan/os/mappings.h"
 #include "scan/os/seccomp.h"
+#include "scan/stop/world.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -131,6 +133,7 @@ const struct kernel_survey *kernel_survey(void)
     if (surveyed)
         return &survey;
     surveyed = true;
+    world_add_cleanup(kernel_forget);
     survey = (struct kernel_survey){0};
     if (!question_descriptors() && !name_descriptors())
         survey.failure = "the descriptors could not be listed";
@@ -148,7 +151,7 @@ const struct kernel_survey *kernel_survey(void)
 
 const char *kernel_pins(void)
 {
-    bool alone = descriptor_is_alone();
+    bool alone = alone_is_certain();
     if (alone)
         kernel_survey();
     if (survey.failure || survey.hidden)

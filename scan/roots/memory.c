@@ -3,7 +3,7 @@
 #include "base/lock.h"
 #include "base/sys.h"
 #include "base/window.h"
-#include "scan/os/descriptor.h"
+#include "scan/os/alone.h"
 #include "scan/os/held_fd.h"
 #include "scan/os/mappings.h"
 #include "scan/os/pagemap.h"
@@ -57,7 +57,8 @@ bool memory_prepare(void)
         return true;
     if (!world_is_stopped() && reach.way != REACH_UNDECIDED)
         return false;
-    if (descriptor_is_alone()) {
+    world_add_cleanup(memory_release);
+    if (alone_is_certain()) {
         reach.way = probe_arm() ? REACH_DIRECT : REACH_NONE;
         reach.careful = (world_is_stopped() ? kernel_survey() : kernel_last_survey())->userfault;
     } else {
@@ -76,6 +77,7 @@ bool memory_prepare_blindly(void)
     if (!__libc_single_threaded || kernel_userfault_noted() || reach.way != REACH_UNDECIDED ||
         !probe_arm())
         return false;
+    world_add_cleanup(memory_release);
     reach = (__typeof__(reach)){.way = REACH_DIRECT, .pagemap = -EBADF};
     return true;
 }

@@ -7,7 +7,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "base/window.h"
-#include "scan/os/descriptor.h"
+#include "scan/os/alone.h"
 #include "scan/os/held_fd.h"
 #include "scan/os/pagemap.h"
 #include "scan/os/seccomp.h"
@@ -211,6 +211,6 @@ void tracker_unprotect(struct range range)
 void tracker_stop(void)
 {
     /* The descriptors close as a stop ends, and the next cycle may never come. */
-    if (withdraw() && !descriptor_is_alone() && !world_stop())
+    if (withdraw() && !alone_is_certain() && !world_stop())
         world_resume();
 }

@@ -3,9 +3,11 @@
 #include "base/check.h"
 #include "base/lock.h"
 #include "base/own.h"
+#include "scan/os/alone.h"
+#include "scan/os/held_fd.h"
+#include "scan/os/mappings.h"
 #include "scan/os/signals.h"
 #include "scan/os/task.h"
-#include "scan/roots/memory.h"
 #include "scan/stop/context.h"
 #include "scan/stop/park.h"
 #include "scan/stop/stop_all.h"
@@ -17,7 +19,7 @@
 
 #define STACK_BYTES (508 * KIB)
 
-enum { SHARER_LIMIT = 64 };
+enum { SHARER_LIMIT = 64, CLEANUP_LIMIT = 8 };
 
 /* The kernel wipes this in the child of any fork, and shares it with the child of a vfork. */
 struct process {
@@ -38,6 +40,7 @@ struct home {
 static struct home *home;
 static struct own_buffer threads;
 static size_t thread_count;
+static void (*cleanups[CLEANUP_LIMIT])(void);
 
 static struct home *home_get(void)
 {
@@ -81,6 +84,25 @@ signal_mask world_defer_signals(void)
     return before;
 }
 
+void world_add_cleanup(void (*undo)(void))
+{
+    size_t i = 0;
+    while (i < CLEANUP_LIMIT && cleanups[i] && cleanups[i] != undo)
+        i++;
+    GENC_CHECK(i < CLEANUP_LIMIT);
+    cleanups[i] = undo;
+}
+
+static void clean_up(void)
+{
+    for (size_t i = 0; i < CLEANUP_LIMIT && cleanups[i]; i++) {
+        cleanups[i]();
+        cleanups[i] = NULL;
+    }
+    mappings_forget();
+    held_fd_settle();
+}
+
 static void take_turn(struct lock *entered)
 {
     if (lock_try(entered))
@@ -106,7 +128,7 @@ const char *world_enter(void (*work)(void *argument), void *argument)
     park_forget();
     context_run(&process->caller_context, home->stack + STACK_BYTES, work, argument);
     GENC_CHECK(!process->stopped);
-    memory_release();
+    clean_up();
     lock_release(&process->entered);
     errno = program_errno;
     signals_set_mask(program_mask, NULL);
@@ -221,20 +243,33 @@ const char *world_stop(void)
         reason = "another process shares the heap";
     }
     home->process.stopped = !reason;
+    alone_set_certain(!reason);
     return reason;
 }
 
 void world_resume(void)
 {
     GENC_CHECK(home->process.stopped);
-    memory_release();
+    clean_up();
     home->process.stopped = false;
+    alone_set_certain(false);
     park_close();
 }
 
 bool world_is_stopped(void)
 {
     return home && home->process.stopped;
+}
+
+bool world_run_alone(void (*work)(void *argument), void *argument)
+{
+    bool stops = !world_is_stopped() && alone_has_threads();
+    if (stops && (!world_is_entered_here() || world_stop()))
+        return false;
+    work(argument);
+    if (stops)
+        world_resume();
+    return true;
 }
 
 const struct stopped_thread *world_threads(size_t *count)

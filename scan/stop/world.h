@@ -9,9 +9,6 @@
 #include <sys/types.h>
 #include <ucontext.h>
 
-/* glibc keeps this signal for itself and removes it from the sets that programs build. */
-enum { WORLD_SIGNAL = 33 };
-
 /* The signals that can be made to wait. Stops must go on, and a blocked fault would kill. */
 #define WORLD_DEFERRABLE                                                                           \
     (~(SIGNALS_ONE(WORLD_SIGNAL) | SIGNALS_ONE(SIGSEGV) | SIGNALS_ONE(SIGBUS) |                    \
@@ -45,6 +42,13 @@ bool world_is_entered_here(void);
 const char *world_stop(void);
 void world_resume(void);
 bool world_is_stopped(void);
+
+/* Runs `work` while no other thread does, stopping them if need be. Outside world_enter it can stop
+ * none. False if not run. */
+bool world_run_alone(void (*work)(void *argument), void *argument);
+
+/* Inside world_enter. `undo` runs once, before the threads resume or world_enter returns. */
+void world_add_cleanup(void (*undo)(void));
 
 /* World stopped. Every thread of the program, the caller first. */
 const struct stopped_thread *world_threads(size_t *count);

@@ -1,5 +1,7 @@
 #include "scan/os/descriptor.h"
 
+#include "scan/os/alone.h"
+#include "scan/os/file.h"
 #include "scan/os/held_fd.h"
 #include "scan/os/pagemap.h"
 #include "tests/unit/inside.h"
@@ -30,7 +32,7 @@ static void list_descriptors(void *unused)
 static void keep_status(void *unused)
 {
     (void)unused;
-    result = held_fd_hold(HELD_FD_STATUS, descriptor_open, "/proc/thread-self/status");
+    result = held_fd_hold(HELD_FD_STATUS, file_open, "/proc/thread-self/status");
 }
 
 static void read_kept_status(void *unused)
@@ -51,7 +53,7 @@ START_TEST(reads_the_callers_file_while_another_thread_runs)
     start_idle_thread();
     while_running(read_status, NULL);
     ck_assert(status_is_mine());
-    ck_assert_int_eq(descriptor_count_threads(), 2);
+    ck_assert_int_eq(alone_count_threads(), 2);
     while_running(keep_status, NULL);
     ck_assert_int_eq(result, -EBUSY);
 }
@@ -68,7 +70,7 @@ START_TEST(lists_a_full_table)
     ck_assert_int_ge(result, LIMIT);
     for (int i = 0; i < LIMIT; i++)
         ck_assert_int_eq(((int *)buffer.data)[i], i);
-    ck_assert_int_eq(descriptor_count_threads(), 1);
+    ck_assert_int_eq(alone_count_threads(), 1);
     ck_assert_int_eq(close(first), 0);
 }
 END_TEST
@@ -158,7 +160,7 @@ static void visit_nothing(struct range range, void *unused)
 /* As if another thread had called dup2 just after the number was checked. */
 static void read_replaced_pagemap(void *zeros)
 {
-    long pagemap = held_fd_hold(HELD_FD_PAGEMAP, descriptor_open, "/proc/self/pagemap");
+    long pagemap = held_fd_hold(HELD_FD_PAGEMAP, file_open, "/proc/self/pagemap");
     struct range page = range_pages((struct range){(uintptr_t)&result, (uintptr_t)(&result + 1)});
     dup2(*(int *)zeros, (int)pagemap);
     result = (long)(pagemap_touched(pagemap, page, true, visit_nothing, NULL) - page.start);

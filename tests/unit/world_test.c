@@ -1,7 +1,7 @@
 #include "scan/stop/world.h"
 
 #include "base/compiler.h"
-#include "scan/os/descriptor.h"
+#include "scan/os/alone.h"
 #include "scan/os/signals.h"
 #include "scan/stop/helpers.h"
 #include "tests/unit/unit.h"
@@ -160,7 +160,7 @@ START_TEST(a_kernel_worker_is_passed_over)
     start(tick);
     struct io_uring_params with_worker = {.flags = IORING_SETUP_SQPOLL};
     bool has_worker = sys_call(SYS_io_uring_setup, 1, &with_worker) >= 0;
-    ck_assert_int_eq(descriptor_count_threads(), 2 + has_worker);
+    ck_assert_int_eq(alone_count_threads(), 2 + has_worker);
     for (int round = 0; round < 3; round++)
         ck_assert(stops(2));
 }
@@ -321,7 +321,7 @@ static void run_crews(void *all_well)
         unsigned members = 0;
         unsigned started = helpers_start(3, report, &members);
         helpers_join();
-        if (members != (2U << started) - 2 || descriptor_count_threads() != 1)
+        if (members != (2U << started) - 2 || alone_count_threads() != 1)
             *(bool *)all_well = false;
     }
 }

@@ -6,7 +6,9 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/heap/heap.h"
+#include "scan/os/alone.h"
 #include "scan/os/descriptor.h"
+#include "scan/os/file.h"
 #include "scan/os/held_fd.h"
 #include "scan/os/seccomp.h"
 #include "scan/stop/world.h"
@@ -83,8 +85,8 @@ static void put(long descriptor, const struct line *line)
 static void run_on_reserve(void (*work)(void *), void *argument)
 {
     bool ran =
-        world_is_entered_here() && descriptor_has_threads() && descriptor_with_copy(work, argument);
-    if (!ran && !descriptor_run_alone(work, argument) && held_fd_log_is_beyond_limit())
+        world_is_entered_here() && alone_has_threads() && descriptor_with_copy(work, argument);
+    if (!ran && !world_run_alone(work, argument) && held_fd_log_is_beyond_limit())
         work(argument);
 }
 
@@ -121,7 +123,7 @@ static void hold(void)
         return;
     reserve.pid = pid;
     reserve.is_new = false;
-    descriptor_run_alone(open_reserve, NULL);
+    world_run_alone(open_reserve, NULL);
 }
 
 static void hand_over(void *user)
@@ -176,14 +178,14 @@ static bool has_helpers(void)
 static void open_placeholder(void *unused)
 {
     (void)unused;
-    held_fd_open_log(descriptor_open, "/dev/null");
+    held_fd_open_log(file_open, "/dev/null");
 }
 
 /* The file itself is not made yet, for the sake of a later user. */
 static void reserve_number(void *unused)
 {
     if (!has_helpers())
-        descriptor_run_alone(open_placeholder, unused);
+        world_run_alone(open_placeholder, unused);
 }
 
 void logfile_init(void)
@@ -230,7 +232,7 @@ static void deliver(void *argument)
     }
     bool is_entered = world_is_entered_here();
     if (path_holds_good() && !(is_entered && descriptor_aside(append_by_path, line)))
-        descriptor_run_alone(append_by_path, line);
+        world_run_alone(append_by_path, line);
     if (line->opened == -EMFILE && is_entered)
         hold();
     if (line->opened < 0 && reserve.was_held)

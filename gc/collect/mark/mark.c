@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/mark/marker.h"
+#include "scan/roots/memory.h"
 #include "scan/stop/helpers.h"
 #include "scan/stop/world.h"
 
@@ -201,7 +202,7 @@ static void drain_with_helpers(unsigned helper_count, uint64_t deadline_ns)
     pool.busy_count = 1;
     pool.over = false;
     pool.deadline_ns = deadline_ns;
-    unsigned started = helpers_start(ready, drain_as_member, NULL);
+    unsigned started = memory_prepare() ? helpers_start(ready, drain_as_member, NULL) : 0;
     drain_as_member(0, NULL);
     if (started)
         helpers_join();

@@ -1,6 +1,7 @@
 #include "gc/observe/report/render.h"
 
 #include "base/options.h"
+#include "base/raw_clone.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/heap/heap.h"
@@ -10,10 +11,8 @@
 #include "scan/os/signals.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -22,8 +21,6 @@ enum {
     CHILD_STACK_BYTES = 16 * KIB,
     FAILED = 127
 };
-
-#define CHILD_FLAGS (CLONE_VM | CLONE_VFORK)
 
 static char library_directory[OPTION_PATH_BYTES];
 static long kept_stderr = -1;
@@ -71,12 +68,12 @@ int render_error_descriptor(void)
 static int run_child(int (*work)(void *), struct job *job)
 {
     char *stack = own_map(CHILD_STACK_BYTES);
-    int pid = stack ? clone(work, stack + CHILD_STACK_BYTES, CHILD_FLAGS, job) : -1;
-    int status = 0;
-    bool has_exited =
-        pid > 0 && sys_call(SYS_wait4, pid, &status, __WALL, NULL) == pid && WIFEXITED(status);
+    struct raw_clone child;
+    bool started =
+        stack && raw_clone_start(&child, RAW_CLONE_PROCESS, stack + CHILD_STACK_BYTES, work, job);
+    int status = started ? raw_clone_join(&child) : -1;
     own_unmap(stack, CHILD_STACK_BYTES);
-    return has_exited ? WEXITSTATUS(status) : FAILED;
+    return status < 0 ? FAILED : status;
 }
 
 static int run_command(void *argument)
@@ -125,8 +122,7 @@ bool render_report(const struct list *file)
         if (!text_after(*setting, "GENC_") && !text_after(*setting, "LD_PRELOAD="))
             LIST_ADD(&job.environment, *setting);
     const char *end = NULL;
-    bool rendered = LIST_ADD(&job.environment, end) && !sys_is_vetoed(SYS_clone, CHILD_FLAGS) &&
-                    run_child(supervise, &job) == 0;
+    bool rendered = LIST_ADD(&job.environment, end) && run_child(supervise, &job) == 0;
     list_release(&job.environment);
     return rendered;
 }

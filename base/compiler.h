@@ -22,5 +22,16 @@
 #define GENC_ADD(place, value) __atomic_add_fetch(&(place), value, __ATOMIC_RELAXED)
 
 #define GENC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define GENC_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define GENC_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* These evaluate each argument once, so they are not constant expressions. */
+#define GENC_MIN(a, b) GENC_PICK(a, <, b, __COUNTER__)
+#define GENC_MAX(a, b) GENC_PICK(a, >, b, __COUNTER__)
+#define GENC_CLAMP(value, least, most) GENC_MIN(GENC_MAX(value, least), most)
+
+/* The number keeps the variables of nested uses apart. */
+#define GENC_PICK(a, beats, b, number) GENC_PICK_NUMBERED(a, beats, b, number)
+#define GENC_PICK_NUMBERED(a, beats, b, number)                                                    \
+    ({                                                                                             \
+        __typeof__(1 ? (a) : (b)) first_##number = (a), second_##number = (b);                     \
+        first_##number beats second_##number ? first_##number : second_##number;                   \
+    })

@@ -10,7 +10,7 @@ function(genc_add_api_program name)
 endfunction()
 
 function(genc_add_api_test name environment)
-  add_test(NAME api.${name} COMMAND ${ARGN})
+  genc_add_test(NAME api.${name} COMMAND ${ARGN})
   set_tests_properties(api.${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endfunction()
 

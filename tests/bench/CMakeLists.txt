@@ -9,7 +9,5 @@ list(REMOVE_ITEM programs bench_libgc)
 add_dependencies(bench_test_programs ${programs} genc genc_command)
 
 foreach(test arithmetic runner)
-  add_test(NAME bench.${test} COMMAND python3 -m unittest tests/bench/${test}_test.py
-           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(bench.${test} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
+  genc_add_python_test(bench.${test} ${test}_test.py)
 endforeach()

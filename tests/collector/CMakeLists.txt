@@ -9,15 +9,13 @@ target_link_libraries(mutator_linked PRIVATE genc Threads::Threads)
 target_include_directories(mutator_linked PRIVATE ${PROJECT_SOURCE_DIR})
 
 foreach(test log logfile generations limits)
-  add_test(NAME collector.${test} COMMAND python3 -B -m unittest tests/collector/${test}_test.py
-           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(collector.${test} PROPERTIES ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
+  genc_add_python_test(collector.${test} ${test}_test.py)
 endforeach()
 
 add_executable(steps_test x86_64/steps_test.c ${PROJECT_SOURCE_DIR}/preload/malloc.c)
 target_compile_options(steps_test PRIVATE ${GENC_NO_BUILTINS})
 target_link_libraries(steps_test PRIVATE unit_main)
-add_test(NAME collector.steps COMMAND steps_test)
+genc_add_test(NAME collector.steps COMMAND steps_test)
 
 set(wrappers binding.c jumps.c malloc.c next.c x86_64/setjmp.c)
 list(TRANSFORM wrappers PREPEND ${PROJECT_SOURCE_DIR}/preload/)
@@ -26,9 +24,9 @@ target_compile_options(jumps_test PRIVATE ${GENC_NO_BUILTINS})
 # The stepping macros move the stack pointer behind the back of the unwind tables.
 set_source_files_properties(x86_64/jumps_test.c PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
 target_link_libraries(jumps_test PRIVATE unit_main)
-add_test(NAME collector.jumps COMMAND jumps_test)
-add_test(NAME collector.jumps.recording COMMAND ${CMAKE_COMMAND} -E env GENC_STACKS=all
-                                                $<TARGET_FILE:jumps_test>)
+genc_add_test(NAME collector.jumps COMMAND jumps_test)
+genc_add_test(NAME collector.jumps.recording COMMAND ${CMAKE_COMMAND} -E env GENC_STACKS=all
+                                                     $<TARGET_FILE:jumps_test>)
 # A string instruction would trap once for each byte.
 set_tests_properties(collector.jumps collector.jumps.recording PROPERTIES
                      ENVIRONMENT GLIBC_TUNABLES=glibc.cpu.x86_rep_stosb_threshold=0x1000000)

@@ -1,5 +1,4 @@
 # The genc command, end to end: each *_test.py runs it on real processes or on written snapshots.
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # Built as distributions build: optimised, and without frame pointers.
 add_custom_target(command_programs)
@@ -28,9 +27,7 @@ file(GLOB tests CONFIGURE_DEPENDS *_test.py)
 foreach(test IN LISTS tests)
   get_filename_component(name ${test} NAME_WE)
   string(REGEX REPLACE "_test$" "" name ${name})
-  add_test(NAME command.${name} COMMAND Python3::Interpreter -B ${test})
-  set_tests_properties(command.${name} PROPERTIES SKIP_RETURN_CODE 77
-                       ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};CC=${CMAKE_C_COMPILER}")
+  genc_add_python_test(command.${name} ${name}_test.py CC=${CMAKE_C_COMPILER})
 endforeach()
 
 add_subdirectory(fuzz)

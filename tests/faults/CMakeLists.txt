@@ -18,16 +18,16 @@ foreach(source IN LISTS scenes)
   target_link_libraries(fault_${name} PRIVATE genc_faulty Threads::Threads)
   add_dependencies(fault_scenes fault_${name})
 endforeach()
-add_test(NAME fault.calls COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/calls
-                                  ${CMAKE_CURRENT_BINARY_DIR}/scenes 1)
+genc_add_test(NAME fault.calls COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/calls
+                                       ${CMAKE_CURRENT_BINARY_DIR}/scenes 1)
 
 # Shows that the hazards can fail: `hazard` must lose a block when the collector misses that `kind`
 # of root, and pass with the same library when it does not.
 function(fault_add_root kind hazard)
   set(run ${PROJECT_SOURCE_DIR}/tests/hazards/run -b ${PROJECT_BINARY_DIR}
           -l $<TARGET_FILE:genc_faulty> -m verify)
-  add_test(NAME fault.root.${kind}.seen COMMAND ${run} ${hazard})
-  add_test(NAME fault.root.${kind}.hidden COMMAND ${run} -d ${hazard})
+  genc_add_test(NAME fault.root.${kind}.seen COMMAND ${run} ${hazard})
+  genc_add_test(NAME fault.root.${kind}.hidden COMMAND ${run} -d ${hazard})
   set_tests_properties(fault.root.${kind}.hidden PROPERTIES ENVIRONMENT FAULT_ROOT=${kind})
 endfunction()
 

@@ -6,8 +6,7 @@ set_target_properties(host_blocks PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Builds the hazard `name` by the command that follows, or reports a skip without the compiler.
 function(host_add name compiler source)
   if(NOT compiler)
-    add_test(NAME hazard.${name}.default COMMAND sh -c "exit 77")
-    set_tests_properties(hazard.${name}.default PROPERTIES SKIP_RETURN_CODE 77)
+    genc_add_test(NAME hazard.${name}.default COMMAND sh -c "exit 77")
     return()
   endif()
   add_custom_command(OUTPUT ${programs}/${name} DEPENDS ${source} host_blocks VERBATIM

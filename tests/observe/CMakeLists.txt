@@ -11,8 +11,6 @@ foreach(bytes 256 512)
 endforeach()
 
 foreach(test checks live)
-  add_test(NAME observe.${test} COMMAND python3 -B -m unittest ${test}_test
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(observe.${test} PROPERTIES
-                       ENVIRONMENT "LIBRARY=$<TARGET_FILE:genc>;PROGRAMS=${CMAKE_CURRENT_BINARY_DIR}")
+  genc_add_python_test(observe.${test} ${test}_test.py
+                       LIBRARY=$<TARGET_FILE:genc> PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
 endforeach()

@@ -1,8 +1,7 @@
 # Each way to install genc, tried from outside the checkout.
 foreach(route clone tarball deb)
-  add_test(NAME package.${route} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install ${route}
-                                         ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-  set_tests_properties(package.${route} PROPERTIES SKIP_RETURN_CODE 77)
+  genc_add_test(NAME package.${route} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install ${route}
+                                              ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 endforeach()
 # CPack writes in the build folder.
 set_tests_properties(package.tarball package.deb PROPERTIES RESOURCE_LOCK cpack)

@@ -6,7 +6,7 @@ target_link_libraries(soak PRIVATE genc Threads::Threads)
 set(seed 0)
 macro(soak_add_test name)
   math(EXPR seed "${seed} + 1")
-  add_test(NAME soak.${name} COMMAND soak 1.5 ${seed})
+  genc_add_test(NAME soak.${name} COMMAND soak 1.5 ${seed})
   set_tests_properties(soak.${name} PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 300)
 endmacro()
 

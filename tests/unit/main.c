@@ -3,13 +3,31 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* Only there to end a hang: no test is timed. */
 enum { TIMEOUT_SECONDS = 120 };
 
+enum { EXIT_SKIPPED = 77 };
+
+static bool *has_skipped; /* shared with the tests' processes */
+
+void unit_skip(const char *reason)
+{
+    dprintf(STDOUT_FILENO, "skipped: %s\n", reason);
+    *has_skipped = true;
+    _exit(EXIT_SUCCESS);
+}
+
 int main(void)
 {
+    has_skipped = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (has_skipped == MAP_FAILED)
+        return EXIT_FAILURE;
+
     TCase *tests = tcase_create("unit");
     tcase_set_timeout(tests, TIMEOUT_SECONDS);
     unit_add_tests(tests);
@@ -20,5 +38,7 @@ int main(void)
     srunner_run_all(runner, CK_ENV);
     bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!passed)
+        return EXIT_FAILURE;
+    return *has_skipped ? EXIT_SKIPPED : EXIT_SUCCESS;
 }

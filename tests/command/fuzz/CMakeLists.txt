@@ -11,8 +11,8 @@ function(command_fuzzer name sanitizers)
 endfunction()
 
 command_fuzzer(command_fuzz address,undefined seeded.c)
-add_test(NAME command.fuzz COMMAND command_fuzz
-                                   ${CMAKE_CURRENT_SOURCE_DIR}/../fixtures/version-1.snap 1500)
+genc_add_test(NAME command.fuzz COMMAND command_fuzz
+                                        ${CMAKE_CURRENT_SOURCE_DIR}/../fixtures/version-1.snap 1500)
 
 if(CMAKE_C_COMPILER_ID STREQUAL Clang)
   command_fuzzer(command_libfuzzer address,undefined,fuzzer EXCLUDE_FROM_ALL)

@@ -1,6 +1,7 @@
 /* The snapshot file, which the library writes and the genc command reads. Its rules are in
  * docs/snapshot-format.md. Records are little-endian, have no hidden padding, and refer to each
- * other by index; a field that ends in _text is an offset into the text section. */
+ * other by index; a field that ends in _text is an offset into the text section.
+ * A new version only adds sections, and fields at the end of a record, in which 0 means unknown. */
 #pragma once
 
 #include <stdint.h>
@@ -9,7 +10,7 @@
 #define SNAPSHOT_SUFFIX ".snap"
 #define SNAPSHOT_NONE UINT32_MAX /* an index that refers to nothing */
 
-enum { SNAPSHOT_VERSION = 2, SNAPSHOT_ALIGNMENT = 8, SNAPSHOT_BUILD_ID_BYTES = 32 };
+enum { SNAPSHOT_VERSION = 3, SNAPSHOT_ALIGNMENT = 8, SNAPSHOT_BUILD_ID_BYTES = 32 };
 
 enum snapshot_section_kind {
     SNAPSHOT_TEXT,      /* char: strings that end in NUL; the one at offset 0 is empty */
@@ -24,6 +25,11 @@ enum snapshot_section_kind {
     SNAPSHOT_HOLDERS,   /* struct snapshot_holder */
     SNAPSHOT_BAD_FREES, /* struct snapshot_bad_free */
     SNAPSHOT_SAMPLES,   /* struct snapshot_sample, oldest first */
+    /* Since version 3. */
+    SNAPSHOT_ENCODINGS, /* struct snapshot_encoding */
+    SNAPSHOT_SITE_SETS, /* struct snapshot_site_set */
+    SNAPSHOT_REACHED,   /* struct snapshot_reached */
+    SNAPSHOT_KEPT,      /* struct snapshot_kept */
     SNAPSHOT_SECTIONS,
 };
 
@@ -47,13 +53,15 @@ enum snapshot_cause {
     SNAPSHOT_PERIODIC,
     SNAPSHOT_REQUESTED,
     SNAPSHOT_FROM_API,
-    SNAPSHOT_COUNTERS_ONLY, /* no check ran: only text, process and counters are filled */
+    SNAPSHOT_COUNTERS_ONLY, /* no check ran: only text, process, counters and kept are filled */
+    SNAPSHOT_UNCHECKED, /* made by the command, for a process that left none; failure_text says why
+                         */
     SNAPSHOT_CAUSES,
 };
 
 enum snapshot_recording {
-    SNAPSHOT_RECORDED_NONE,    /* one site with no stack; sizes are those of slots */
-    SNAPSHOT_RECORDED_SAMPLED, /* amounts are estimates, already scaled up */
+    SNAPSHOT_RECORDED_NONE,    /* a stack is the calling function alone; sizes are those of slots */
+    SNAPSHOT_RECORDED_SAMPLED, /* every block counts; sizes, and shares of stacks, are estimates */
     SNAPSHOT_RECORDED_ALL,
     SNAPSHOT_RECORDINGS,
 };
@@ -70,11 +78,16 @@ struct snapshot_process {
     uint32_t recording;    /* enum snapshot_recording */
     uint32_t command_text; /* the arguments, joined by spaces */
     uint32_t failure_text; /* why reachability is unknown and all blocks count as live, or "" */
+    /* Since version 3. */
+    uint32_t executable_text;   /* the program's file, as it was given to exec */
+    uint32_t suppressions_text; /* what __lsan_default_suppressions returned: rules, one a line */
+    uint32_t imprecision_text;  /* why stale words may hide more leaks than usual, or "" */
+    uint32_t is_profiled;       /* 1 if the sites' `peak` and `temporary` were recorded */
 };
 
 /* Sizes are those of slots. Totals run from the start of the process. */
 struct snapshot_counters {
-    uint64_t heap_bytes; /* memory held from the kernel */
+    uint64_t heap_bytes; /* memory held from the kernel, genc's tables included */
     uint64_t used_bytes;
     uint64_t eden_bytes;
     uint64_t survivor_bytes;
@@ -88,7 +101,21 @@ struct snapshot_counters {
     uint64_t pause_total_ns;
     uint64_t pause_max_ns;
     uint64_t pause_last_ns;
-    uint64_t bad_frees; /* absent in version 1 */
+    uint64_t bad_frees; /* since version 2 */
+    /* Since version 3. Times count from the process's start_ns, and 0 is never. */
+    uint64_t cycle_ns;      /* when the generations were last measured */
+    uint64_t lost_ns;       /* when lost_bytes was */
+    uint64_t skip_ns;       /* when a cycle last could not run */
+    uint64_t peak_ns;       /* when the sites' `peak` amounts were held */
+    uint32_t skip_text;     /* why that cycle could not run */
+    uint32_t obstacle_text; /* why no lost block can be reclaimed for now, or "" */
+};
+
+/* A part of the counters' lost_bytes, and why the collector keeps it. */
+struct snapshot_kept {
+    uint64_t bytes;
+    uint32_t reason_text;
+    uint32_t unused;
 };
 
 /* Modules that were unloaded are listed too, so address ranges may overlap. */
@@ -119,7 +146,9 @@ struct snapshot_amount {
 };
 
 /* The blocks allocated from one stack. Two sites may have equal stacks; readers add them up.
- * A block counts in `allocated` and in at most one other amount. */
+ * A block counts in `allocated` and in at most one of `live`, `direct`, `indirect`, `reclaimed`
+ * and `encoded`. A profiled process lists every site that allocated; any other, only those that
+ * have one of the five. */
 struct snapshot_site {
     struct snapshot_stack stack;
     struct snapshot_amount allocated;
@@ -127,6 +156,18 @@ struct snapshot_site {
     struct snapshot_amount direct;    /* lost; one block of each lost cycle counts here */
     struct snapshot_amount indirect;  /* lost, and reachable from a directly lost block */
     struct snapshot_amount reclaimed; /* lost earlier, and since taken back by the collector */
+    /* Since version 3. */
+    struct snapshot_amount encoded;   /* reachable only through an encoded pointer: no leak */
+    struct snapshot_amount peak;      /* allocated and not freed when the heap was largest */
+    struct snapshot_amount temporary; /* freed before their thread allocated again */
+};
+
+/* The part of a site's encoded amount that pointers of one encoding hold. */
+struct snapshot_encoding {
+    uint32_t site;
+    uint32_t name_text;              /* as in "tagged" or "past the end" */
+    struct snapshot_amount direct;   /* the blocks that such pointers name */
+    struct snapshot_amount indirect; /* those that they lead to */
 };
 
 /* The part of a site's indirect amount that directly lost blocks of `direct_site` lead to. */
@@ -136,6 +177,23 @@ struct snapshot_loss {
     struct snapshot_amount amount;
 };
 
+/* `site`, and all members of the subsets. Each of the three may be SNAPSHOT_NONE. */
+struct snapshot_site_set {
+    uint32_t site;
+    uint32_t subsets[2]; /* earlier sets */
+    uint32_t unused;
+};
+
+/* Lost blocks of `site`, each of which some lost block of every site in `set` leads to. A block is
+ * in at most one such record. A suppressed block is a root, so these are suppressed if any site of
+ * the set is. Before version 3, a loss's direct_site is all that is known of the set. */
+struct snapshot_reached {
+    uint32_t site;
+    uint32_t set;
+    struct snapshot_amount direct; /* in a cycle */
+    struct snapshot_amount indirect;
+};
+
 enum snapshot_root_kind {
     SNAPSHOT_ROOT_REGISTERS,
     SNAPSHOT_ROOT_STACK,
@@ -143,7 +201,7 @@ enum snapshot_root_kind {
     SNAPSHOT_ROOT_MODULE,
     SNAPSHOT_ROOT_MAPPING,
     SNAPSHOT_ROOT_KERNEL,
-    SNAPSHOT_ROOT_IGNORED, /* a block given to genc_leaks_ignore */
+    SNAPSHOT_ROOT_IGNORED, /* a block given to genc_leaks_ignore or __lsan_ignore_object */
     SNAPSHOT_ROOT_KINDS,
 };
 
@@ -152,7 +210,7 @@ struct snapshot_root {
     uint32_t kind;      /* enum snapshot_root_kind */
     uint32_t tid;       /* for registers, a stack and TLS */
     uint32_t module;    /* for SNAPSHOT_ROOT_MODULE, or SNAPSHOT_NONE */
-    uint32_t frame;     /* the function whose frame holds the word, or SNAPSHOT_NONE */
+    uint32_t frame;     /* a return address into the function that holds it, or SNAPSHOT_NONE */
     uint32_t name_text; /* the mapping's or the thread's name, or "" */
     uint32_t unused;
 };
@@ -183,12 +241,16 @@ struct snapshot_bad_free {
     uint32_t unused;
 };
 
-/* Memory over time. At most SNAPSHOT_SAMPLES_MAX, spread over the whole run. */
+/* Memory over time, as steps: a sample's sizes hold from its time until the next one's, and the
+ * last is taken at the snapshot. Before version 3, nothing is known between samples. */
 enum { SNAPSHOT_SAMPLES_MAX = 512 };
 
 struct snapshot_sample {
     uint64_t elapsed_ns;
     uint64_t heap_bytes;
     uint64_t used_bytes;
-    uint64_t lost_bytes; /* as last measured, reclaimed bytes included */
+    /* Of the blocks that the sites call lost or reclaimed, those allocated by this time, so the
+     * last sample has their sum. Before version 3, what was last measured. */
+    uint64_t lost_bytes;
+    uint64_t peak_bytes; /* since version 3: the most used in the moments that this sample merges */
 };

@@ -69,6 +69,15 @@ class Merging(Case):
         roots = {site["paths"][0]["root"]["kind"] for site in self.json("why", fixture)["sites"]}
         self.assertLessEqual({"global", "tls"}, roots)
 
+    def test_a_snapshot_of_version_2_still_opens(self):
+        fixture = HERE / "fixtures/version-2.snap"
+        report = self.json("report", fixture)
+        self.assertEqual((report["lost_bytes"], report["lost_blocks"]), (3153131, 30))
+        self.assertEqual(report["indirect_bytes"], 828)
+        self.assertEqual(report["processes"][0]["command"], "./leaks")
+        roots = {site["paths"][0]["root"]["kind"] for site in self.json("why", fixture)["sites"]}
+        self.assertLessEqual({"global", "tls"}, roots)
+
 
 class BadInput(Case):
     def refuses(self, content, message):
@@ -85,7 +94,7 @@ class BadInput(Case):
             self.refuses(good[:length], "truncated")
         self.refuses(good + b"\n", "after its end")
         self.refuses(good[:-9] + b"x" + good[-8:], "checksum")
-        self.refuses(seal(good[16:], version=3), "version 3")
+        self.refuses(seal(good[16:], version=4), "version 4")
         self.refuses(seal(struct.pack("<Q", 2**40) + good[24:]), "limit of 4 GiB")
         self.refuses(seal(good[16:24] + struct.pack("<Q", 2**63) + good[32:]), "out of place")
 

@@ -13,21 +13,28 @@ ROOT_KINDS = ["registers", "stack", "tls", "module", "mapping", "kernel", "ignor
 BAD_FREE_KINDS = ["double", "interior", "foreign"]
 
 AMOUNTS = " ".join(f"{name}_bytes {name}" for name in
-                   ["allocated", "live", "direct", "indirect", "reclaimed"])
+                   ["allocated", "live", "direct", "indirect", "reclaimed", "encoded", "peak",
+                    "temporary"])
 SECTIONS = [
-    ("process", "QQ8I",
-     "start_ns elapsed_ns pid parent sequence cause signal recording command failure"),
-    ("counters", "15Q", "heap used eden survivor old lost promoted reclaimed minor full skipped "
-                        "pause_total pause_max pause_last bad_frees"),
+    ("process", "QQ12I",
+     "start_ns elapsed_ns pid parent sequence cause signal recording command failure "
+     "executable suppressions imprecision is_profiled"),
+    ("counters", "19Q2I",
+     "heap used eden survivor old lost promoted reclaimed minor full skipped "
+     "pause_total pause_max pause_last bad_frees cycle_ns lost_ns skip_ns peak_ns skip obstacle"),
     ("modules", "QQQII32s", "bias start end path id_bytes id"),
     ("frames", "QI4x", "address module"),
     ("stacks", "I", "frame"),
-    ("sites", "II10Q", "first depth " + AMOUNTS),
+    ("sites", "II16Q", "first depth " + AMOUNTS),
     ("losses", "IIQQ", "site direct_site bytes blocks"),
     ("roots", "Q5I4x", "address kind tid module frame name"),
     ("holders", "III4x4Q", "site root parent held_bytes held retained_bytes retained"),
     ("bad_frees", "4IQI4x", "first depth allocation_first allocation_depth calls kind"),
-    ("samples", "4Q", "elapsed_ns heap used lost"),
+    ("samples", "5Q", "elapsed_ns heap used lost peak"),
+    ("encodings", "II4Q", "site name direct_bytes direct indirect_bytes indirect"),
+    ("site_sets", "III4x", "site first second"),
+    ("reached", "II4Q", "site set direct_bytes direct indirect_bytes indirect"),
+    ("kept", "QI4x", "bytes reason"),
 ]
 
 
@@ -42,7 +49,7 @@ def symbols(path):
 class Snapshot:
     def __init__(self, data):
         magic, version, checksum, size = struct.unpack_from("<8sIIQ", data)
-        assert (magic, version, size) == (b"GENCSNAP", 2, len(data))
+        assert (magic, version, size) == (b"GENCSNAP", 3, len(data))
         assert checksum == zlib.crc32(data[16:])
         places = list(struct.iter_unpack("<QQ", data[24:24 + 16 * (1 + len(SECTIONS))]))
         self.text_bytes, *sections = [data[start:start + length] for start, length in places]

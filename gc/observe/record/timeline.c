@@ -61,8 +61,8 @@ static void add_point(void)
     uint64_t lost_bytes = cycle_count() == cycles_at_check
                               ? checked_lost_bytes
                               : now.lost_bytes + now.reclaimed_total_bytes;
-    points[point_count++] =
-        (struct snapshot_sample){timeline_elapsed_ns(), now.heap_bytes, now.used_bytes, lost_bytes};
+    points[point_count++] = (struct snapshot_sample){timeline_elapsed_ns(), now.heap_bytes,
+                                                     now.used_bytes, lost_bytes, now.used_bytes};
     GENC_STORE(due_ns, sys_now_ns() + interval_ns);
 }
 

@@ -10,6 +10,9 @@
 /* Stacks may overlap, so without a bound a small file could describe an enormous profile. */
 enum { MAX_STACK_FRAMES = 1024, MAX_FILE_GIB = 4 };
 
+/* The least that any version's header holds. */
+#define OLD_HEADER_BYTES offsetof(struct snapshot_header, sections[SNAPSHOT_ENCODINGS])
+
 __attribute__((format(printf, 1, 2))) static const char *problem(const char *format, ...)
 {
     static char message[160];
@@ -33,7 +36,7 @@ static const char *check_header(const bytes *file)
     size_t magic_bytes = file->count < sizeof header->magic ? file->count : sizeof header->magic;
     if (memcmp(file->items, SNAPSHOT_MAGIC, magic_bytes) != 0)
         return "not a genc snapshot";
-    if (file->count < sizeof *header)
+    if (file->count < OLD_HEADER_BYTES)
         return "the snapshot is truncated inside its header";
     if (header->version < 1 || header->version > SNAPSHOT_VERSION)
         return problem("the snapshot has format version %" PRIu32 ", and this genc reads 1 to %d",
@@ -73,29 +76,82 @@ static const void *locate(const bytes *file, int kind, size_t record_bytes, size
 #define LOCATE(section, kind)                                                                      \
     ((section).items = locate(&s->file, kind, ARRAY_ITEM_BYTES(section), &(section).count))
 
-static bool copy_counters(struct snapshot *s)
+bytes snapshot_assemble(bytes sections[SNAPSHOT_SECTIONS])
 {
-    size_t count, size = header_of(&s->file)->version == 1
-                             ? offsetof(struct snapshot_counters, bad_frees)
-                             : sizeof s->counters;
-    const void *stored = locate(&s->file, SNAPSHOT_COUNTERS, size, &count);
-    if (!stored || count != 1)
-        return false;
-    s->counters = (struct snapshot_counters){0};
-    memcpy(&s->counters, stored, size);
-    return true;
+    static const char padding[SNAPSHOT_ALIGNMENT];
+    struct snapshot_header header = {.version = SNAPSHOT_VERSION};
+    memcpy(header.magic, SNAPSHOT_MAGIC, sizeof header.magic);
+    bytes file = {0};
+    bytes_append(&file, &header, sizeof header);
+    for (int kind = 0; kind < SNAPSHOT_SECTIONS; kind++) {
+        header.sections[kind] = (struct snapshot_section){file.count, sections[kind].count};
+        bytes_append(&file, sections[kind].items ?: padding, sections[kind].count);
+        bytes_append(&file, padding, -file.count % sizeof padding);
+        free(sections[kind].items);
+    }
+    header.file_bytes = file.count;
+    struct snapshot_header *placed = memcpy(file.items, &header, sizeof header);
+    size_t from = offsetof(struct snapshot_header, file_bytes);
+    placed->checksum = libdeflate_crc32(0, file.items + from, file.count - from);
+    return file;
+}
+
+#define GROWN(type, first, second)                                                                 \
+    {                                                                                              \
+        sizeof(struct type),                                                                       \
+        {                                                                                          \
+            offsetof(struct type, first), offsetof(struct type, second)                            \
+        }                                                                                          \
+    }
+
+/* The records that have grown: their size now, and in versions 1 and 2. */
+static const struct {
+    size_t bytes, old_bytes[2];
+} grown[SNAPSHOT_ENCODINGS] = {
+    [SNAPSHOT_PROCESS] = GROWN(snapshot_process, executable_text, executable_text),
+    [SNAPSHOT_COUNTERS] = GROWN(snapshot_counters, bad_frees, cycle_ns),
+    [SNAPSHOT_SITES] = GROWN(snapshot_site, encoded, encoded),
+    [SNAPSHOT_SAMPLES] = GROWN(snapshot_sample, peak_bytes, peak_bytes),
+};
+
+/* Rewrites a file of an older version, with zeros in the fields that it lacks. */
+static bool upgrade(bytes *file)
+{
+    static const char zeros[sizeof(struct snapshot_counters)];
+    bytes sections[SNAPSHOT_SECTIONS] = {0};
+    bool fits = true;
+    for (size_t kind = 0; kind < ARRAY_SIZE(grown); kind++) {
+        size_t count, size = grown[kind].old_bytes[header_of(file)->version - 1];
+        const char *records = locate(file, (int)kind, size ?: 1, &count);
+        fits &= records != NULL;
+        if (records && !size)
+            bytes_append(&sections[kind], records, count);
+        for (size_t i = 0; records && size && i < count; i++) {
+            bytes_append(&sections[kind], records + i * size, size);
+            bytes_append(&sections[kind], zeros, grown[kind].bytes - size);
+        }
+    }
+    free(file->items);
+    *file = snapshot_assemble(sections);
+    return fits;
 }
 
 static bool locate_sections(struct snapshot *s)
 {
-    size_t processes;
+    size_t processes, counter_sets;
     s->process = locate(&s->file, SNAPSHOT_PROCESS, sizeof *s->process, &processes);
-    return s->process && processes == 1 && copy_counters(s) && LOCATE(s->text, SNAPSHOT_TEXT) &&
-           LOCATE(s->modules, SNAPSHOT_MODULES) && LOCATE(s->frames, SNAPSHOT_FRAMES) &&
-           LOCATE(s->stacks, SNAPSHOT_STACKS) && LOCATE(s->sites, SNAPSHOT_SITES) &&
-           LOCATE(s->losses, SNAPSHOT_LOSSES) && LOCATE(s->roots, SNAPSHOT_ROOTS) &&
-           LOCATE(s->holders, SNAPSHOT_HOLDERS) && LOCATE(s->bad_frees, SNAPSHOT_BAD_FREES) &&
-           LOCATE(s->samples, SNAPSHOT_SAMPLES);
+    const struct snapshot_counters *counters =
+        locate(&s->file, SNAPSHOT_COUNTERS, sizeof *counters, &counter_sets);
+    if (!s->process || processes != 1 || !counters || counter_sets != 1)
+        return false;
+    s->counters = *counters;
+    return LOCATE(s->text, SNAPSHOT_TEXT) && LOCATE(s->modules, SNAPSHOT_MODULES) &&
+           LOCATE(s->frames, SNAPSHOT_FRAMES) && LOCATE(s->stacks, SNAPSHOT_STACKS) &&
+           LOCATE(s->sites, SNAPSHOT_SITES) && LOCATE(s->losses, SNAPSHOT_LOSSES) &&
+           LOCATE(s->roots, SNAPSHOT_ROOTS) && LOCATE(s->holders, SNAPSHOT_HOLDERS) &&
+           LOCATE(s->bad_frees, SNAPSHOT_BAD_FREES) && LOCATE(s->samples, SNAPSHOT_SAMPLES) &&
+           LOCATE(s->encodings, SNAPSHOT_ENCODINGS) && LOCATE(s->site_sets, SNAPSHOT_SITE_SETS) &&
+           LOCATE(s->reached, SNAPSHOT_REACHED) && LOCATE(s->kept, SNAPSHOT_KEPT);
 }
 
 static bool is_optional_index(uint32_t index, size_t count)
@@ -115,8 +171,16 @@ static const char *check_process(const struct snapshot *s)
     if (!s->text.count || s->text.items[s->text.count - 1])
         return "text";
     if (s->process->cause >= SNAPSHOT_CAUSES || s->process->recording >= SNAPSHOT_RECORDINGS ||
-        s->process->command_text >= s->text.count || s->process->failure_text >= s->text.count)
+        s->process->command_text >= s->text.count || s->process->failure_text >= s->text.count ||
+        s->process->executable_text >= s->text.count ||
+        s->process->suppressions_text >= s->text.count ||
+        s->process->imprecision_text >= s->text.count)
         return "process";
+    if (s->counters.skip_text >= s->text.count || s->counters.obstacle_text >= s->text.count)
+        return "counters";
+    ARRAY_EACH (kept, s->kept)
+        if (kept->reason_text >= s->text.count)
+            return "kept";
     return s->samples.count > SNAPSHOT_SAMPLES_MAX ? "sample" : NULL;
 }
 
@@ -149,6 +213,24 @@ static const char *check_findings(const struct snapshot *s)
     return NULL;
 }
 
+static const char *check_shares(const struct snapshot *s)
+{
+    ARRAY_EACH (encoding, s->encodings)
+        if (encoding->site >= s->sites.count || encoding->name_text >= s->text.count)
+            return "pointer encoding";
+    ARRAY_EACH (set, s->site_sets) {
+        size_t earlier = (size_t)(set - s->site_sets.items);
+        if (!is_optional_index(set->site, s->sites.count) ||
+            !is_optional_index(set->subsets[0], earlier) ||
+            !is_optional_index(set->subsets[1], earlier))
+            return "site set";
+    }
+    ARRAY_EACH (reached, s->reached)
+        if (reached->site >= s->sites.count || reached->set >= s->site_sets.count)
+            return "reached";
+    return NULL;
+}
+
 static const char *check_paths(const struct snapshot *s)
 {
     ARRAY_EACH (root, s->roots)
@@ -168,10 +250,12 @@ const char *snapshot_parse(struct snapshot *snapshot)
     const char *wrong = check_envelope(&snapshot->file);
     if (wrong)
         return wrong;
-    if (!locate_sections(snapshot))
+    snapshot->version = header_of(&snapshot->file)->version;
+    if ((snapshot->version < SNAPSHOT_VERSION && !upgrade(&snapshot->file)) ||
+        snapshot->file.count < sizeof(struct snapshot_header) || !locate_sections(snapshot))
         return "the snapshot is corrupt: a section is out of place";
-    static const char *(*const checks[])(const struct snapshot *) = {check_process, check_code,
-                                                                     check_findings, check_paths};
+    static const char *(*const checks[])(const struct snapshot *) = {
+        check_process, check_code, check_findings, check_shares, check_paths};
     for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
         if ((wrong = checks[i](snapshot)))
             return problem("the snapshot is corrupt: a %s record is out of range", wrong);
@@ -181,7 +265,7 @@ const char *snapshot_parse(struct snapshot *snapshot)
 const char *snapshot_read(struct snapshot *snapshot, int descriptor)
 {
     bytes *file = &snapshot->file;
-    if (!bytes_read(file, descriptor, sizeof(struct snapshot_header)) ||
+    if (!bytes_read(file, descriptor, OLD_HEADER_BYTES) ||
         (!check_header(file) && !bytes_read(file, descriptor, header_of(file)->file_bytes + 1)))
         return strerror(errno);
     return snapshot_parse(snapshot);

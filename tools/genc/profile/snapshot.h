@@ -26,10 +26,19 @@ struct snapshot {
     SECTION(struct snapshot_holder) holders;
     SECTION(struct snapshot_bad_free) bad_frees;
     SECTION(struct snapshot_sample) samples;
+    SECTION(struct snapshot_encoding) encodings;
+    SECTION(struct snapshot_site_set) site_sets;
+    SECTION(struct snapshot_reached) reached;
+    SECTION(struct snapshot_kept) kept;
+    uint32_t version; /* that it was written in */
 };
 
-/* Fills in the sections from `file`. Returns NULL, or what is wrong, valid until the next call. */
+/* Fills in the sections from `file`, which is first rewritten if its version is older. Returns
+ * NULL, or what is wrong, valid until the next call. */
 const char *snapshot_parse(struct snapshot *snapshot);
 
 /* Reads and parses, and stops early on input that is no snapshot. Returns as snapshot_parse(). */
 const char *snapshot_read(struct snapshot *snapshot, int descriptor);
+
+/* The file that has these sections, which are freed. */
+bytes snapshot_assemble(bytes sections[SNAPSHOT_SECTIONS]);

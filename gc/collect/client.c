@@ -44,6 +44,26 @@ bool client_finish_marking(const struct cycle_facts *facts)
     return complete;
 }
 
+bool client_permits_cycle(void)
+{
+    bool permitted = true;
+    FOR_EACH_CLIENT (permits_cycle)
+        permitted = permitted && client->permits_cycle();
+    return permitted;
+}
+
+void client_before_cycle(const struct cycle_facts *facts)
+{
+    FOR_EACH_CLIENT (before_cycle)
+        client->before_cycle(facts);
+}
+
+void client_extend_marks(void)
+{
+    FOR_EACH_CLIENT (extend_marks)
+        client->extend_marks();
+}
+
 void client_begin_cycle(const struct cycle_facts *facts)
 {
     FOR_EACH_CLIENT (begin_cycle)

@@ -1,5 +1,5 @@
 /* How the layers above, references and leak reports, take part in cycles. The collector's lock is
- * held in every call but `misused`, and any member may be NULL. */
+ * held in every call but `permits_cycle` and `misused`, and any member may be NULL. */
 #pragma once
 
 #include "gc/heap/heap.h"
@@ -19,6 +19,12 @@ struct cycle_facts {
 };
 
 struct client {
+    /* No lock held. Whether the calling thread may start or advance a cycle now. */
+    bool (*permits_cycle)(void);
+
+    /* The world still runs. May call the program. */
+    void (*before_cycle)(const struct cycle_facts *facts);
+
     /* World stopped, before anything is marked. */
     void (*begin_cycle)(const struct cycle_facts *facts);
 
@@ -29,6 +35,10 @@ struct client {
     /* World stopped, for a leak check, which may come in the middle of a cycle: what a cycle would
      * keep in finish_marking. */
     void (*visit_kept)(root_visitor *visit, void *context);
+
+    /* World stopped, with the mark stack empty, once in each such stop. May mark what
+     * finish_marking would, so that what follows from it can be sliced. */
+    void (*extend_marks)(void);
 
     /* World stopped, all that is strongly reachable marked. May use mark.h. Returns false if a
      * drain failed, and then the cycle keeps everything. */
@@ -82,6 +92,9 @@ const char *client_visit_all_roots(root_visitor *visit, void *context, bool youn
 GENC_SHARED bool client_hears_reclaimed, client_hears_malloc;
 
 /* Each calls every client. */
+bool client_permits_cycle(void);
+void client_before_cycle(const struct cycle_facts *facts);
+void client_extend_marks(void);
 void client_begin_cycle(const struct cycle_facts *facts);
 void client_visit_kept(root_visitor *visit, void *context);
 bool client_finish_marking(const struct cycle_facts *facts);

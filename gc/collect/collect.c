@@ -176,6 +176,7 @@ static void serve(void *argument)
     plan_cycle(request->kind, used_bytes(), &collector.plan);
     collector.opened_bytes = used_bytes();
     collector.grown_bytes = 0;
+    client_before_cycle(&collector.plan.facts);
     cycle_open(&collector.plan);
     GENC_STORE(collector.is_open, true);
     advance(slice_length_ns(request));
@@ -207,6 +208,8 @@ static const char *lock_and_run(struct request request)
     /* A thread that holds the lock is in the middle of changing what a cycle would read. */
     if (lock_depth)
         return "the collector is busy";
+    if (!client_permits_cycle())
+        return "collection is paused";
     /* A cycle is long enough for signals to pile up, and their handlers may allocate. */
     signal_mask mask = world_defer_signals();
     collect_lock();
@@ -249,7 +252,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
 {
     static unsigned thrash_count;
     size_t limit_bytes = options.max_heap_bytes ? options.max_heap_bytes : WINDOW_BYTES / 2;
-    if (lock_depth || attempt > 2)
+    if (lock_depth || attempt > 2 || !client_permits_cycle())
         return false;
     if (bytes >= limit_bytes) {
         /* Nothing can help, but no allocation fails while soft references keep anything. */

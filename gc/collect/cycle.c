@@ -9,6 +9,7 @@
 #include "gc/collect/sweep.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/arena.h"
+#include "gc/heap/manual.h"
 #include "gc/heap/pages.h"
 #include "scan/roots/tracker.h"
 #include "scan/stop/world.h"
@@ -115,10 +116,10 @@ static bool finish_marking(void)
     if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE || !client_finish_marking(&cycle.plan.facts))
         return false;
     mark_totals(&cycle.result.marked);
-    if (cycle.sweep.keeps_malloc)
+    if (cycle.sweep.keeps_malloc || manual_malloc_is_on())
         cycle.sweep.quarantine.expiring = 0;
     bool malloc_waits = options.reclaim != RECLAIM_EAGER || cycle.sweep.keeps_malloc;
-    if (cycle_has_managed_blocks && malloc_waits &&
+    if (cycle_has_managed_blocks && malloc_waits && !manual_malloc_is_on() &&
         hold_shelter(cycle.sweep.quarantine.expiring) != MARK_DONE)
         return false;
     handed_on_end();
@@ -180,7 +181,12 @@ static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
     else
         dirty_push(first ? DIRTY_OLD_BLOCKS : DIRTY_ALL_BLACK, tracked);
 
-    enum mark_status status = drain(stop_deadline(to_the_end));
+    uint64_t deadline_ns = stop_deadline(to_the_end);
+    enum mark_status status = drain(deadline_ns);
+    if (status == MARK_DONE) {
+        client_extend_marks();
+        status = drain(deadline_ns);
+    }
     cycle.stop_count++;
     if (status == MARK_LATE && (tracker_ready() || (options.cycles == CYCLES_SLICED && first))) {
         cycle.result.sliced = true;

@@ -9,6 +9,7 @@
 #include "gc/heap/arena.h"
 #include "gc/heap/census.h"
 #include "gc/heap/large.h"
+#include "gc/heap/manual.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
@@ -52,6 +53,8 @@ static enum fate fate_of(const struct survey *survey, slot_word word)
     if (state_is_lost(state))
         return plan.quarantine.expiring >> (state & STATE_COHORT_MASK) & 1 ? FATE_RECLAIM
                                                                            : FATE_WAIT;
+    if (site_is_manual(site))
+        return FATE_TENURE;
     if (options.reclaim == RECLAIM_NEVER && site != SITE_FREED)
         return FATE_LOSE;
     if (site < SITE_MALLOC)
@@ -78,7 +81,7 @@ static void account(struct survey *survey, slot_word word, enum fate fate, size_
         break;
     case FATE_OLD:
     case FATE_TENURE:
-        totals.tenured_bytes += fate == FATE_TENURE ? bytes : 0;
+        totals.tenured_bytes += fate == FATE_TENURE && colour_is_black(state) ? bytes : 0;
         survey->old_count += count;
         survey->has_held |= state_is_held(state);
         break;

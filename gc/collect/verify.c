@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/trace.h"
+#include "gc/heap/manual.h"
 #include "gc/heap/span.h"
 
 #include <string.h>
@@ -110,6 +111,8 @@ struct misses {
 static bool check_edge(const struct trace_edge *edge, void *context)
 {
     struct misses *misses = context;
+    if (!edge->root && site_is_opaque(word_site(*edge->from.word)))
+        return false;
     bool marked = mark_is_set(edge->to);
     bool needs_card = !edge->root && state_is_young(word_load_state(edge->to.word));
     if (marked && (!needs_card || heap.cards[(edge->source - heap.start) >> PAGE_SHIFT]))

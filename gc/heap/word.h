@@ -17,8 +17,8 @@ enum {
     SITE_CACHED,  /* in a thread's cache, or on its way to or from one */
     SITE_FREED,   /* freed under GENC_FREE=defer, and waiting to become unreachable */
     SITE_MANAGED, /* from the API, so reclaimed without quarantine; likewise the next two */
-    SITE_ATOMIC,  /* never scanned */
     SITE_TYPED,   /* scanned by the layout that its last bytes name */
+    SITE_ATOMIC,  /* never scanned; comes just before SITE_MALLOC for site_is_opaque */
     SITE_MALLOC,  /* this and every higher value: the call site of a malloc block */
     SITE_COUNT = 256,
 };

@@ -29,6 +29,7 @@ struct visit {
     root_visitor *visitor;
     void *context;
     bool precise;
+    bool narrow;
     long pagemap;
     struct root root;   /* what is being read */
     struct range piece; /* between two gaps */
@@ -39,7 +40,7 @@ struct visit {
 
 static struct regions excluded, gaps, labels;
 static long first_pid;
-static bool altered_unseen;
+static bool altered_unseen, is_narrow;
 
 void roots_init(void)
 {
@@ -51,6 +52,11 @@ void roots_note_altered(struct range range)
 {
     if (range_bytes(range_overlap(range, window_heap())))
         GENC_STORE(altered_unseen, true);
+}
+
+void roots_narrow(void)
+{
+    is_narrow = true;
 }
 
 bool roots_exclude(struct range range)
@@ -92,6 +98,13 @@ static void report_region(struct visit *visit, struct region region, const struc
         visit->failure = "a protected mapping could not be read";
 }
 
+/* Whether a mapping could be the data, or the bss after it, of a module that is not understood. */
+static bool may_be_module_data(const struct mapping *mapping)
+{
+    const struct mapping *file = mapping->inode ? mapping : mappings_find(mapping->range.start - 1);
+    return file && file->inode && !file->shared && !binaries_find(file->range.start);
+}
+
 static void report_pages(struct range pages, void *context)
 {
     struct visit *visit = context;
@@ -111,7 +124,8 @@ static void report_pages(struct range pages, void *context)
         struct region region = label ? *label : (struct region){.kind = ROOT_MAPPING};
         region.range = range;
         region.name = region.name ? region.name : mapping->name;
-        report_region(visit, region, mapping);
+        if (!visit->narrow || label || may_be_module_data(mapping))
+            report_region(visit, region, mapping);
         rest.start = range.end;
     }
 }
@@ -144,7 +158,7 @@ static void visit_mappings(struct visit *visit)
         }
         visit_between_gaps(visit, private, NULL);
         private = (struct range){0};
-        if (!device)
+        if (!device && !visit->narrow)
             visit_between_gaps(visit, mapping->range, mapping);
     }
     visit_between_gaps(visit, private, NULL);
@@ -215,6 +229,21 @@ static void visit_stack(struct visit *visit, const struct stopped_thread *thread
         add_gap(thread->own_frames);
 }
 
+/* A thread that is on a coroutine's or a signal handler's stack has frames on its own too. Only a
+ * thread that glibc made has its descriptor there, after a fork as well. */
+static void visit_left_stack(struct visit *visit, const struct stopped_thread *thread)
+{
+    uintptr_t inside =
+        stacks_holds_descriptor(thread) ? thread->thread_pointer : (uintptr_t)__libc_stack_end;
+    const struct mapping *own = mappings_find(inside);
+    if (!own || range_holds(own->range, abi_stack_pointer(thread->context)) ||
+        range_holds(window_heap(), inside))
+        return;
+    visit->root = (struct root){.kind = ROOT_STACK, .tid = thread->tid, .name = ""};
+    if (!memory_visit(own->range, report_view, visit))
+        visit->failure = "a protected mapping could not be read";
+}
+
 /* glibc keeps the stacks of threads that have ended. In the child of a fork it also keeps those of
  * the parent's threads, whose variables the child may still use. */
 static void drop_ended_stacks(const struct stopped_thread *threads, size_t thread_count)
@@ -276,6 +305,8 @@ static const char *visit_all(struct visit *visit)
     for (size_t i = 0; i < count; i++) {
         visit_registers(visit, &threads[i], i == 0);
         visit_stack(visit, &threads[i]);
+        if (visit->narrow)
+            visit_left_stack(visit, &threads[i]);
     }
     if (visit->precise)
         drop_ended_stacks(threads, count);
@@ -308,7 +339,7 @@ static const char *run(struct visit visit, struct roots_report *report)
 
 const char *roots_visit(root_visitor *visit, void *context, struct roots_report *report)
 {
-    return run((struct visit){.visitor = visit, .context = context}, report);
+    return run((struct visit){.visitor = visit, .context = context, .narrow = is_narrow}, report);
 }
 
 static void glance_at_pages(struct range pages, void *context)

@@ -47,6 +47,10 @@ const char *roots_visit_precisely(root_visitor *visit, void *context, struct roo
  * which are writable segments of modules. */
 void roots_glance(const struct range *data, size_t data_count, root_visitor *visit, void *context);
 
+/* Caller holds the collector's lock. From now on roots_visit reports only registers, stacks, TLS
+ * and the data of modules, and leaves out other mappings and what is below a stack pointer. */
+void roots_narrow(void);
+
 /* Any thread. The program has changed `range` in a way that its list of mappings does not show. */
 void roots_note_altered(struct range range);
 

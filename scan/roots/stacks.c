@@ -106,6 +106,12 @@ static struct range stack_block(uintptr_t thread_pointer, pid_t tid, const struc
     return block;
 }
 
+bool stacks_holds_descriptor(const struct stopped_thread *thread)
+{
+    const struct mapping *mapping = mappings_find(thread->thread_pointer);
+    return mapping && range_bytes(stack_block(thread->thread_pointer, thread->tid, mapping));
+}
+
 struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
 {
     uintptr_t sp = abi_stack_pointer(thread->context);

@@ -18,6 +18,9 @@ void stacks_prepare(size_t thread_count);
  * Unless `precise`, a long walk is given up, and so is one that meets a signal frame. */
 struct stack stacks_measure(const struct stopped_thread *thread, bool precise);
 
+/* False for the process's first thread, and true for those from pthread_create. */
+bool stacks_holds_descriptor(const struct stopped_thread *thread);
+
 /* If `mapping` is a stack that glibc made for a thread that has ended, the part that holds frames,
  * and its TLS too once it is joined or detached; otherwise empty. */
 struct range stacks_ended_frames(const struct mapping *mapping);

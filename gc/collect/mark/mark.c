@@ -76,7 +76,7 @@ void mark_alike(size_t span, slot_word word)
 void mark_contents(struct block block)
 {
     unsigned site = word_site(*block.word);
-    if (site != SITE_ATOMIC)
+    if (!site_is_opaque(site))
         marker_push(markers, work_for(block.start, block.slot_bytes, site));
 }
 

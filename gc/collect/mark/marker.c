@@ -49,7 +49,7 @@ bool marker_mark(struct marker *marker, struct block block)
     account(marker, block, word);
     if (state & STATE_WATCHED && marker->report_watched)
         marker->report_watched(block);
-    if (word_site(word) != SITE_ATOMIC)
+    if (!site_is_opaque(word_site(word)))
         marker_push(marker, work_for(block.start, block.slot_bytes, word_site(word)));
     return true;
 }
@@ -113,7 +113,7 @@ static void push_black_in_span(struct marker *marker, const struct unit *unit, s
             slot_word word;
             uint32_t alike = group_take_alike(unit->words + base, &rest, &word);
             unsigned site = word_site(word);
-            if (!word_is_block(word) || site == SITE_ATOMIC || !colour_is_black(word_state(word)))
+            if (!word_is_block(word) || site_is_opaque(site) || !colour_is_black(word_state(word)))
                 continue;
             size_t whole = work_for(0, unit->slot_bytes, site).bytes;
             if (whole <= WORK_BYTES_MASK) {
@@ -168,7 +168,7 @@ static void scan_view(const struct view *view, void *context)
 static void scan_carefully(struct marker *marker, struct range range)
 {
     struct block block;
-    if (!block_find(range.start, &block) || word_site(*block.word) == SITE_ATOMIC)
+    if (!block_find(range.start, &block) || site_is_opaque(word_site(*block.word)))
         return;
     range.end = GENC_MIN(range.end, block.start + block.slot_bytes);
     struct block_scan scan = {marker, layout_of(block), block.start};

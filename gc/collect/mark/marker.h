@@ -4,6 +4,7 @@
 #include "base/own.h"
 #include "gc/collect/mark/layout.h"
 #include "gc/collect/quarantine/quarantine.h"
+#include "gc/heap/manual.h"
 #include "scan/roots/memory.h"
 
 /* Memory that is still to be scanned. The top bits of `bytes` give the kind; a plain entry is all

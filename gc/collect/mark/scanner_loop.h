@@ -114,7 +114,7 @@ SCANNER_TARGET GENC_INLINE struct work *mark(struct marker *marker, struct work 
     uintptr_t start = target->start;
     word_set_state(target->word, marked);
     marker->marked_bytes[state] += slot_bytes;
-    if (site == SITE_ATOMIC)
+    if (site_is_opaque(site))
         return top;
     __builtin_prefetch((const void *)start);
     GENC_STORE(top->start, start); /* not merged into a slower vector store */

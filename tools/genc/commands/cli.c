@@ -36,6 +36,9 @@ static const struct option_definition {
                        "When the program ends, say what was lost and reclaimed and from where, "
                        "from sampled stacks. Implied by --output and --format",
                        NULL},
+    [OPTION_LIBGC] =
+        {"libgc", 0, NULL,
+         "Also take the place of Boehm's collector, libgc.so.1, in programs that use it", NULL},
     [OPTION_RECLAIM] = {"reclaim", 0, "cautious|eager|never",
                         "Reclaim lost blocks after a quarantine, at once, or never",
                         "GENC_RECLAIM"},

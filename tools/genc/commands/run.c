@@ -5,6 +5,8 @@
 
 static int run(struct settings *settings)
 {
+    if (settings->given & BIT(OPTION_LIBGC))
+        preload_add_libgc();
     if (settings->given & (BIT(OPTION_REPORT) | BIT(OPTION_OUTPUT) | BIT(OPTION_FORMAT))) {
         setenv("GENC_STACKS", "sampled", false);
         supervise_program(settings);
@@ -26,10 +28,11 @@ const struct command command_run = {
             "  genc run -- ./server --port 8080\n"
             "  genc run --report -- ./batch-job      # what was reclaimed, and from where\n"
             "  genc run --stacks all -- ./server     # for genc snapshot and genc why\n"
+            "  genc run --libgc -- guile script.scm  # in place of Boehm's collector\n"
             "  genc run --snapshots snaps --every 60 -- ./server\n\n"
             "Exit status: the program's; 125 if genc fails, 126 if the program cannot be run, 127 "
             "if it is not found.",
-    .options = RESULT_OPTIONS | BIT(OPTION_REPORT) | BIT(OPTION_SUPPRESSIONS) |
+    .options = RESULT_OPTIONS | BIT(OPTION_REPORT) | BIT(OPTION_LIBGC) | BIT(OPTION_SUPPRESSIONS) |
                BIT(OPTION_RECLAIM) | BIT(OPTION_MAX_HEAP) | BIT(OPTION_LOG) | BIT(OPTION_STACKS) |
                BIT(OPTION_DEPTH) | BIT(OPTION_SNAPSHOTS) | BIT(OPTION_EVERY) | BIT(OPTION_LINGER),
     .formats = ALL_REPORT_FORMATS,

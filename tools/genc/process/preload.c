@@ -41,20 +41,38 @@ static void prepend(const char *variable, const char *entry)
     free(longer);
 }
 
-void preload_arrange(const char *program)
+static void preload(const char *folder, const char *soname)
 {
-    char *folder = find_library_folder();
     if (strpbrk(folder, ":;"))
         fail("the loader cannot preload from %s, since it splits paths at ':' and ';'", folder);
     if (strchr(folder, ' ')) {
         /* LD_PRELOAD is split at spaces too, but the search path is not. */
         prepend("LD_LIBRARY_PATH", folder);
-        prepend("LD_PRELOAD", GENC_SONAME);
+        prepend("LD_PRELOAD", soname);
     } else {
-        char *library = formatted("%s/%s", folder, GENC_SONAME);
+        char *library = formatted("%s/%s", folder, soname);
         prepend("LD_PRELOAD", library);
         free(library);
     }
+}
+
+void preload_add_libgc(void)
+{
+    char *parent = find_library_folder();
+    char *folder = formatted("%s/genc-libgc", parent);
+    char *library = formatted("%s/libgc.so.1", folder);
+    if (access(library, R_OK) != 0)
+        fail("cannot find %s", library);
+    preload(folder, "libgc.so.1");
+    free(library);
+    free(folder);
+    free(parent);
+}
+
+void preload_arrange(const char *program)
+{
+    char *folder = find_library_folder();
+    preload(folder, GENC_SONAME);
     free(folder);
     program_warn_if_closed(program);
 }

@@ -1,0 +1,3 @@
+#include "gc/heap/manual.h"
+
+unsigned manual_site_count;

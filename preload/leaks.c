@@ -1,8 +1,8 @@
 /* Leak checks as the program meets them: on request, and on the ways out that skip exit handlers.
  */
-#include "gc/observe/leaks.h"
 #include "base/sys.h"
-#include "gc/observe/check/ignore.h"
+#include "gc/observe/leak_check.h"
+#include "gc/observe/record/ignore.h"
 #include "gc/observe/triggers.h"
 #include "genc.h"
 #include "preload/next.h"
@@ -12,8 +12,8 @@
 
 long genc_leaks_check(void)
 {
-    struct leaks_request request = {.cause = SNAPSHOT_FROM_API};
-    leaks_check(&request);
+    struct occasion request = {.cause = SNAPSHOT_FROM_API};
+    leak_check_run(&request);
     if (!request.error)
         return (long)request.lost_blocks;
     errno = request.error;

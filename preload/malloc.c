@@ -2,7 +2,6 @@
 #include "base/options.h"
 #include "gc/alloc.h"
 #include "gc/heap/pages.h"
-#include "gc/observe/record/ledger.h"
 #include "gc/observe/record/record.h"
 
 #include <errno.h>
@@ -17,7 +16,7 @@ static GENC_NOINLINE void *allocate_slowly(size_t bytes, struct caller caller,
                                            size_t alignment_bytes, bool zeroed)
 {
     record_init();
-    if (ledger.stacks != STACKS_NONE)
+    if (record_is_on())
         return record_alloc(bytes, caller, alignment_bytes, zeroed);
     return alloc_block(&(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller)});
 }
@@ -71,10 +70,8 @@ GENC_INLINE void *resize(void *block, size_t bytes, struct caller caller)
 {
     if (!block)
         return allocate_plain(bytes, caller);
-    if (bytes && GENC_UNLIKELY(GENC_LOAD(ledger.wants_resizes)))
-        return record_resize(block, bytes);
     if (bytes)
-        return alloc_resize(block, bytes);
+        return record_resize_any(block, bytes);
     alloc_free(block);
     return NULL;
 }
@@ -138,7 +135,7 @@ GENC_EXPORT void *pvalloc(size_t size)
 
 GENC_EXPORT size_t malloc_usable_size(void *ptr)
 {
-    return ledger.stacks == STACKS_ALL ? record_usable_bytes(ptr) : alloc_usable_bytes(ptr);
+    return record_usable_bytes(ptr);
 }
 
 /* From C23, which this glibc does not declare. */

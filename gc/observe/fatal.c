@@ -1,7 +1,7 @@
 #include "gc/observe/fatal.h"
 
 #include "gc/observe/alarm.h"
-#include "gc/observe/leaks.h"
+#include "gc/observe/leak_check.h"
 #include "scan/os/signals.h"
 #include "scan/stop/world.h"
 
@@ -29,9 +29,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)info;
     (void)context;
-    if (leaks_thread_is_busy() && postpone(number))
+    if (leak_check_is_blocked() && postpone(number))
         return;
-    leaks_check(&(struct leaks_request){.cause = SNAPSHOT_AT_SIGNAL, .signal = number});
+    leak_check_run(&(struct occasion){.cause = SNAPSHOT_AT_SIGNAL, .signal = number});
     signals_die(number);
 }
 

@@ -6,12 +6,12 @@
 #include "gc/collect/log/counters.h"
 #include "gc/observe/alarm.h"
 #include "gc/observe/fatal.h"
-#include "gc/observe/leaks.h"
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/leak_check.h"
+#include "gc/observe/record/allocations.h"
 #include "gc/observe/record/misuse.h"
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/report/publish.h"
-#include "gc/observe/report/render.h"
+#include "gc/observe/report/reporter.h"
 #include "scan/stop/world.h"
 
 #include <stdlib.h>
@@ -34,31 +34,31 @@ static bool on_request(const siginfo_t *info, ucontext_t *context)
 {
     (void)context;
     if (alarm_has_sent(&periodic, info)) {
-        schedule(!leaks_try_check(&(struct leaks_request){.cause = SNAPSHOT_PERIODIC}));
+        schedule(!leak_check_try(&(struct occasion){.cause = SNAPSHOT_PERIODIC}));
         return true;
     }
     if (info->si_code != SI_QUEUE ||
         (info->si_errno != REQUEST_SNAPSHOT && info->si_errno != REQUEST_COUNTERS))
         return false;
-    struct leaks_request request = {
-        .cause = info->si_errno == REQUEST_SNAPSHOT ? SNAPSHOT_REQUESTED : SNAPSHOT_COUNTERS_ONLY,
-        .token = (uintptr_t)info->si_value.sival_ptr};
+    struct occasion request = {.cause = info->si_errno == REQUEST_SNAPSHOT ? SNAPSHOT_REQUESTED
+                                                                           : SNAPSHOT_COUNTERS_ONLY,
+                               .token = (uintptr_t)info->si_value.sival_ptr};
     /* A privileged program can be signalled by the user who started it. */
     if (request.token && !getauxval(AT_SECURE))
-        leaks_try_check(&request);
+        leak_check_try(&request);
     return true;
 }
 
 void triggers_at_exit(void)
 {
     if (publish_reports_the_end())
-        leaks_check(&(struct leaks_request){.cause = SNAPSHOT_AT_EXIT});
+        leak_check_run(&(struct occasion){.cause = SNAPSHOT_AT_EXIT});
 }
 
 void triggers_before_exec(void)
 {
     if (publish_reports_the_end())
-        leaks_check(&(struct leaks_request){.cause = SNAPSHOT_AT_EXEC});
+        leak_check_run(&(struct occasion){.cause = SNAPSHOT_AT_EXEC});
 }
 
 static void on_exit_handlers_done(int status, void *unused)
@@ -75,7 +75,7 @@ void triggers_init(char *const *arguments)
     if (!publish_reports_the_end())
         return;
     if (options.leaks[0])
-        render_init();
+        reporter_init();
     /* Handlers run in reverse order, and libc has yet to register the one that runs destructors.
      * Unlike atexit's, this one does not belong to the library, so it is not run with them. */
     on_exit(on_exit_handlers_done, NULL);
@@ -88,8 +88,8 @@ void triggers_after_fork(void)
 {
     publish_begin_run(NULL);
     memset(counters.malloc_reclaimed_bytes, 0, sizeof counters.malloc_reclaimed_bytes);
-    if (ledger.stacks != STACKS_NONE) {
-        ledger_after_fork();
+    if (allocations.stacks != STACKS_NONE) {
+        allocations_after_fork();
         recorder_after_fork();
         misuse_after_fork();
     }

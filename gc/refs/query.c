@@ -1,9 +1,9 @@
 /* The API's questions about blocks and about the collector. */
 #include "base/options.h"
-#include "gc/alloc.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/log/counters.h"
 #include "gc/heap/pages.h"
+#include "gc/observe/record/record.h"
 #include "gc/refs/compact.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/outside.h"
@@ -31,7 +31,7 @@ void *genc_base(const void *pointer)
 
 size_t genc_size(const void *pointer)
 {
-    return alloc_usable_bytes(genc_base(pointer));
+    return record_usable_bytes(genc_base(pointer));
 }
 
 int genc_generation_of(const void *pointer)

@@ -1,5 +1,5 @@
 /* Resizing the API's blocks. */
-#include "gc/alloc.h"
+#include "gc/observe/record/record.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/object.h"
 
@@ -15,7 +15,7 @@ void *genc_realloc(void *block, size_t size)
         return refs_fail_null(EINVAL);
     unsigned site = word_site(*old.word);
     size_t kept_bytes = GENC_MIN(size, alloc_usable_bytes(block));
-    char *resized = alloc_resize(block, size);
+    char *resized = record_resize_any(block, size);
     if (resized == block && (site == SITE_MANAGED || site == SITE_TYPED))
         memset(resized + kept_bytes, 0, alloc_usable_bytes(resized) - kept_bytes);
     return resized;

@@ -3,8 +3,8 @@
 #include "gc/collect/cycle.h"
 #include "gc/heap/census.h"
 #include "gc/heap/span.h"
+#include "gc/observe/check/dead_words.h"
 #include "gc/observe/check/holders.h"
-#include "gc/observe/check/leftovers.h"
 #include "scan/stop/world.h"
 
 /* Each pass has a level, and sees the marks of those before it only if they are higher. */
@@ -14,13 +14,13 @@ enum { MARK_SEEN = 1, MARK_COUNTED, MARK_LIVE /* plus a holder, as holders_add r
 #define GLANCE_HEAP_BYTES (4 * MIB)
 
 struct reach {
-    struct tally *tally;
+    struct sums *sums;
     struct tracer tracer;
-    struct leftovers leftovers;
+    struct dead_words dead_words;
     struct holders holders;
     struct list leaders; /* addresses of blocks that between them lead to all lost ones */
     uint32_t leader_node;
-    struct list counted; /* for a glance: the blocks that the tally wants */
+    struct list counted; /* for a glance: the blocks that the sums wants */
     size_t unreached_count;
     struct hash_map losses; /* by both nodes: a number in the snapshot, plus 1 */
 };
@@ -28,9 +28,9 @@ struct reach {
 static uint32_t visit_live(const struct tracer_edge *edge, void *context)
 {
     struct reach *reach = context;
-    if (edge->root && leftovers_is_dead(&reach->leftovers, edge->root, edge->source))
+    if (edge->root && dead_words_hold(&reach->dead_words, edge->root, edge->source))
         return 0;
-    if (reach->tally->is_brief)
+    if (reach->sums->is_brief)
         return MARK_LIVE;
     return MARK_LIVE + holders_add(&reach->holders, edge, edge->from_mark - MARK_LIVE);
 }
@@ -39,7 +39,7 @@ static uint32_t visit_in_glance(const struct tracer_edge *edge, void *context)
 {
     struct reach *reach = context;
     uint32_t mark = visit_live(edge, reach);
-    if (mark && tally_counts(edge->to, edge->record))
+    if (mark && sums_count(edge->to, edge->record))
         reach->tracer.is_satisfied = --reach->unreached_count == 0;
     return mark;
 }
@@ -54,9 +54,9 @@ static uint32_t visit_lost(const struct tracer_edge *edge, void *context)
 static uint32_t visit_indirect(const struct tracer_edge *edge, void *context)
 {
     struct reach *reach = context;
-    if (!tally_block(reach->tally, edge->to, TALLY_INDIRECT))
+    if (!sums_add(reach->sums, edge->to, FATE_INDIRECT))
         return MARK_COUNTED;
-    struct snapshot *snapshot = reach->tally->snapshot;
+    struct snapshot *snapshot = reach->sums->snapshot;
     struct list *losses = &snapshot->sections[SNAPSHOT_LOSSES];
     uint64_t key = hash_map_pair(edge->record.node, reach->leader_node);
     uint64_t number = hash_map_get(&reach->losses, key);
@@ -75,7 +75,7 @@ static void begin_pass(struct reach *reach, uint32_t level, tracer_visitor *visi
 {
     reach->tracer.level = level;
     reach->tracer.visit = visit;
-    reach->tracer.is_breadth_first = level == MARK_LIVE && !reach->tally->is_brief;
+    reach->tracer.is_breadth_first = level == MARK_LIVE && !reach->sums->is_brief;
 }
 
 /* A finalizer that has yet to run may free what its block points to. */
@@ -93,7 +93,7 @@ static void count_or_lead(struct block block, void *context)
     struct reach *reach = context;
     uint32_t mark = tracer_mark_of(&reach->tracer, block);
     if (mark >= MARK_LIVE) {
-        tally_block(reach->tally, block, TALLY_LIVE);
+        sums_add(reach->sums, block, FATE_LIVE);
     } else if (!mark && word_site(*block.word) >= SITE_MALLOC) {
         if (!LIST_ADD(&reach->leaders, block.start))
             reach->tracer.failure = "no memory for the list of lost blocks";
@@ -110,15 +110,15 @@ static void count_lost(struct reach *reach)
         if (!block_find(LIST_ITEMS(&reach->leaders, uintptr_t)[i], &block) ||
             tracer_mark_of(&reach->tracer, block) != MARK_SEEN)
             continue;
-        tally_block(reach->tally, block, TALLY_DIRECT);
-        reach->leader_node = ledger_read(block).node;
+        sums_add(reach->sums, block, FATE_DIRECT);
+        reach->leader_node = allocation_of(block).node;
         tracer_from_block(&reach->tracer, block, MARK_COUNTED);
     }
 }
 
 static void list_if_counted(struct block block, void *counted)
 {
-    if (tally_counts(block, ledger_read(block)))
+    if (sums_count(block, allocation_of(block)))
         LIST_ADD(counted, block);
 }
 
@@ -126,7 +126,7 @@ static void list_if_counted(struct block block, void *counted)
  * The marks stay valid if the answer is no. */
 static bool is_all_live_at_a_glance(struct reach *reach)
 {
-    if (!reach->tally->is_brief || heap_used_bytes() > GLANCE_HEAP_BYTES)
+    if (!reach->sums->is_brief || heap_used_bytes() > GLANCE_HEAP_BYTES)
         return false;
     span_each_block(list_if_counted, &reach->counted);
     if (reach->counted.has_failed)
@@ -148,32 +148,32 @@ static const char *find_live(struct reach *reach)
     return reach->tracer.failure;
 }
 
-static void count_as_live(struct block block, void *tally)
+static void count_as_live(struct block block, void *sums)
 {
-    tally_block(tally, block, TALLY_LIVE);
+    sums_add(sums, block, FATE_LIVE);
 }
 
-const char *classify_trace(struct tally *tally)
+const char *classify_trace(struct sums *sums)
 {
     const char *failure = world_stop();
     if (failure) {
-        span_each_block(count_as_live, tally);
+        span_each_block(count_as_live, sums);
         return failure;
     }
-    struct reach reach = {.tally = tally};
+    struct reach reach = {.sums = sums};
     tracer_open(&reach.tracer, &reach);
-    leftovers_measure(&reach.leftovers);
+    dead_words_measure(&reach.dead_words);
     if (is_all_live_at_a_glance(&reach)) {
         for (uint32_t i = 0; i < LIST_COUNT(&reach.counted, struct block); i++)
-            tally_block(tally, LIST_ITEMS(&reach.counted, struct block)[i], TALLY_LIVE);
+            sums_add(sums, LIST_ITEMS(&reach.counted, struct block)[i], FATE_LIVE);
     } else if (find_live(&reach)) {
-        span_each_block(count_as_live, tally);
+        span_each_block(count_as_live, sums);
     } else {
         begin_pass(&reach, MARK_SEEN, visit_lost);
         span_each_block(count_or_lead, &reach);
         begin_pass(&reach, MARK_COUNTED, visit_indirect);
         count_lost(&reach);
-        holders_write(&reach.holders, tally->snapshot);
+        holders_write(&reach.holders, sums->snapshot);
     }
     world_resume();
     holders_release(&reach.holders);
@@ -184,19 +184,19 @@ const char *classify_trace(struct tally *tally)
     return reach.tracer.failure;
 }
 
-static enum tally_fate fate_by_state(slot_word word)
+static enum fate fate_by_state(slot_word word)
 {
     bool is_lost = state_is_lost(word_state(word)) || state_is_held(word_state(word));
-    return is_lost ? TALLY_DIRECT : TALLY_LIVE;
+    return is_lost ? FATE_DIRECT : FATE_LIVE;
 }
 
-static void count_by_state(struct block block, void *tally)
+static void count_by_state(struct block block, void *sums)
 {
-    tally_block(tally, block, fate_by_state(GENC_LOAD(*block.word)));
+    sums_add(sums, block, fate_by_state(GENC_LOAD(*block.word)));
 }
 
 /* Only a watched block can be a sample, so the others are counted in bulk. */
-void classify_skim(struct tally *tally)
+void classify_skim(struct sums *sums)
 {
     FOR_EACH_SPAN (span) {
         struct census census;
@@ -205,9 +205,9 @@ void classify_skim(struct tally *tally)
             if (word_site(census.word) < SITE_MALLOC)
                 census_count(&census);
             else if (word_state(census.word) & STATE_WATCHED)
-                census_visit(&census, count_by_state, tally);
+                census_visit(&census, count_by_state, sums);
             else
-                tally->all_bytes[census.unit->class_index][fate_by_state(census.word)] +=
+                sums->all_bytes[census.unit->class_index][fate_by_state(census.word)] +=
                     census_count(&census) * (size_t)census.unit->slot_bytes;
         }
     }

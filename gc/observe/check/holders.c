@@ -1,6 +1,6 @@
 #include "gc/observe/check/holders.h"
 
-#include "gc/observe/check/ignore.h"
+#include "gc/observe/record/ignore.h"
 #include "gc/observe/record/modules.h"
 #include "scan/roots/stacks.h"
 

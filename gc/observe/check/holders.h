@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gc/observe/check/tracer.h"
-#include "gc/observe/report/snapshot.h"
+#include "gc/observe/report/builder.h"
 
 /* All zero is empty. */
 struct holders {

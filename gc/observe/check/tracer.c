@@ -66,7 +66,7 @@ GENC_INLINE void follow(struct scan *scan, uintptr_t value, uintptr_t source)
     if (!block_find(value, &to) || tracer_mark_of(tracer, to) >= tracer->level ||
         word_site(*to.word) == SITE_FREED)
         return;
-    struct ledger_record record = ledger_read_any(to);
+    struct allocation record = allocation_of_any(to);
     if ((value != to.start && value - to.start >= record.bytes) ||
         (scan->layout && !layout_has_pointer_at(scan->layout, source - scan->start)))
         return;
@@ -103,7 +103,7 @@ static GENC_NOINLINE void scan_with_care(struct scan scan, uintptr_t start)
         return;
     scan.layout = layout_of(block);
     scan.start = start;
-    if (!memory_visit((struct range){start, start + ledger_read_any(block).bytes}, scan_view,
+    if (!memory_visit((struct range){start, start + allocation_of_any(block).bytes}, scan_view,
                       &scan))
         scan.tracer->failure = "a block could not be read";
 }
@@ -191,6 +191,6 @@ void tracer_from_roots(struct tracer *tracer)
 
 void tracer_from_block(struct tracer *tracer, struct block block, uint32_t mark)
 {
-    mark_and_queue(tracer, block, ledger_read_any(block).bytes, mark);
+    mark_and_queue(tracer, block, allocation_of_any(block).bytes, mark);
     drain(tracer);
 }

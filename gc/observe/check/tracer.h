@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/allocations.h"
 #include "scan/roots/roots.h"
 
 struct tracer_edge {
@@ -14,7 +14,7 @@ struct tracer_edge {
     uintptr_t source;        /* the pointer's address */
     uint32_t from_mark;      /* of the block that holds it */
     struct block to;
-    struct ledger_record record; /* of `to` */
+    struct allocation record; /* of `to` */
 };
 
 /* Called for each pointer to an unmarked block. Returns its mark, or 0 to leave it. */

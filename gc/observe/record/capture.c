@@ -6,9 +6,9 @@ GENC_INLINE struct capture_word *depend_on(struct capture_word *end, uintptr_t a
     return end + 1;
 }
 
-/* Keeps the frames walked before `end`, inside `outer`, and returns the innermost. */
-GENC_INLINE struct capture_kept *keep(struct capture *capture, struct capture_kept *outer,
-                                      const struct capture_walked *end)
+/* Saves the frames walked before `end`, inside `outer`, and returns the innermost. */
+GENC_INLINE struct capture_saved *save(struct capture *capture, struct capture_saved *outer,
+                                       const struct capture_walked *end)
 {
     struct branch stack = outer->stack;
     struct capture_word *words = outer->words_end;
@@ -24,15 +24,15 @@ GENC_INLINE struct capture_kept *keep(struct capture *capture, struct capture_ke
             words = depend_on(words, end->sources.sp);
         needs_bp |= frame_rule_reads_bp(end->call.rule);
         stack = calltree_child(stack, end->call.number);
-        *++outer = (struct capture_kept){end->frame, stack, words, needs_bp};
+        *++outer = (struct capture_saved){end->frame, stack, words, needs_bp};
     }
     return outer;
 }
 
 /* Frames beyond the innermost `depth` were not compared, and folding may have brought them near. */
-static GENC_NOINLINE uint32_t without_unproven(const struct capture_kept *top, uint32_t depth)
+static GENC_NOINLINE uint32_t without_unproven(const struct capture_saved *top, uint32_t depth)
 {
-    const struct capture_kept *edge = top - (depth - 1);
+    const struct capture_saved *edge = top - (depth - 1);
     if (top->stack.depth - edge->stack.depth == depth - 1)
         return top->stack.node;
     uint32_t lowest = top->stack.depth;
@@ -41,27 +41,27 @@ static GENC_NOINLINE uint32_t without_unproven(const struct capture_kept *top, u
     return calltree_cut(top->stack, top->stack.depth - lowest + 1);
 }
 
-/* Whether the stack from `frame` outwards is the kept one from `*candidate`, which is first moved
+/* Whether the stack from `frame` outwards is the saved one from `*candidate`, which is first moved
  * out to that frame's place. After a change it is left beyond the word that changed. */
-GENC_INLINE bool joins(struct capture *capture, struct capture_kept **candidate, struct frame frame,
-                       uint32_t depth)
+GENC_INLINE bool joins(struct capture *capture, struct capture_saved **candidate,
+                       struct frame frame, uint32_t depth)
 {
-    struct capture_kept *kept = *candidate;
-    while (kept->frame.sp < frame.sp)
-        kept--;
-    *candidate = kept;
-    if (kept->frame.sp != frame.sp || kept->frame.pc != frame.pc ||
-        (kept->needs_bp && kept->frame.bp != frame.bp))
+    struct capture_saved *saved = *candidate;
+    while (saved->frame.sp < frame.sp)
+        saved--;
+    *candidate = saved;
+    if (saved->frame.sp != frame.sp || saved->frame.pc != frame.pc ||
+        (saved->needs_bp && saved->frame.bp != frame.bp))
         return false;
-    if (GENC_UNLIKELY(capture->is_partial) && kept <= capture->kept + depth)
+    if (GENC_UNLIKELY(capture->is_partial) && saved <= capture->saved + depth)
         return false;
     const struct capture_word *changed =
-        capture_first_change(capture_proof(capture, kept, depth), kept->words_end);
+        capture_first_change(capture_proof(capture, saved, depth), saved->words_end);
     if (GENC_LIKELY(!changed))
         return true;
-    while (kept->words_end > changed)
-        kept--;
-    *candidate = kept;
+    while (saved->words_end > changed)
+        saved--;
+    *candidate = saved;
     return false;
 }
 
@@ -69,14 +69,14 @@ uint32_t capture_stack(struct capture *capture, const struct frame *start, uint3
 {
     uint32_t epoch = GENC_LOAD(calltree.epoch);
     if (GENC_UNLIKELY(capture->epoch != epoch ||
-                      capture->kept_count - 1 >= CAPTURE_KEPT_MAX - CAPTURE_WALK_MAX)) {
+                      capture->saved_count - 1 >= CAPTURE_SAVED_MAX - CAPTURE_WALK_MAX)) {
         capture->epoch = epoch;
-        capture->kept_count = 0;
-        capture->kept[0] =
-            (struct capture_kept){.frame.sp = UINTPTR_MAX, .words_end = capture->words};
+        capture->saved_count = 0;
+        capture->saved[0] =
+            (struct capture_saved){.frame.sp = UINTPTR_MAX, .words_end = capture->words};
     }
     struct frame frame = *start;
-    struct capture_kept *outer = capture->kept + capture->kept_count;
+    struct capture_saved *outer = capture->saved + capture->saved_count;
     struct capture_walked *walked = capture->walked;
     /* Walking twice as far as needed lets a deep recursion return a long way before the next. */
     const struct capture_walked *limit = walked + 2 * (size_t)depth;
@@ -88,12 +88,12 @@ uint32_t capture_stack(struct capture *capture, const struct frame *start, uint3
         if (GENC_UNLIKELY(++walked == limit || !stepped)) {
             walked[-1].sources = (struct frame_sources){0};
             capture->is_partial = stepped;
-            outer = capture->kept;
+            outer = capture->saved;
             break;
         }
     }
-    const struct capture_kept *top = keep(capture, outer, walked);
-    capture->kept_count = (uint32_t)(top - capture->kept);
-    return GENC_LIKELY(capture->kept_count <= depth) ? top->stack.node
-                                                     : without_unproven(top, depth);
+    const struct capture_saved *top = save(capture, outer, walked);
+    capture->saved_count = (uint32_t)(top - capture->saved);
+    return GENC_LIKELY(capture->saved_count <= depth) ? top->stack.node
+                                                      : without_unproven(top, depth);
 }

@@ -1,20 +1,20 @@
 /* Captures the calling thread's stack as a node of the call tree.
  *
- * Successive stacks of a thread mostly share their outer frames. So the last stack is kept, with
+ * Successive stacks of a thread mostly share their outer frames. So the last stack is saved, with
  * every word that its walk depended on. A new walk goes only as far as a frame of the last one;
  * from there on, comparing those words proves the rest equal, at about a cycle a frame. */
 #pragma once
 
 #include "gc/observe/record/calltree.h"
 
-enum { CAPTURE_WALK_MAX = 2 * STACK_DEPTH_MAX, CAPTURE_KEPT_MAX = 2 * CAPTURE_WALK_MAX };
+enum { CAPTURE_WALK_MAX = 2 * STACK_DEPTH_MAX, CAPTURE_SAVED_MAX = 2 * CAPTURE_WALK_MAX };
 
 struct capture_word {
     const uintptr_t *address;
     uintptr_t value;
 };
 
-struct capture_kept {
+struct capture_saved {
     struct frame frame;
     struct branch stack;
     struct capture_word *words_end; /* the words before this lead from here to the outermost */
@@ -30,11 +30,11 @@ struct capture_walked {
 /* One thread's, used by one call at a time. All zero is ready. */
 struct capture {
     uint32_t epoch;
-    uint32_t kept_count;
-    bool is_partial; /* the outermost kept frame has callers */
+    uint32_t saved_count;
+    bool is_partial; /* the outermost saved frame has callers */
     struct frame_pages pages;
-    struct capture_kept kept[1 + CAPTURE_KEPT_MAX]; /* outermost first, from 1 */
-    struct capture_word words[3 * CAPTURE_KEPT_MAX];
+    struct capture_saved saved[1 + CAPTURE_SAVED_MAX]; /* outermost first, from 1 */
+    struct capture_word words[3 * CAPTURE_SAVED_MAX];
     struct capture_walked walked[CAPTURE_WALK_MAX];
 };
 
@@ -56,9 +56,9 @@ GENC_INLINE const struct capture_word *capture_first_change(const struct capture
     return NULL;
 }
 
-/* Where the words start that prove the innermost `depth` frames of a kept stack. */
+/* Where the words start that prove the innermost `depth` frames of a saved stack. */
 GENC_INLINE const struct capture_word *
-capture_proof(const struct capture *capture, const struct capture_kept *kept, uint32_t depth)
+capture_proof(const struct capture *capture, const struct capture_saved *saved, uint32_t depth)
 {
-    return kept > capture->kept + depth ? (kept - depth)->words_end : capture->words;
+    return saved > capture->saved + depth ? (saved - depth)->words_end : capture->words;
 }

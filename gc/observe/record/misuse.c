@@ -1,18 +1,18 @@
 #include "gc/observe/record/misuse.h"
 
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/allocations.h"
 #include "gc/observe/record/recorder.h"
 
 static struct list misuses;
 static struct hash_map numbers; /* from 1, by kind and both nodes */
 
 /* A freed slot keeps its record until it is reused. */
-static uint32_t allocation_of(uintptr_t address)
+static uint32_t node_at(uintptr_t address)
 {
     if (!heap_holds(address) || !unit_of(address)->start)
         return STACK_EMPTY;
     const struct unit *unit = unit_of(address);
-    return ledger_read(unit_block(unit, unit_slot(unit, address))).node;
+    return allocation_of(unit_block(unit, unit_slot(unit, address))).node;
 }
 
 static uint32_t kind_of(uintptr_t address)
@@ -27,7 +27,7 @@ void misuse_note(const void *pointer)
 {
     struct frame frame = FRAME_OF_CALLER();
     uint32_t kind = kind_of((uintptr_t)pointer);
-    struct misuse misuse = {kind, recorder_capture(&frame), allocation_of((uintptr_t)pointer), 1};
+    struct misuse misuse = {kind, recorder_capture(&frame), node_at((uintptr_t)pointer), 1};
     uint64_t key = hash_map_pair(kind << STACK_BITS | misuse.node, misuse.allocation_node);
     heap_lock(&calltree.lock);
     uint64_t number = hash_map_get(&numbers, key);

@@ -15,7 +15,7 @@ enum {
     RECENT_WORDS = 1 << 15,
     RECENT_TRIES = 5,
     RECENT_SPAN_SHIFT = 48,
-    RECENT_DETOURS_MAX = 200, /* after which a stack that no longer occurs gives up its place */
+    RECENT_FAILURES_MAX = 200, /* after which a stack that no longer occurs gives up its place */
 };
 
 struct recent_stack {
@@ -24,8 +24,8 @@ struct recent_stack {
     const struct capture_word *words, *words_end;
     bool is_loose; /* its values have a span of addresses above RECENT_SPAN_SHIFT */
     uint32_t node;
-    uint16_t site;    /* the caller's to fill; 0 in a new entry */
-    uint16_t detours; /* how often it was tried in vain since it last matched */
+    uint16_t site;     /* the caller's to fill; 0 in a new entry */
+    uint16_t failures; /* how often it was tried in vain since it last matched */
 };
 
 /* All zero is empty. */
@@ -82,15 +82,15 @@ GENC_INLINE struct recent_stack *recent_find(struct recent *recent, struct frame
                         !((stack->frame.bp ^ frame.bp) & stack->bp_mask))) {
             const struct capture_word *changed = recent_first_change(stack);
             if (GENC_LIKELY(!changed)) {
-                if (GENC_UNLIKELY(stack->detours)) /* After a fork, a store copies the page. */
-                    stack->detours = 0;
+                if (GENC_UNLIKELY(stack->failures)) /* After a fork, a store copies the page. */
+                    stack->failures = 0;
                 return stack;
             }
             hash += *changed->address;
         } else {
             hash += frame.bp & stack->bp_mask;
         }
-        if (!stack->words || ++stack->detours > RECENT_DETOURS_MAX || tries == RECENT_TRIES)
+        if (!stack->words || ++stack->failures > RECENT_FAILURES_MAX || tries == RECENT_TRIES)
             return recent_miss(recent, frame, stack);
     }
 }

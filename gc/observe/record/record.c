@@ -4,7 +4,7 @@
 #include "base/section.h"
 #include "gc/collect/collect.h"
 #include "gc/heap/stale.h"
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/allocations.h"
 #include "gc/observe/record/misuse.h"
 #include "gc/observe/record/modules.h"
 #include "gc/observe/record/recorder.h"
@@ -21,23 +21,24 @@ static struct range loader;
 
 static GENC_COLD void start(void)
 {
-    static struct client for_all = {.reclaimed_malloc = ledger_reclaim, .misused = misuse_note};
+    static struct client for_all = {.reclaimed_malloc = allocations_reclaim,
+                                    .misused = misuse_note};
     static struct client for_samples = {.released = sampler_released, .misused = misuse_note};
-    ledger.stacks = (unsigned)options.stacks;
-    if (ledger.stacks == STACKS_AUTO)
-        ledger.stacks = options.leaks[0] || options.snapshot_dir[0] ? STACKS_ALL : STACKS_NONE;
-    if (ledger.stacks != STACKS_NONE && !calltree_init())
-        ledger.stacks = STACKS_NONE;
-    if (ledger.stacks == STACKS_NONE)
+    allocations.stacks = (unsigned)options.stacks;
+    if (allocations.stacks == STACKS_AUTO)
+        allocations.stacks = options.leaks[0] || options.snapshot_dir[0] ? STACKS_ALL : STACKS_NONE;
+    if (allocations.stacks != STACKS_NONE && !calltree_init())
+        allocations.stacks = STACKS_NONE;
+    if (allocations.stacks == STACKS_NONE)
         return;
-    ledger_init();
+    allocations_init();
     collect_lock();
-    client_attach(ledger.stacks == STACKS_ALL ? &for_all : &for_samples);
+    client_attach(allocations.stacks == STACKS_ALL ? &for_all : &for_samples);
     collect_unlock();
-    if (ledger.stacks == STACKS_SAMPLED)
+    if (allocations.stacks == STACKS_SAMPLED)
         return;
     loader = modules_extent((uintptr_t)_r_debug.r_brk);
-    ledger.wants_resizes = true;
+    allocations.wants_resizes = true;
     stale_always_zero_large();
     site_disable_fast_path();
     record_quick_limit_bytes = options.collect_every_bytes ? 0 : CLASS_TABLE_LIMIT_BYTES;
@@ -96,7 +97,8 @@ static GENC_NOINLINE struct label note(const struct frame *frame, struct caller 
     if (!recorder)
         return (struct label){STACK_EMPTY, site_of(caller)};
     /* A request that is bound to fail would swamp the total. */
-    struct label label = note_with(recorder, *frame, caller, bytes <= LEDGER_MAX_BYTES ? bytes : 0);
+    struct label label =
+        note_with(recorder, *frame, caller, bytes <= ALLOCATION_MAX_BYTES ? bytes : 0);
     recorder_return(recorder);
     return label;
 }
@@ -123,7 +125,7 @@ static GENC_NOINLINE void *alloc_slowly(struct alloc_request request, struct lab
         return pointer;
     if (!request.zeroed && unit_of(block.start)->class_index != CLASS_LARGE)
         erase(pointer, request.bytes);
-    ledger_write(block.word, label.node, request.bytes);
+    allocation_write(block.word, label.node, request.bytes);
     return pointer;
 }
 
@@ -131,7 +133,7 @@ void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, b
 {
     struct frame frame = FRAME_OF_CALLER();
     struct alloc_request request = {bytes, alignment_bytes, zeroed, 0};
-    if (ledger.stacks == STACKS_ALL)
+    if (allocations.stacks == STACKS_ALL)
         return scrub_stack(alloc_slowly(request, note(&frame, caller, bytes)));
     request.site = site_of(caller);
     return sampler_alloc(&request, &frame);
@@ -160,16 +162,18 @@ void *record_alloc_quickly(size_t bytes, struct caller caller)
     char *block = bin_pop(bin, label.site);
     if (GENC_UNLIKELY(!block))
         return refill(bytes, label);
-    ledger_write(word, label.node, bytes);
+    allocation_write(word, label.node, bytes);
     return cpu_return_only(erase(block, bytes));
 }
 
 static GENC_NOINLINE void *resize(void *pointer, size_t bytes, uint32_t node)
 {
     struct block old;
-    if (!block_find_exact(pointer, &old) || word_site(*old.word) < SITE_MALLOC)
+    if (!block_find_exact(pointer, &old))
         old = (struct block){0};
-    size_t old_bytes = old.word ? ledger_read(old).bytes : bytes;
+    else if (word_site(*old.word) < SITE_MALLOC)
+        return alloc_resize(pointer, bytes);
+    size_t old_bytes = old.word ? allocation_of(old).bytes : bytes;
     char *resized = alloc_resize(pointer, bytes);
     struct block block;
     if (!block_find((uintptr_t)resized, &block))
@@ -179,14 +183,14 @@ static GENC_NOINLINE void *resize(void *pointer, size_t bytes, uint32_t node)
     size_t end_bytes = is_large ? GENC_MIN(bytes, old.slot_bytes) : bytes;
     if (old_bytes < end_bytes)
         memset(resized + old_bytes, 0, end_bytes - old_bytes);
-    ledger_write(block.word, node, bytes);
+    allocation_write(block.word, node, bytes);
     return resized;
 }
 
 void *record_resize(void *pointer, size_t bytes)
 {
     struct frame frame = FRAME_OF_CALLER();
-    if (GENC_UNLIKELY(ledger.stacks != STACKS_ALL))
+    if (GENC_UNLIKELY(allocations.stacks != STACKS_ALL))
         return sampler_resize(pointer, bytes, &frame);
     void *resized = resize(pointer, bytes, note(&frame, SITE_CALLER(), bytes).node);
     return resized == pointer ? resized : scrub_stack(resized);
@@ -196,7 +200,8 @@ size_t record_usable_bytes(const void *pointer)
 {
     struct block block;
     size_t bytes = alloc_usable_bytes(pointer);
-    if (block_find_exact(pointer, &block) && word_site(*block.word) >= SITE_MALLOC)
-        bytes = GENC_MIN(bytes, (size_t)ledger_read(block).bytes);
+    if (allocations.stacks == STACKS_ALL && block_find_exact(pointer, &block) &&
+        word_site(*block.word) >= SITE_MALLOC)
+        bytes = GENC_MIN(bytes, (size_t)allocation_of(block).bytes);
     return bytes;
 }

@@ -3,10 +3,16 @@
 #pragma once
 
 #include "gc/alloc.h"
+#include "gc/observe/record/allocations.h"
 
 /* Does alloc_init, and settles which stacks are recorded. Before the first allocation; idempotent.
  */
 void record_init(void);
+
+static inline bool record_is_on(void)
+{
+    return GENC_LOAD(allocations.stacks) != STACKS_NONE;
+}
 
 /* Meant to be tail-called by the malloc family; otherwise the walk is just a little longer. */
 void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, bool zeroed);
@@ -16,8 +22,16 @@ void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, b
 GENC_SHARED size_t record_quick_limit_bytes;
 void *record_alloc_quickly(size_t bytes, struct caller caller);
 
-/* As alloc_resize. */
+/* As alloc_resize; the second in any mode. */
 void *record_resize(void *pointer, size_t bytes);
 
-/* With STACKS_ALL, the size that was asked for: only those bytes are searched for pointers. */
+GENC_INLINE void *record_resize_any(void *pointer, size_t bytes)
+{
+    if (GENC_UNLIKELY(GENC_LOAD(allocations.wants_resizes)))
+        return record_resize(pointer, bytes);
+    return alloc_resize(pointer, bytes);
+}
+
+/* As alloc_usable_bytes. With STACKS_ALL, that is the size that was asked for, since only those
+ * bytes are searched for pointers. */
 size_t record_usable_bytes(const void *pointer);

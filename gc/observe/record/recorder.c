@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "base/own.h"
 #include "base/section.h"
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/allocations.h"
 
 #include <pthread.h>
 
@@ -94,12 +94,12 @@ void recorder_flush(struct recorder_count *count, uint32_t node)
 {
     struct recorder_count old = *count;
     *count = (struct recorder_count){.node = node};
-    struct ledger_totals *totals = old.blocks ? ledger_totals(old.node) : NULL;
+    struct node_totals *totals = old.blocks ? allocations_totals(old.node) : NULL;
     if (totals) {
         GENC_ADD(totals->allocated.bytes, old.bytes);
         GENC_ADD(totals->allocated.blocks, old.blocks);
     }
-    ledger_open(node);
+    allocations_open(node);
 }
 
 uint32_t recorder_capture(const struct frame *frame)

@@ -4,7 +4,7 @@
 
 #include "gc/observe/record/recent.h"
 
-/* Allocations not yet added to the ledger, whose totals threads would otherwise contend for. */
+/* Allocations not yet added to the totals, whose totals threads would otherwise contend for. */
 struct recorder_count {
     uint32_t node;
     uint32_t blocks;
@@ -25,7 +25,7 @@ GENC_SHARED GENC_THREAD_LOCAL struct recorder *recorder_at_hand;
 struct recorder *recorder_borrow(void);
 void recorder_return(struct recorder *recorder);
 
-/* Adds the count to the ledger, and starts one for `node`. */
+/* Adds the count to the totals, and starts one for `node`. */
 void recorder_flush(struct recorder_count *count, uint32_t node);
 
 /* The stack from `frame` outwards, as a node of the call tree. */

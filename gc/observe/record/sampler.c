@@ -3,7 +3,7 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/allocations.h"
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/record/timeline.h"
 
@@ -16,11 +16,11 @@ static uint64_t burst_due_ns;
 
 void sampler_released(struct block block, enum release_cause cause)
 {
-    if (ledger_read(block).node == STACK_EMPTY)
+    if (allocation_of(block).node == STACK_EMPTY)
         return;
     if (cause == RELEASE_RECLAIMED)
-        ledger_reclaim(block);
-    ledger_write(block.word, STACK_EMPTY, 0);
+        allocations_reclaim(block);
+    allocation_write(block.word, STACK_EMPTY, 0);
 }
 
 static void consider_burst(void)
@@ -30,7 +30,7 @@ static void consider_burst(void)
     if (!burst_left) {
         calltree_refresh();
         site_disable_fast_path();
-        GENC_STORE(ledger.wants_resizes, true);
+        GENC_STORE(allocations.wants_resizes, true);
         GENC_STORE(burst_left, BURST_ALLOCATIONS);
     }
     collect_unlock();
@@ -43,13 +43,13 @@ static void sample(const void *pointer, size_t bytes, uint32_t node)
     if (!block_find((uintptr_t)pointer, &block) || !collect_try_lock())
         return;
     node = calltree_label(node, unit_of(block.start)->class_index);
-    if (ledger_open(node)) {
-        ledger_write(block.word, node, bytes);
+    if (allocations_open(node)) {
+        allocation_write(block.word, node, bytes);
         client_watch(block);
     }
     if (burst_left && GENC_ADD(burst_left, -1U) == 0) {
         GENC_STORE(burst_due_ns, sys_now_ns() + BURST_GAP_NS);
-        GENC_STORE(ledger.wants_resizes, false);
+        GENC_STORE(allocations.wants_resizes, false);
         if (!options.collect_every_bytes)
             site_enable_fast_path();
     }

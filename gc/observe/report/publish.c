@@ -3,10 +3,10 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "base/text.h"
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/allocations.h"
 #include "gc/observe/record/timeline.h"
 #include "gc/observe/report/deliver.h"
-#include "gc/observe/report/render.h"
+#include "gc/observe/report/reporter.h"
 
 #include <fcntl.h>
 #include <time.h>
@@ -68,19 +68,19 @@ bool publish_wants_live_sites(enum snapshot_cause cause)
 /* A child that only starts another program must not pay for tracing its parent's heap. */
 static bool is_passing_child(void)
 {
-    bool has_allocated = ledger.stacks == STACKS_NONE || ledger_totals(STACK_EMPTY);
+    bool has_allocated = allocations.stacks == STACKS_NONE || allocations_totals(STACK_EMPTY);
     bool is_costly = heap_used_bytes() > COSTLY_HEAP_BYTES && timeline_elapsed_ns() < PASSING_NS;
     return run.is_forked && (!has_allocated || is_costly);
 }
 
-bool publish_is_due(const struct leaks_request *request)
+bool publish_is_due(const struct occasion *request)
 {
     return run.process.pid == sys_call(SYS_getpid) && !GENC_LOAD(run.has_ended) &&
            (!request->token || request->token != GENC_LOAD(run.answered_token)) &&
            !(request->cause == SNAPSHOT_AT_EXEC && is_passing_child());
 }
 
-static void add_process(struct findings *findings, const struct leaks_request *request)
+static void add_process(struct findings *findings, const struct occasion *request)
 {
     struct snapshot *snapshot = &findings->snapshot;
     run.process.sequence += request->cause != SNAPSHOT_COUNTERS_ONLY;
@@ -90,9 +90,9 @@ static void add_process(struct findings *findings, const struct leaks_request *r
     process.elapsed_ns = timeline_elapsed_ns();
     process.cause = request->cause;
     process.signal = (uint32_t)request->signal;
-    process.recording = ledger.stacks == STACKS_ALL       ? SNAPSHOT_RECORDED_ALL
-                        : ledger.stacks == STACKS_SAMPLED ? SNAPSHOT_RECORDED_SAMPLED
-                                                          : SNAPSHOT_RECORDED_NONE;
+    process.recording = allocations.stacks == STACKS_ALL       ? SNAPSHOT_RECORDED_ALL
+                        : allocations.stacks == STACKS_SAMPLED ? SNAPSHOT_RECORDED_SAMPLED
+                                                               : SNAPSHOT_RECORDED_NONE;
     process.command_text = snapshot_text(snapshot, command);
     process.failure_text = snapshot_text(snapshot, findings->failure ? findings->failure : "");
     SNAPSHOT_ADD(snapshot, SNAPSHOT_PROCESS, process);
@@ -131,7 +131,7 @@ static void save(const struct list *file, enum snapshot_cause cause)
     name_file(name, run.process.sequence);
     long result = deliver_to_directory(directory, name, file);
     if (result && result != last_result)
-        text_print(render_error_descriptor(), "genc: cannot write a snapshot in %.*s: %s\n", 300,
+        text_print(reporter_error_descriptor(), "genc: cannot write a snapshot in %.*s: %s\n", 300,
                    directory, strerrordesc_np((int)-result));
     last_result = result;
     if (!result && cause == SNAPSHOT_PERIODIC)
@@ -149,8 +149,8 @@ static void report(const struct list *file, const struct findings *findings,
     if (!findings->failure && count == run.reported_before_exec && (count || !replaces))
         return;
     run.reported_before_exec = cause == SNAPSHOT_AT_EXEC ? count : 0;
-    if (!render_report(file))
-        text_print(render_error_descriptor(),
+    if (!reporter_run(file))
+        text_print(reporter_error_descriptor(),
                    "genc: process %u lost %lu bytes in %lu blocks, but the genc command, which "
                    "belongs beside the library or in ../bin, did not write the report\n",
                    run.process.pid, findings->lost.bytes, findings->lost.blocks);
@@ -161,7 +161,7 @@ static bool has_news(const struct findings *findings)
     return findings->failure || findings->lost.blocks || findings->bad_free_count;
 }
 
-bool publish(struct findings *findings, const struct leaks_request *request)
+bool publish(struct findings *findings, const struct occasion *request)
 {
     enum snapshot_cause cause = request->cause;
     struct list file = {0};
@@ -172,7 +172,7 @@ bool publish(struct findings *findings, const struct leaks_request *request)
         if (is_whole)
             deliver_to_command(request->token, &file);
     } else if (!is_whole && publish_reports_the_end()) {
-        text_print(render_error_descriptor(), "genc: no memory is left for a snapshot\n");
+        text_print(reporter_error_descriptor(), "genc: no memory is left for a snapshot\n");
     } else if (cause != SNAPSHOT_AT_EXEC || !run.is_forked || has_news(findings)) {
         if (options.snapshot_dir[0])
             save(&file, cause);

@@ -2,8 +2,8 @@
  * a file in GENC_SNAPSHOT_DIR, a report for GENC_LEAKS. */
 #pragma once
 
-#include "gc/observe/leaks_request.h"
-#include "gc/observe/report/snapshot.h"
+#include "gc/observe/report/builder.h"
+#include "gc/observe/report/occasion.h"
 
 struct findings {
     struct snapshot snapshot; /* lacks the process and the counters */
@@ -23,7 +23,7 @@ bool publish_wants_live_sites(enum snapshot_cause cause);
 
 /* False for a request that has been dealt with, after the last report, and in the child of a vfork
  * or a raw fork, which has no run of its own. Also false before the exec of most children. */
-bool publish_is_due(const struct leaks_request *request);
+bool publish_is_due(const struct occasion *request);
 
 /* Inside world_enter. Releases the snapshot. False if memory ran out. */
-bool publish(struct findings *findings, const struct leaks_request *request);
+bool publish(struct findings *findings, const struct occasion *request);

@@ -1,4 +1,4 @@
-#include "gc/observe/leaks.h"
+#include "gc/observe/leak_check.h"
 #include "gc/heap/arena.h"
 
 #include "base/options.h"
@@ -6,7 +6,7 @@
 #include "base/sys.h"
 #include "gc/collect/collect.h"
 #include "gc/observe/check/classify.h"
-#include "gc/observe/record/ledger.h"
+#include "gc/observe/record/allocations.h"
 #include "gc/observe/record/misuse.h"
 #include "gc/observe/record/timeline.h"
 #include "gc/observe/report/publish.h"
@@ -21,12 +21,12 @@
 static GENC_THREAD_LOCAL bool is_checking;
 
 struct attempt {
-    struct leaks_request *request;
+    struct occasion *request;
     bool is_last;
     bool is_done;
 };
 
-bool leaks_thread_is_busy(void)
+bool leak_check_is_blocked(void)
 {
     return is_checking || collect_is_locked_here() || heap_lock_depth;
 }
@@ -47,32 +47,32 @@ static uint64_t add_bad_frees(struct snapshot *snapshot)
 /* Collector's lock held. */
 static void survey(struct findings *findings, enum snapshot_cause cause)
 {
-    struct tally tally = {.snapshot = &findings->snapshot,
-                          .is_brief =
-                              ledger.stacks == STACKS_ALL && !publish_wants_live_sites(cause)};
+    struct sums sums = {.snapshot = &findings->snapshot,
+                        .is_brief =
+                            allocations.stacks == STACKS_ALL && !publish_wants_live_sites(cause)};
     calltree_refresh();
     lock_acquire(&calltree.lock);
     arena_lock_heap();
     /* Sampling is meant to cost next to nothing, at the end too. */
-    if (ledger.stacks == STACKS_SAMPLED && cause_is_an_end(cause))
-        classify_skim(&tally);
+    if (allocations.stacks == STACKS_SAMPLED && cause_is_an_end(cause))
+        classify_skim(&sums);
     else
-        findings->failure = classify_trace(&tally);
+        findings->failure = classify_trace(&sums);
     arena_unlock_heap();
-    tally_finish(&tally);
-    findings->lost = tally.lost;
-    findings->bad_free_count = add_bad_frees(tally.snapshot);
+    sums_finish(&sums);
+    findings->lost = sums.lost;
+    findings->bad_free_count = add_bad_frees(sums.snapshot);
     lock_release(&calltree.lock);
 
     size_t count;
-    const struct snapshot_sample *points = timeline_finish(tally.lost.bytes, &count);
-    list_append(&tally.snapshot->sections[SNAPSHOT_SAMPLES], points, count * sizeof *points);
+    const struct snapshot_sample *points = timeline_finish(sums.lost.bytes, &count);
+    list_append(&sums.snapshot->sections[SNAPSHOT_SAMPLES], points, count * sizeof *points);
 }
 
 static void attempt_inside(void *argument)
 {
     struct attempt *attempt = argument;
-    struct leaks_request *request = attempt->request;
+    struct occasion *request = attempt->request;
     struct findings findings = {0};
     /* Another thread may have had its turn meanwhile. */
     attempt->is_done = !publish_is_due(request);
@@ -96,7 +96,7 @@ static void attempt_inside(void *argument)
         request->error = ENOMEM;
 }
 
-static bool attempt_check(struct leaks_request *request, bool is_last)
+static bool attempt_check(struct occasion *request, bool is_last)
 {
     struct attempt attempt = {request, is_last, false};
     request->error = EAGAIN;
@@ -111,14 +111,14 @@ static bool attempt_check(struct leaks_request *request, bool is_last)
     return attempt.is_done || !has_entered;
 }
 
-bool leaks_try_check(struct leaks_request *request)
+bool leak_check_try(struct occasion *request)
 {
-    return !leaks_thread_is_busy() && attempt_check(request, false);
+    return !leak_check_is_blocked() && attempt_check(request, false);
 }
 
-void leaks_check(struct leaks_request *request)
+void leak_check_run(struct occasion *request)
 {
     uint64_t deadline_ns = sys_now_ns() + PATIENCE_NS;
-    while (!attempt_check(request, leaks_thread_is_busy() || sys_now_ns() > deadline_ns))
+    while (!attempt_check(request, leak_check_is_blocked() || sys_now_ns() > deadline_ns))
         sys_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = RETRY_NS});
 }

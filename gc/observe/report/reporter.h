@@ -6,10 +6,10 @@
 
 /* From the constructor. Finds the command, and keeps a copy of stderr for programs that close it.
  */
-void render_init(void);
+void reporter_init(void);
 
 /* Inside world_enter. Returns once the report is written; false if it could not be. */
-bool render_report(const struct list *file);
+bool reporter_run(const struct list *file);
 
 /* Where to complain: the original stderr if it was kept. */
-int render_error_descriptor(void);
+int reporter_error_descriptor(void);

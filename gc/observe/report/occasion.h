@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-struct leaks_request {
+struct occasion {
     enum snapshot_cause cause;
     int signal;     /* for SNAPSHOT_AT_SIGNAL */
     uint64_t token; /* for SNAPSHOT_REQUESTED and SNAPSHOT_COUNTERS_ONLY */

@@ -1,4 +1,4 @@
-#include "gc/observe/report/render.h"
+#include "gc/observe/report/reporter.h"
 
 #include "base/options.h"
 #include "base/raw_clone.h"
@@ -23,8 +23,8 @@ enum {
 };
 
 static char library_directory[OPTION_PATH_BYTES];
-static long kept_stderr = -1;
-static struct stat held_fd_identity;
+static long first_stderr = -1;
+static struct stat stderr_identity;
 
 struct job {
     const struct list *file;
@@ -35,7 +35,7 @@ struct job {
 static void find_library(void)
 {
     heap_lock(&calltree.lock);
-    uint32_t own = modules_find((uintptr_t)render_init);
+    uint32_t own = modules_find((uintptr_t)reporter_init);
     const char *path = own == SNAPSHOT_NONE ? "" : modules_get(own)->path;
     const char *name = strrchr(path, '/');
     text_format(library_directory, sizeof library_directory, "%.*s", name ? (int)(name - path) : 0,
@@ -43,25 +43,25 @@ static void find_library(void)
     heap_unlock(&calltree.lock);
 }
 
-void render_init(void)
+void reporter_init(void)
 {
     find_library();
     struct rlimit limit = {0};
     sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
     size_t end = GENC_MIN(limit.rlim_cur, (rlim_t)HELD_FD_NUMBER_LIMIT);
     if (strcmp(options.leaks, "stderr") == 0 && end > 2 * (size_t)HELD_FD_BELOW_LIMIT &&
-        sys_call(SYS_fstat, STDERR_FILENO, &held_fd_identity) == 0)
-        kept_stderr =
+        sys_call(SYS_fstat, STDERR_FILENO, &stderr_identity) == 0)
+        first_stderr =
             sys_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, end - HELD_FD_BELOW_LIMIT);
 }
 
 /* The program may have closed the copy, and opened something else under its number. */
-int render_error_descriptor(void)
+int reporter_error_descriptor(void)
 {
     struct stat now = {0};
-    bool is_kept = kept_stderr >= 0 && sys_call(SYS_fstat, kept_stderr, &now) == 0 &&
-                   now.st_dev == held_fd_identity.st_dev && now.st_ino == held_fd_identity.st_ino;
-    return is_kept ? (int)kept_stderr : STDERR_FILENO;
+    bool is_kept = first_stderr >= 0 && sys_call(SYS_fstat, first_stderr, &now) == 0 &&
+                   now.st_dev == stderr_identity.st_dev && now.st_ino == stderr_identity.st_ino;
+    return is_kept ? (int)first_stderr : STDERR_FILENO;
 }
 
 /* Runs `work` in a process that shares this one's memory, and returns its exit status. */
@@ -94,7 +94,7 @@ static int supervise(void *argument)
 {
     struct job *job = argument;
     signals_action(SIGCHLD, &(struct signal_action){0}, NULL);
-    int error = render_error_descriptor();
+    int error = reporter_error_descriptor();
     sys_call(SYS_dup2, error, STDERR_FILENO);
     sys_call(SYS_dup2, error, STDOUT_FILENO);
     sys_call(SYS_close, STDIN_FILENO);
@@ -106,7 +106,7 @@ static int supervise(void *argument)
     return run_child(run_command, job);
 }
 
-bool render_report(const struct list *file)
+bool reporter_run(const struct list *file)
 {
     char destination[OPTION_PATH_BYTES + 32];
     char suppressions[sizeof destination];

@@ -1,4 +1,4 @@
-#include "gc/observe/check/ignore.h"
+#include "gc/observe/record/ignore.h"
 
 #include "base/hash_map.h"
 #include "gc/collect/client.h"

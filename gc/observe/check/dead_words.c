@@ -1,4 +1,4 @@
-#include "gc/observe/check/leftovers.h"
+#include "gc/observe/check/dead_words.h"
 
 #include "gc/observe/record/modules.h"
 #include "scan/modules/abi.h"
@@ -13,7 +13,7 @@
 
 static bool is_own(uintptr_t pc)
 {
-    return range_holds(modules_extent((uintptr_t)leftovers_measure), pc);
+    return range_holds(modules_extent((uintptr_t)dead_words_measure), pc);
 }
 
 static bool is_own_or_libc(uintptr_t pc)
@@ -26,7 +26,7 @@ static bool is_in_libc_call(const ucontext_t *context)
     return frame_is_at_system_call(context) && is_own_or_libc(frame_of_context(context).pc);
 }
 
-static void add_signal_frame(struct leftovers_part *part, const ucontext_t *context)
+static void add_signal_frame(struct dead_words_part *part, const ucontext_t *context)
 {
     struct stopped_thread thread;
     context_describe(&thread, context, 0);
@@ -48,14 +48,14 @@ static struct frame_rule rule_at(uintptr_t pc, struct range *function)
                            function);
 }
 
-void leftovers_measure(struct leftovers *out)
+void dead_words_measure(struct dead_words *out)
 {
     size_t thread_count;
     struct frame frame = frame_of_context(world_threads(&thread_count)->context);
-    *out = (struct leftovers){.caller.frames = {frame.sp - ABI_RED_ZONE_BYTES, frame.sp}};
-    struct leftovers_part *part = &out->caller;
+    *out = (struct dead_words){.caller.frames = {frame.sp - ABI_RED_ZONE_BYTES, frame.sp}};
+    struct dead_words_part *part = &out->caller;
     struct frame_pages pages = {0};
-    for (size_t i = 0; i < LEFTOVERS_FRAMES && is_own_or_libc(frame.pc); i++) {
+    for (size_t i = 0; i < DEAD_WORDS_FRAMES && is_own_or_libc(frame.pc); i++) {
         struct range function;
         struct frame_sources sources;
         struct frame_rule rule = rule_at(frame.pc, &function);
@@ -74,22 +74,22 @@ void leftovers_measure(struct leftovers *out)
     }
 }
 
-static void measure_other(struct leftovers *leftovers, pid_t tid)
+static void measure_other(struct dead_words *dead_words, pid_t tid)
 {
     size_t count;
     const struct stopped_thread *threads = world_threads(&count);
-    leftovers->other_tid = tid;
-    leftovers->other = (struct leftovers_part){0};
+    dead_words->other_tid = tid;
+    dead_words->other = (struct dead_words_part){0};
     for (const struct stopped_thread *thread = threads + 1; thread < threads + count; thread++) {
         if (thread->tid != tid || !is_in_libc_call(thread->context))
             continue;
         uintptr_t sp = abi_stack_pointer(thread->context);
-        leftovers->other.frames = (struct range){sp - ABI_RED_ZONE_BYTES, sp};
-        leftovers->other.vectors = thread->registers[1];
+        dead_words->other.frames = (struct range){sp - ABI_RED_ZONE_BYTES, sp};
+        dead_words->other.vectors = thread->registers[1];
     }
 }
 
-static bool part_is_dead(const struct leftovers_part *part, uintptr_t address)
+static bool part_is_dead(const struct dead_words_part *part, uintptr_t address)
 {
     bool is_dead = range_holds(part->frames, address) || range_holds(part->vectors, address);
     for (size_t i = 0; is_dead && i < part->saved_count; i++)
@@ -97,13 +97,13 @@ static bool part_is_dead(const struct leftovers_part *part, uintptr_t address)
     return is_dead;
 }
 
-bool leftovers_is_dead(struct leftovers *leftovers, const struct root *root, uintptr_t address)
+bool dead_words_hold(struct dead_words *dead_words, const struct root *root, uintptr_t address)
 {
-    if (part_is_dead(&leftovers->caller, address))
+    if (part_is_dead(&dead_words->caller, address))
         return true;
     if (root->kind != ROOT_STACK && root->kind != ROOT_REGISTERS)
         return false;
-    if (root->tid != leftovers->other_tid)
-        measure_other(leftovers, root->tid);
-    return part_is_dead(&leftovers->other, address);
+    if (root->tid != dead_words->other_tid)
+        measure_other(dead_words, root->tid);
+    return part_is_dead(&dead_words->other, address);
 }

@@ -8,21 +8,21 @@
 
 #include "scan/roots/roots.h"
 
-enum { LEFTOVERS_FRAMES = 24 };
+enum { DEAD_WORDS_FRAMES = 24 };
 
 /* Dead, except for the parts that are saved. */
-struct leftovers_part {
+struct dead_words_part {
     struct range frames, vectors;
     size_t saved_count;
-    struct range saved[LEFTOVERS_FRAMES + 1];
+    struct range saved[DEAD_WORDS_FRAMES + 1];
 };
 
-struct leftovers {
-    struct leftovers_part caller, other;
+struct dead_words {
+    struct dead_words_part caller, other;
     pid_t other_tid;
 };
 
-void leftovers_measure(struct leftovers *out);
+void dead_words_measure(struct dead_words *out);
 
 /* `address` is in `root`. */
-bool leftovers_is_dead(struct leftovers *leftovers, const struct root *root, uintptr_t address);
+bool dead_words_hold(struct dead_words *dead_words, const struct root *root, uintptr_t address);

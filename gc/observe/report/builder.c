@@ -1,4 +1,4 @@
-#include "gc/observe/report/snapshot.h"
+#include "gc/observe/report/builder.h"
 
 #include "base/options.h"
 #include "gc/observe/record/calltree.h"

@@ -4,6 +4,3 @@
 
 /* Points libc's dynamic symbols for the malloc family at genc's. From the constructor. */
 void binding_redirect_libc(void);
-
-/* libc's definition of a function that genc replaces, or NULL. Not for the malloc family. */
-void *binding_libc_function(const char *name);

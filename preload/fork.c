@@ -5,7 +5,7 @@
 #include "gc/heap/arena.h"
 #include "gc/observe/record/calltree.h"
 #include "gc/observe/triggers.h"
-#include "preload/binding.h"
+#include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
 #include "scan/stop/world.h"
 
@@ -75,7 +75,7 @@ void fork_init(void)
     if (__atomic_load_n(&libc_register, __ATOMIC_ACQUIRE))
         return;
     lock_acquire(&lock);
-    __typeof__(libc_register) found = (__typeof__(found))binding_libc_function("__register_atfork");
+    __typeof__(libc_register) found = (__typeof__(found))symbol_in_libc("__register_atfork");
     if (found && !libc_register) {
         found(prepare, in_parent, in_child, NULL);
         __atomic_store_n(&libc_register, found, __ATOMIC_RELEASE);

@@ -1,7 +1,6 @@
 #include "preload/next.h"
 
 #include "base/check.h"
-#include "preload/binding.h"
 #include "scan/modules/symbol.h"
 
 #include <dlfcn.h>
@@ -25,7 +24,7 @@ GENC_COLD void *next_find(const char *name, void **cache)
 {
     void *function = find_after_genc(name);
     if (!function)
-        function = binding_libc_function(name);
+        function = symbol_in_libc(name);
     GENC_CHECK(function);
     GENC_STORE(*cache, function);
     return function;

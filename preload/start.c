@@ -5,13 +5,14 @@
 #include "gc/observe/triggers.h"
 #include "preload/binding.h"
 #include "preload/fork.h"
+#include "scan/modules/symbol.h"
 #include "scan/roots/roots.h"
 #include "scan/stop/world.h"
 
 __attribute__((constructor)) static void start(int count, char **arguments)
 {
     (void)count;
-    sys_read_clock = binding_libc_function("clock_gettime");
+    sys_read_clock = symbol_in_libc("clock_gettime");
     record_init();
     world_init();
     roots_init();

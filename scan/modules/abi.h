@@ -6,12 +6,4 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-enum relocation {
-    RELOCATION_UNKNOWN,
-    RELOCATION_RELATIVE,
-    RELOCATION_SYMBOL,
-    RELOCATION_TLS_MODULE,
-    RELOCATION_TLS_OFFSET,
-};
-
 #include "scan/modules/x86_64/abi.h"

@@ -3,6 +3,7 @@
 #include "base/own.h"
 #include "base/range.h"
 #include "base/sys.h"
+#include "scan/modules/symbol.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -31,6 +32,17 @@ static void private_free(void *block)
         return;
     size_t *header = (size_t *)((char *)block - HEADER_BYTES);
     own_free(header, *header);
+}
+
+static void *private_realloc(void *block, size_t bytes)
+{
+    void *moved = private_malloc(bytes);
+    if (moved && block) {
+        size_t old_bytes = *(size_t *)((char *)block - HEADER_BYTES) - HEADER_BYTES;
+        memcpy(moved, block, GENC_MIN(old_bytes, bytes));
+        private_free(block);
+    }
+    return moved;
 }
 
 /* Flags are not looked at: with no descriptors, every mapping is anonymous. */
@@ -65,6 +77,15 @@ static int *private_errno(void)
     return &number;
 }
 
+static long private_once(int *is_done, void (*run)(void))
+{
+    if (!*is_done) {
+        *is_done = 1;
+        run();
+    }
+    return 0;
+}
+
 /* Also sysconf, which is asked nothing else. */
 static long page_bytes(void)
 {
@@ -93,6 +114,7 @@ static const struct {
 } imports[] = {
     IMPORT(malloc, private_malloc),
     IMPORT(calloc, private_calloc),
+    IMPORT(realloc, private_realloc),
     IMPORT(free, private_free),
     IMPORT(mmap, private_mmap),
     IMPORT(munmap, private_munmap),
@@ -101,32 +123,45 @@ static const struct {
     IMPORT(__errno_location, private_errno),
     IMPORT(getpagesize, page_bytes),
     IMPORT(sysconf, page_bytes),
-    IMPORT(memcpy, memcpy),
-    IMPORT(memmove, memmove),
-    IMPORT(memset, memset),
-    IMPORT(memcmp, memcmp),
-    IMPORT(getenv, succeed),
-    IMPORT(sigfillset, succeed),
-    IMPORT(sigprocmask, succeed),
-    IMPORT(pthread_sigmask, succeed),
-    IMPORT(pthread_mutex_init, succeed),
-    IMPORT(pthread_mutex_lock, succeed),
-    IMPORT(pthread_mutex_unlock, succeed),
-    IMPORT(pthread_rwlock_init, succeed),
-    IMPORT(pthread_rwlock_rdlock, succeed),
-    IMPORT(pthread_rwlock_wrlock, succeed),
-    IMPORT(pthread_rwlock_unlock, succeed),
-    IMPORT(pthread_rwlock_destroy, succeed),
+    IMPORT(pthread_once, private_once),
     IMPORT(pipe2, refuse),
     IMPORT(close, refuse),
     IMPORT(mincore, refuse),
     IMPORT(msync, refuse),
 };
 
+/* In these lists, a name that ends in "_" stands for all that start with it. */
+
+/* libc's own will do: they take no lock, allocate nothing and keep no state. */
+static const char pure[] =
+    "bcmp bsearch bzero explicit_bzero memccpy memchr memcmp memcpy memmem memmove mempcpy memrchr "
+    "memset rawmemchr stpcpy stpncpy strcat strchr strchrnul strcmp strcpy strcspn strlcat strlcpy "
+    "strlen strncat strncmp strncpy strnlen strpbrk strrchr strspn strstr __memcmpeq __memcpy_ "
+    "__memmove_ __mempcpy_ __memset_ __stpcpy_ __strcat_ __strcpy_ __strncat_ __strncpy_ ";
+
+/* There is nothing for these to do, and they return 0. Every tree is empty, since tsearch is not
+ * provided. Signals are blocked already. The copies are never unloaded. */
+static const char idle[] =
+    "getenv secure_getenv tdestroy tfind tdelete sigemptyset sigfillset sigprocmask "
+    "pthread_sigmask pthread_mutex_ pthread_mutexattr_ pthread_rwlock_ pthread_rwlockattr_ "
+    "pthread_spin_ pthread_key_ pthread_setspecific __cxa_atexit __register_atfork ";
+
+static bool is_listed(const char *list, const char *name)
+{
+    for (const char *end; (end = strchr(list, ' ')); list = end + 1) {
+        size_t length = (size_t)(end - list);
+        if (strncmp(list, name, length) == 0 && (end[-1] == '_' || !name[length]))
+            return true;
+    }
+    return false;
+}
+
 uintptr_t imports_find(const char *name)
 {
     for (size_t i = 0; i < GENC_COUNT(imports); i++)
         if (strcmp(imports[i].name, name) == 0)
             return (uintptr_t)imports[i].function;
-    return 0;
+    if (is_listed(idle, name))
+        return (uintptr_t)succeed;
+    return is_listed(pure, name) ? (uintptr_t)symbol_in_libc(name) : 0;
 }

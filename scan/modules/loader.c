@@ -1,34 +1,26 @@
 #include "scan/modules/loader.h"
 
 #include "base/own.h"
-#include "base/range.h"
 #include "base/sys.h"
-#include "scan/modules/abi.h"
-#include "scan/modules/imports.h"
+#include "base/text.h"
+#include "scan/modules/symbol.h"
 #include "scan/os/descriptor.h"
 #include "scan/os/file.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* Packed relative relocations, which older headers lack. */
-enum { TAG_RELR_BYTES = 35, TAG_RELR = 36, TAG_COUNT };
+enum { HEAD_BYTES = 2048, PATH_BYTES = 512 };
 
-struct image {
-    const char *path;
-    char *base;
-    size_t bytes;
-    const Elf64_Dyn *dynamic;
-    uintptr_t tags[TAG_COUNT];
-    Elf64_Phdr tls;
-    char *tls_block;
+struct load {
+    struct library *library;
+    const char *failure;
 };
 
 static struct stat first_root;
-static void *escape[5];
+static char failures[300]; /* only grows, and its last byte stays 0 */
 
 static long stat_root(struct stat *root)
 {
@@ -47,177 +39,123 @@ static bool root_is_unchanged(void)
            root.st_ino == first_root.st_ino;
 }
 
-/* Stands for every import that is not provided. */
-static GENC_NOINLINE void abandon(void)
+/* Data is read rather than mapped. It comes last, so this also notices a truncated file. */
+static bool map_segment(long file, struct segment segment)
 {
-    __builtin_longjmp(escape, 1);
+    uintptr_t start = segment.range.start;
+    if (segment.protection & PROT_WRITE)
+        return sys_call(SYS_pread64, file, start, segment.file_bytes, segment.file_offset) ==
+               (long)segment.file_bytes;
+    size_t lead = start % PAGE_BYTES;
+    return !sys_failed(sys_call(SYS_mmap, start - lead, segment.file_bytes + lead,
+                                segment.protection, MAP_PRIVATE | MAP_FIXED, file,
+                                segment.file_offset - lead));
 }
 
-static bool map_segment(const struct image *image, long file, const Elf64_Phdr *segment)
+static const char *map_image(struct image *image, long file)
 {
-    char *start = image->base + segment->p_vaddr;
-    if (segment->p_flags & PF_W)
-        return sys_call(SYS_pread64, file, start, segment->p_filesz, segment->p_offset) ==
-               (long)segment->p_filesz;
-    size_t lead = segment->p_vaddr % PAGE_BYTES;
-    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
-    return !sys_failed(sys_call(SYS_mmap, start - lead, segment->p_filesz + lead, protection,
-                                MAP_PRIVATE | MAP_FIXED, file, segment->p_offset - lead));
-}
-
-static void map_segments(struct image *image, long file)
-{
-    struct {
-        Elf64_Ehdr header;
-        Elf64_Phdr segments[24];
-    } head = {0};
-    if (sys_call(SYS_pread64, file, &head, sizeof head, 0) != sizeof head ||
-        memcmp(head.header.e_ident, ELFMAG, SELFMAG) != 0 || head.header.e_machine != ABI_MACHINE ||
-        head.header.e_phoff != sizeof head.header ||
-        head.header.e_phnum > GENC_COUNT(head.segments))
-        return;
-    const Elf64_Phdr *end = head.segments + head.header.e_phnum;
-    for (const Elf64_Phdr *segment = head.segments; segment < end; segment++)
-        if (segment->p_type == PT_LOAD)
-            image->bytes = GENC_MAX(image->bytes, segment->p_vaddr + segment->p_memsz);
-    image->base = own_map(image->bytes);
-    const Elf64_Dyn *dynamic = NULL;
-    for (const Elf64_Phdr *segment = head.segments; image->base && segment < end; segment++) {
-        if (segment->p_type == PT_LOAD && !map_segment(image, file, segment))
-            return;
-        if (segment->p_type == PT_DYNAMIC)
-            dynamic = (const Elf64_Dyn *)(image->base + segment->p_vaddr);
-        if (segment->p_type == PT_TLS)
-            image->tls = *segment;
+    _Alignas(Elf64_Ehdr) char head[HEAD_BYTES];
+    long head_bytes = sys_call(SYS_pread64, file, head, sizeof head, 0);
+    if (head_bytes < 0)
+        return "cannot be read";
+    struct headers headers = headers_in(head, (size_t)head_bytes, 0);
+    struct range extent = headers_extent(headers);
+    struct headers rest = headers;
+    struct segment dynamic;
+    if (extent.start || !extent.end || !headers_next(&rest, PT_DYNAMIC, &dynamic))
+        return "is not a shared library for this CPU";
+    char *base = own_map(extent.end);
+    bool is_mapped = base != NULL;
+    headers.bias = (uintptr_t)base;
+    for (struct segment segment; is_mapped && headers_next(&headers, PT_LOAD, &segment);)
+        is_mapped = map_segment(file, segment);
+    if (!is_mapped) {
+        own_unmap(base, extent.end);
+        return "cannot be mapped";
     }
-    image->dynamic = dynamic;
+    *image = (struct image){
+        .map = {.l_addr = headers.bias, .l_ld = (Elf64_Dyn *)(base + dynamic.range.start)},
+        .headers = headers_in(base, HEAD_BYTES, headers.bias)};
+    return NULL;
+}
+
+/* A build may be run on a distribution that keeps its libraries elsewhere. */
+static long open_library(const char *built_path)
+{
+    const struct link_map *libc = symbol_libc().dlfo_link_map;
+    const char *slash = libc && libc->l_name[0] == '/' ? strrchr(libc->l_name, '/') : NULL;
+    long file = file_open(built_path);
+    if (file >= 0 || !slash)
+        return file;
+    char path[PATH_BYTES];
+    text_format(path, sizeof path, "%.*s%s", (int)(slash - libc->l_name), libc->l_name,
+                strrchr(built_path, '/'));
+    return file_open(path);
 }
 
 static void map_file(void *argument)
 {
-    struct image *image = argument;
-    long file = file_open(image->path);
+    struct load *load = argument;
+    long file = open_library(load->library->path);
     if (file < 0)
         return;
-    map_segments(image, file);
+    load->failure = map_image(&load->library->image, file);
     sys_call(SYS_close, file);
 }
 
-static const Elf64_Sym *symbols_of(const struct image *image)
+static void give_up(struct library *library, const char *verb, const char *object)
 {
-    return (const Elf64_Sym *)(image->base + image->tags[DT_SYMTAB]);
+    library->state = LIBRARY_UNUSABLE;
+    size_t used = strlen(failures);
+    text_format(failures + used, sizeof failures - used, "%s%s: %s %s%s%s", used ? "; " : "",
+                library->loss, library->path, verb, *object ? " " : "", object);
 }
 
-static const char *name_of(const struct image *image, const Elf64_Sym *symbol)
+static void run(struct library *library, void (*work)(void *argument), void *argument)
 {
-    return image->base + image->tags[DT_STRTAB] + symbol->st_name;
+    struct linker_failure failure = linker_run(&library->image, work, argument);
+    if (failure.verb)
+        give_up(library, failure.verb, failure.object);
 }
 
-static uintptr_t resolve(const struct image *image, const Elf64_Sym *symbol)
+static void bind_functions(void *argument)
 {
-    if (symbol->st_shndx != SHN_UNDEF)
-        return (uintptr_t)image->base + symbol->st_value;
-    uintptr_t provided = imports_find(name_of(image, symbol));
-    return provided || ELF64_ST_BIND(symbol->st_info) == STB_WEAK ? provided : (uintptr_t)abandon;
-}
-
-static bool relocate(const struct image *image, int table_tag, int bytes_tag)
-{
-    const Elf64_Rela *entry = (const Elf64_Rela *)(image->base + image->tags[table_tag]);
-    for (size_t count = image->tags[bytes_tag] / sizeof *entry; count--; entry++) {
-        const Elf64_Sym *symbol = &symbols_of(image)[ELF64_R_SYM(entry->r_info)];
-        uintptr_t *place = (uintptr_t *)(image->base + entry->r_offset);
-        switch (abi_relocation(ELF64_R_TYPE(entry->r_info))) {
-        case RELOCATION_RELATIVE:
-            *place = (uintptr_t)image->base + (uintptr_t)entry->r_addend;
-            break;
-        case RELOCATION_SYMBOL:
-            *place = resolve(image, symbol) + (uintptr_t)entry->r_addend;
-            break;
-        case RELOCATION_TLS_MODULE:
-            *place = (uintptr_t)image->tls_block;
-            break;
-        case RELOCATION_TLS_OFFSET:
-            *place = symbol->st_value + (uintptr_t)entry->r_addend;
-            break;
-        default:
-            return false;
+    struct library *library = argument;
+    const struct link_map *map = &library->image.map;
+    for (size_t i = 0; i < library->function_count; i++) {
+        void *address = symbol_address(map, symbol_find(map, library->functions[i].name));
+        if (!address) {
+            give_up(library, "lacks", library->functions[i].name);
+            return;
         }
+        memcpy(library->functions[i].pointer, &address, sizeof address);
     }
-    return true;
+    library->state = LIBRARY_USABLE;
 }
 
-/* An even entry is an address; an odd one is a bitmap of the 63 words that follow. */
-static void relocate_packed(const struct image *image)
+static void load_library(struct library *library)
 {
-    const uintptr_t *entry = (const uintptr_t *)(image->base + image->tags[TAG_RELR]);
-    uintptr_t *place = (uintptr_t *)image->base;
-    for (size_t count = image->tags[TAG_RELR_BYTES] / sizeof *entry; count--; entry++) {
-        if (*entry % 2 == 0) {
-            place = (uintptr_t *)(image->base + *entry);
-            *place++ += (uintptr_t)image->base;
-            continue;
-        }
-        for (unsigned bit = 1; bit < 64; bit++, place++)
-            if (*entry >> bit & 1)
-                *place += (uintptr_t)image->base;
-    }
-}
-
-/* GNU ld puts the symbols' names right after them. */
-static bool bind(const struct image *image, const struct library_function *function)
-{
-    const char *end = image->base + image->tags[DT_STRTAB];
-    for (const Elf64_Sym *symbol = symbols_of(image); (const char *)(symbol + 1) <= end; symbol++) {
-        if (symbol->st_shndx != SHN_UNDEF && symbol->st_name < image->tags[DT_STRSZ] &&
-            strcmp(name_of(image, symbol), function->name) == 0) {
-            uintptr_t address = resolve(image, symbol);
-            memcpy(function->pointer, &address, sizeof address);
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Neither library has a constructor that matters. */
-static bool link_image(struct image *image, const struct library *library)
-{
-    for (const Elf64_Dyn *entry = image->dynamic; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag > 0 && entry->d_tag < TAG_COUNT)
-            image->tags[entry->d_tag] = entry->d_un.d_val;
-    image->tls_block = own_map(image->tls.p_memsz);
-    if (!image->tls_block || !relocate(image, DT_RELA, DT_RELASZ) ||
-        !relocate(image, DT_JMPREL, DT_PLTRELSZ))
-        return false;
-    relocate_packed(image);
-    memcpy(image->tls_block, image->base + image->tls.p_vaddr, image->tls.p_filesz);
-    for (size_t i = 0; i < library->function_count; i++)
-        if (!bind(image, &library->functions[i]))
-            return false;
-    return true;
-}
-
-static bool load(const struct library *library)
-{
-    struct image image = {.path = library->path};
+    struct load load = {library, "cannot be opened"};
     if (root_is_unchanged())
-        descriptor_aside(map_file, &image);
-    if (image.dynamic && link_image(&image, library))
-        return true;
-    own_unmap(image.tls_block, image.tls.p_memsz);
-    own_unmap(image.base, image.bytes);
-    return false;
+        descriptor_aside(map_file, &load);
+    else
+        load.failure = "is not trusted, as the root directory may have changed";
+    if (load.failure)
+        give_up(library, load.failure, "");
+    else
+        run(library, bind_functions, library);
 }
 
 bool library_run(struct library *library, void (*work)(void *argument), void *argument)
 {
     if (library->state == LIBRARY_UNTRIED)
-        library->state = load(library) ? LIBRARY_USABLE : LIBRARY_UNUSABLE;
-    if (library->state != LIBRARY_USABLE)
-        return false;
-    if (__builtin_setjmp(escape))
-        library->state = LIBRARY_UNUSABLE;
-    else
-        work(argument);
+        load_library(library);
+    if (library->state == LIBRARY_USABLE)
+        run(library, work, argument);
     return library->state == LIBRARY_USABLE;
+}
+
+const char *library_failures(void)
+{
+    return GENC_LOAD(failures[0]) ? failures : NULL;
 }

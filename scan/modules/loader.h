@@ -6,8 +6,7 @@
  * World stopped, and only the thread that stopped it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "scan/modules/linker.h"
 
 struct library_function {
     const char *name;
@@ -15,10 +14,13 @@ struct library_function {
 };
 
 struct library {
-    const char *path;
+    const char *path; /* where it was at build time; it is also looked for beside libc */
+    const char *loss; /* what goes wrong without it */
     const struct library_function *functions;
     size_t function_count;
+
     enum { LIBRARY_UNTRIED, LIBRARY_USABLE, LIBRARY_UNUSABLE } state;
+    struct image image;
 };
 
 /* At start-up. Nothing is loaded without it, nor after a chroot, where files cannot be trusted. */
@@ -27,3 +29,7 @@ void library_init(void);
 /* Runs `work`, which calls the library's functions. False if the library cannot be loaded, or
  * turns out to need something that it is not given. */
 bool library_run(struct library *library, void (*work)(void *argument), void *argument);
+
+/* For each library that has failed, what is lost and why; NULL if none has. Any thread, any time.
+ */
+const char *library_failures(void);

@@ -1,5 +1,7 @@
 #include "scan/modules/symbol.h"
 
+#include <gnu/libc-version.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -19,13 +21,26 @@ static void *dynamic_address(const struct link_map *module, ElfW(Sxword) tag)
     return NULL;
 }
 
+static bool defines(const ElfW(Sym) * symbol, const char *names, const char *name)
+{
+    return symbol->st_shndx != SHN_UNDEF && strcmp(names + symbol->st_name, name) == 0;
+}
+
 ElfW(Sym) * symbol_find(const struct link_map *module, const char *name)
 {
     const struct gnu_hash *table = dynamic_address(module, DT_GNU_HASH);
     ElfW(Sym) *symbols = dynamic_address(module, DT_SYMTAB);
     const char *names = dynamic_address(module, DT_STRTAB);
-    if (!table || !table->bucket_count || !symbols || !names)
+    if (!symbols || !names)
         return NULL;
+    if (!table || !table->bucket_count) {
+        /* The older kind of table has the number of symbols in its second word. */
+        const uint32_t *older = dynamic_address(module, DT_HASH);
+        for (uint32_t index = 0; older && index < older[1]; index++)
+            if (defines(&symbols[index], names, name))
+                return &symbols[index];
+        return NULL;
+    }
     uint32_t hash = 5381;
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
@@ -33,11 +48,33 @@ ElfW(Sym) * symbol_find(const struct link_map *module, const char *name)
     const uint32_t *chain = buckets + table->bucket_count - table->first_symbol;
     /* A chain's last entry is odd. */
     for (uint32_t index = buckets[hash % table->bucket_count]; index; index++) {
-        if ((chain[index] | 1) == (hash | 1) && symbols[index].st_shndx != SHN_UNDEF &&
-            strcmp(names + symbols[index].st_name, name) == 0)
+        if ((chain[index] | 1) == (hash | 1) && defines(&symbols[index], names, name))
             return &symbols[index];
         if (chain[index] & 1)
             break;
     }
     return NULL;
+}
+
+void *symbol_address(const struct link_map *module, const ElfW(Sym) * symbol)
+{
+    if (!symbol)
+        return NULL;
+    uintptr_t address = module->l_addr + symbol->st_value;
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)()
+                                                           : (void *)address;
+}
+
+/* The string is libc's own, whereas a function's address may be in the executable's PLT. */
+struct dl_find_object symbol_libc(void)
+{
+    struct dl_find_object found = {0};
+    _dl_find_object((void *)gnu_get_libc_version(), &found);
+    return found;
+}
+
+void *symbol_in_libc(const char *name)
+{
+    const struct link_map *libc = symbol_libc().dlfo_link_map;
+    return libc ? symbol_address(libc, symbol_find(libc, name)) : NULL;
 }

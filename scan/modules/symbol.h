@@ -2,7 +2,18 @@
  * and leaves dlerror alone, so it can run inside malloc. */
 #pragma once
 
+#include <dlfcn.h>
 #include <link.h>
 
 /* The module's definition of `name`, or NULL. With several versions, any one of them. */
 ElfW(Sym) * symbol_find(const struct link_map *module, const char *name);
+
+/* What a call of the module's `symbol` would reach, which an indirect function chooses itself.
+ * NULL if `symbol` is. */
+void *symbol_address(const struct link_map *module, const ElfW(Sym) * symbol);
+
+/* The C library. All zero if the loader does not know it. */
+struct dl_find_object symbol_libc(void);
+
+/* Its definition of a function, whoever else defines one, or NULL. */
+void *symbol_in_libc(const char *name);

@@ -2,10 +2,12 @@
 
 #include "base/compiler.h"
 #include "scan/modules/abi.h"
-#include "scan/modules/binaries.h"
 #include "scan/modules/loader.h"
+#include "scan/modules/modules.h"
+#include "scan/modules/segments.h"
 #include "scan/os/probe.h"
 
+#include <dlfcn.h>
 #include <libunwind.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -37,8 +39,10 @@ static const struct library_function functions[] = {
     FUNCTION(init_remote),       FUNCTION(step),
     FUNCTION(get_reg),           FUNCTION(dwarf_search_unwind_table),
 };
-static struct library libunwind = {GENC_LIBUNWIND, functions, GENC_COUNT(functions),
-                                   LIBRARY_UNTRIED};
+static struct library libunwind = {.path = GENC_LIBUNWIND,
+                                   .loss = "dead stack counts as a root",
+                                   .functions = functions,
+                                   .function_count = GENC_COUNT(functions)};
 
 /* The start of .eh_frame_hdr, in the one encoding that linkers write and libunwind can search. */
 struct unwind_index {
@@ -51,17 +55,19 @@ struct unwind_index {
 static int find_rules(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_rules,
                       void *walk)
 {
-    const struct binary *binary = binaries_find(pc);
+    struct dl_find_object module;
+    if (_dl_find_object((void *)pc, &module) != 0)
+        return -UNW_EINVAL;
+    uintptr_t address = (uintptr_t)module.dlfo_eh_frame;
     struct unwind_index index;
-    if (!binary || !binary->unwind_index ||
-        !probe_copy(&index, binary->unwind_index, sizeof index) ||
+    if (!address || !probe_copy(&index, address, sizeof index) ||
         memcmp(index.encodings, "\x01\x1b\x03\x3b", sizeof index.encodings) != 0)
         return -UNW_EINVAL;
-    unw_dyn_info_t table = {.start_ip = binary->range.start,
-                            .end_ip = binary->range.end,
+    unw_dyn_info_t table = {.start_ip = (uintptr_t)module.dlfo_map_start,
+                            .end_ip = (uintptr_t)module.dlfo_map_end,
                             .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-                            .u.rti = {.segbase = binary->unwind_index,
-                                      .table_data = binary->unwind_index + sizeof index,
+                            .u.rti = {.segbase = address,
+                                      .table_data = address + sizeof index,
                                       .table_len = index.entry_count}};
     return unw.dwarf_search_unwind_table(space, pc, &table, info, need_rules, walk) < 0
                ? -UNW_EINVAL
@@ -100,7 +106,7 @@ static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *val
     const struct walk *walk = argument;
     if (!write && range_holds(walk->stack, address))
         return witness(walk, address, value);
-    return !write && binaries_find(address) && probe_copy(value, address, sizeof *value)
+    return !write && modules_extent(address).end && probe_copy(value, address, sizeof *value)
                ? 0
                : -UNW_EINVAL;
 }
@@ -129,17 +135,17 @@ static unw_addr_space_t address_space(void)
             return NULL;
         unw.set_caching_policy(space, UNW_CACHE_GLOBAL);
         unw.set_cache_size(space, CACHED_RULES, 0);
-    } else if (signature != binaries_get()->signature) {
+    } else if (signature != segments_get()->signature) {
         unw.flush_cache(space, 0, 0);
     }
-    signature = binaries_get()->signature;
+    signature = segments_get()->signature;
     return space;
 }
 
 static bool code_is(uintptr_t address, const char *code, size_t bytes)
 {
     char found[16];
-    return binaries_find(address) && probe_copy(found, address, bytes) &&
+    return modules_extent(address).end && probe_copy(found, address, bytes) &&
            memcmp(found, code, bytes) == 0;
 }
 

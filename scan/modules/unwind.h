@@ -1,4 +1,4 @@
-/* Walking a stopped thread's stack with libunwind. World stopped, after binaries_refresh. */
+/* Walking a stopped thread's stack with libunwind. World stopped, after segments_refresh. */
 #pragma once
 
 #include "base/range.h"

@@ -6,8 +6,8 @@
 #include "base/sys.h"
 #include "base/window.h"
 #include "scan/modules/abi.h"
-#include "scan/modules/binaries.h"
 #include "scan/modules/loader.h"
+#include "scan/modules/segments.h"
 #include "scan/os/pagemap.h"
 #include "scan/roots/kernel.h"
 #include "scan/roots/regions.h"
@@ -102,7 +102,7 @@ static void report_region(struct visit *visit, struct region region, const struc
 static bool may_be_module_data(const struct mapping *mapping)
 {
     const struct mapping *file = mapping->inode ? mapping : mappings_find(mapping->range.start - 1);
-    return file && file->inode && !file->shared && !binaries_find(file->range.start);
+    return file && file->inode && !file->shared && !segments_cover(file->range.start);
 }
 
 static void report_pages(struct range pages, void *context)
@@ -205,7 +205,7 @@ static void visit_stack(struct visit *visit, const struct stopped_thread *thread
     struct stack stack = stacks_measure(thread, visit->precise);
     struct region frames = {stack.live, ROOT_STACK, thread->tid, ""};
     uintptr_t pointer = thread->thread_pointer;
-    struct region tls = {{pointer - binaries_get()->tls_bytes, pointer + ABI_DESCRIPTOR_BYTES},
+    struct region tls = {{pointer - segments_get()->tls_bytes, pointer + ABI_DESCRIPTOR_BYTES},
                          ROOT_TLS,
                          thread->tid,
                          ""};
@@ -268,12 +268,10 @@ static void drop_ended_stacks(const struct stopped_thread *threads, size_t threa
 
 static void label_modules(void)
 {
-    const struct binaries *modules = binaries_get();
-    for (const struct binary *module = modules->all; module < modules->all + modules->count;
-         module++) {
-        const struct mapping *first = mappings_find(module->range.start);
+    ARRAY_EACH (data, &segments_get()->data) {
+        const struct mapping *first = mappings_find(data->module_start);
         regions_add(&labels,
-                    (struct region){module->data, ROOT_MODULE, 0, first ? first->name : ""});
+                    (struct region){data->range, ROOT_MODULE, 0, first ? first->name : ""});
     }
 }
 
@@ -297,7 +295,7 @@ static const char *visit_all(struct visit *visit)
     if (!complete)
         return "no memory is left to list the roots";
 
-    binaries_refresh();
+    segments_refresh();
     label_modules();
     size_t count = 0;
     const struct stopped_thread *threads = world_threads(&count);

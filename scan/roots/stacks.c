@@ -3,7 +3,7 @@
 #include "base/compiler.h"
 #include "base/own.h"
 #include "scan/modules/abi.h"
-#include "scan/modules/binaries.h"
+#include "scan/modules/segments.h"
 #include "scan/modules/unwind.h"
 #include "scan/os/probe.h"
 
@@ -19,7 +19,7 @@ enum { CHEAP_FRAMES = 256 };
 /* A thread's last walk, in a table indexed by its id. */
 struct memo {
     const ucontext_t *context;
-    uint64_t binaries_signature;
+    uint64_t modules_signature;
     struct range stack;
     enum walk_end end;
     struct evidence evidence;
@@ -42,7 +42,7 @@ static bool still_holds(const struct memo *memo, const struct walk *walk)
     const struct evidence *evidence = &memo->evidence;
     if (memo->context != walk->context || memo->stack.start != walk->stack.start ||
         memo->stack.end != walk->stack.end || evidence->count > EVIDENCE_WORDS ||
-        memo->binaries_signature != binaries_get()->signature)
+        memo->modules_signature != segments_get()->signature)
         return false;
     for (size_t i = 0; i < evidence->count; i++)
         if (!probe_readable(evidence->words[i].address) ||
@@ -62,7 +62,7 @@ static enum walk_end walk_cheaply(struct walk *walk, pid_t tid)
         walk->evidence = &memo->evidence;
         unwind_walk(walk);
         memo->context = walk->context;
-        memo->binaries_signature = binaries_get()->signature;
+        memo->modules_signature = segments_get()->signature;
         memo->stack = walk->stack;
         memo->end = walk->end;
     }
@@ -167,7 +167,7 @@ struct range stacks_ended_frames(const struct mapping *mapping)
     if (pointer && is_given_up(pointer))
         return (struct range){mapping->range.start, pointer};
     /* The outermost return address is never overwritten. TLS lies above it. */
-    size_t reach_bytes = binaries_get()->tls_bytes + TLS_SURPLUS_BYTES;
+    size_t reach_bytes = segments_get()->tls_bytes + TLS_SURPLUS_BYTES;
     for (uintptr_t slot = pointer;
          slot && slot >= mapping->range.start && pointer - slot < reach_bytes; slot -= sizeof slot)
         if (probe_readable(slot) && unwind_is_thread_exit(*(const uintptr_t *)slot))

@@ -1,4 +1,4 @@
-/* Which part of a thread's stack is dead. World stopped, after binaries_refresh. */
+/* Which part of a thread's stack is dead. World stopped, after segments_refresh. */
 #pragma once
 
 #include "scan/os/mappings.h"

@@ -1,7 +1,7 @@
 /* Captured stacks are compared with those of the compiler's unwinder. */
 #include "base/options.h"
-#include "gc/observe/record/modules.h"
 #include "gc/observe/record/recent.h"
+#include "scan/modules/modules.h"
 #include "tests/unit/unit.h"
 
 #include <alloca.h>

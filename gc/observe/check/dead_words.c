@@ -1,8 +1,8 @@
 #include "gc/observe/check/dead_words.h"
 
-#include "gc/observe/record/modules.h"
 #include "scan/modules/abi.h"
 #include "scan/modules/frame.h"
+#include "scan/modules/modules.h"
 #include "scan/stop/context.h"
 #include "scan/stop/world.h"
 

@@ -1,7 +1,7 @@
 #include "gc/observe/check/holders.h"
 
 #include "gc/observe/record/ignore.h"
-#include "gc/observe/record/modules.h"
+#include "scan/modules/modules.h"
 #include "scan/roots/stacks.h"
 
 enum {

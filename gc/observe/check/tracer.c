@@ -2,7 +2,7 @@
 
 #include "gc/collect/client.h"
 #include "gc/collect/mark/layout.h"
-#include "gc/observe/record/modules.h"
+#include "scan/modules/modules.h"
 
 enum { PREFETCH_DISTANCE = 8, GLANCE_MODULES = 16 };
 

@@ -2,7 +2,7 @@
 
 #include "base/own.h"
 #include "gc/heap/heap.h"
-#include "gc/observe/record/modules.h"
+#include "scan/modules/modules.h"
 
 enum {
     CHUNK_NODES = 1 << 13,

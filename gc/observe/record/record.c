@@ -6,10 +6,10 @@
 #include "gc/heap/stale.h"
 #include "gc/observe/record/allocations.h"
 #include "gc/observe/record/misuse.h"
-#include "gc/observe/record/modules.h"
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/record/sampler.h"
 #include "gc/observe/record/timeline.h"
+#include "scan/modules/modules.h"
 
 #include <link.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "gc/observe/record/calltree.h"
-#include "gc/observe/record/modules.h"
+#include "scan/modules/modules.h"
 
 uint32_t snapshot_add(struct snapshot *snapshot, enum snapshot_section_kind kind,
                       const void *record, size_t bytes)

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "gc/heap/heap.h"
 #include "gc/observe/record/calltree.h"
-#include "gc/observe/record/modules.h"
 #include "gc/observe/report/deliver.h"
+#include "scan/modules/modules.h"
 #include "scan/os/signals.h"
 
 #include <fcntl.h>

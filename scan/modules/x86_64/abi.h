@@ -35,21 +35,3 @@ static inline uintptr_t abi_register_address(const ucontext_t *context, int numb
     return (unsigned)number < sizeof slots ? (uintptr_t)&context->uc_mcontext.gregs[slots[number]]
                                            : 0;
 }
-
-static inline enum relocation abi_relocation(uint64_t type)
-{
-    switch (type) {
-    case R_X86_64_RELATIVE:
-        return RELOCATION_RELATIVE;
-    case R_X86_64_64:
-    case R_X86_64_GLOB_DAT:
-    case R_X86_64_JUMP_SLOT:
-        return RELOCATION_SYMBOL;
-    case R_X86_64_DTPMOD64:
-        return RELOCATION_TLS_MODULE;
-    case R_X86_64_DTPOFF64:
-        return RELOCATION_TLS_OFFSET;
-    default:
-        return RELOCATION_UNKNOWN;
-    }
-}

@@ -1,6 +1,6 @@
-/* Every module that a recorded stack or a root has touched, unloaded ones included. A module that
- * is loaded again at the same address keeps its number. The caller holds the call tree's lock; the
- * loader's lock is never taken. */
+/* The table of modules: every one that has been asked about, unloaded ones included. A module that
+ * is loaded again at the same address keeps its number. Callers take turns under a lock of their
+ * own. The loader's lock is never taken, so all this can run inside malloc or a stop. */
 #pragma once
 
 #include "base/range.h"

@@ -1,26 +1,22 @@
-#include "gc/observe/record/modules.h"
+#include "scan/modules/modules.h"
 
-#include "base/own.h"
+#include "base/array.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "scan/modules/headers.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
-static struct own_buffer table;
-static uint32_t module_count;
-
-static struct module *module_at(uint32_t number)
-{
-    return (struct module *)table.data + number;
-}
+static struct ARRAY(struct module) table;
 
 const struct module *modules_get(uint32_t number)
 {
-    return module_at(number);
+    return &table.items[number];
 }
 
 struct range modules_extent(uintptr_t address)
@@ -31,11 +27,11 @@ struct range modules_extent(uintptr_t address)
     return (struct range){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end};
 }
 
-static void read_build_id(struct snapshot_module *record, const ElfW(Phdr) * notes)
+static void read_build_id(struct snapshot_module *record, struct segment notes)
 {
-    size_t alignment = notes->p_align == 8 ? 8 : 4;
-    uintptr_t at = record->bias + notes->p_vaddr;
-    uintptr_t end = at + notes->p_memsz;
+    size_t alignment = notes.alignment == 8 ? 8 : 4;
+    uintptr_t at = notes.range.start;
+    uintptr_t end = notes.range.end;
     while (at + sizeof(ElfW(Nhdr)) <= end) {
         const ElfW(Nhdr) *note = (const void *)at;
         uintptr_t contents = align_up(at + sizeof *note + note->n_namesz, alignment);
@@ -47,19 +43,6 @@ static void read_build_id(struct snapshot_module *record, const ElfW(Phdr) * not
             memcpy(record->build_id, (const void *)contents, note->n_descsz);
         }
     }
-}
-
-static const ElfW(Phdr) * program_headers(const struct dl_find_object *found, size_t *count)
-{
-    if (!found->dlfo_link_map->l_name[0]) {
-        *count = getauxval(AT_PHNUM);
-        return (const void *)getauxval(AT_PHDR);
-    }
-    const ElfW(Ehdr) *header = found->dlfo_map_start;
-    bool mapped = memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-                  header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= PAGE_BYTES;
-    *count = mapped ? header->e_phnum : 0;
-    return (const void *)((const char *)header + header->e_phoff);
 }
 
 /* A relative name may no longer lead to the file, so the kernel is asked what is mapped. */
@@ -75,27 +58,24 @@ static void read_path(struct module *module, const char *name, struct range code
 
 static void describe(struct module *module, const struct dl_find_object *found)
 {
-    memset(module, 0, sizeof *module);
     struct snapshot_module *record = &module->record;
     record->bias = found->dlfo_link_map->l_addr;
     record->start = (uintptr_t)found->dlfo_map_start;
     record->end = (uintptr_t)found->dlfo_map_end;
+    struct headers headers = headers_of(found);
+    if (headers.count) {
+        record->start = GENC_MIN(record->start, headers_extent(headers).start);
+        record->end = GENC_MAX(record->end, headers_extent(headers).end);
+    }
+    struct segment segment;
+    for (struct headers rest = headers; headers_next(&rest, PT_NOTE, &segment);)
+        read_build_id(record, segment);
     struct range code = {0};
-    size_t count;
-    const ElfW(Phdr) *headers = program_headers(found, &count);
-    for (const ElfW(Phdr) *header = headers; header < headers + count; header++) {
-        uintptr_t start = record->bias + header->p_vaddr;
-        if (header->p_type == PT_NOTE)
-            read_build_id(record, header);
-        if (header->p_type != PT_LOAD)
-            continue;
-        record->start = GENC_MIN(record->start, start);
-        record->end = GENC_MAX(record->end, start + header->p_memsz);
-        if (header->p_flags & PF_W)
-            module->data = (struct range){start, start + header->p_memsz};
-        if (header->p_flags & PF_X)
-            code = (struct range){align_down(start, PAGE_BYTES),
-                                  align_up(start + header->p_filesz, PAGE_BYTES)};
+    while (headers_next(&headers, PT_LOAD, &segment)) {
+        if (segment.protection & PROT_WRITE)
+            module->data = segment.range;
+        if (segment.protection & PROT_EXEC)
+            code = range_pages(segment.range);
     }
     read_path(module, found->dlfo_link_map->l_name, code);
 }
@@ -116,34 +96,35 @@ uint32_t modules_find(uintptr_t address)
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0)
         return SNAPSHOT_NONE;
-    for (uint32_t number = 0; number < module_count; number++)
-        if (is_found(module_at(number), &found))
-            return number;
-    if (!own_reserve(&table, (module_count + 1) * sizeof(struct module)))
+    ARRAY_EACH (module, &table)
+        if (is_found(module, &found))
+            return (uint32_t)(module - table.items);
+    if (!ARRAY_APPEND(&table, NULL, 1))
         return SNAPSHOT_NONE;
-    describe(module_at(module_count), &found);
-    uint32_t number = 0;
-    while (!is_same_file(module_at(number), module_at(module_count)))
-        number++;
-    module_count += number == module_count;
-    module_at(number)->link_map = found.dlfo_link_map;
-    module_at(number)->frame_table = found.dlfo_eh_frame;
-    return number;
+    struct module *added = &table.items[table.count - 1];
+    describe(added, &found);
+    struct module *module = table.items;
+    while (!is_same_file(module, added))
+        module++;
+    table.count -= module != added;
+    module->link_map = found.dlfo_link_map;
+    module->frame_table = found.dlfo_eh_frame;
+    return (uint32_t)(module - table.items);
 }
 
 size_t modules_list_data(struct range *data, size_t capacity)
 {
     size_t count = 0;
-    for (uint32_t number = 0; number < module_count && count < capacity; number++)
-        if (module_at(number)->link_map && !range_holds(module_at(number)->data, (uintptr_t)&table))
-            data[count++] = module_at(number)->data;
+    ARRAY_EACH (module, &table)
+        if (count < capacity && module->link_map && !range_holds(module->data, (uintptr_t)&table))
+            data[count++] = module->data;
     return count;
 }
 
 bool modules_refresh(void)
 {
     bool changed = false;
-    for (struct module *module = table.data; module < module_at(module_count); module++) {
+    ARRAY_EACH (module, &table) {
         struct dl_find_object found;
         if (module->link_map && (_dl_find_object((void *)module->record.start, &found) != 0 ||
                                  !is_found(module, &found))) {

@@ -63,6 +63,7 @@ static void in_child(void)
 {
     world_init();
     held_fd_drop_all();
+    collect_start_clock();
     client_after_fork();
     triggers_after_fork();
     unlock(_IO_list_resetlock);

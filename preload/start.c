@@ -1,5 +1,6 @@
 /* What the library does when it is loaded. Allocation works before any of it. */
 #include "base/sys.h"
+#include "gc/collect/collect.h"
 #include "gc/collect/log/logfile.h"
 #include "gc/observe/record/record.h"
 #include "gc/observe/triggers.h"
@@ -13,6 +14,7 @@ __attribute__((constructor)) static void start(int count, char **arguments)
 {
     (void)count;
     sys_read_clock = symbol_in_libc("clock_gettime");
+    collect_start_clock();
     record_init();
     world_init();
     roots_init();

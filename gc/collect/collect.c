@@ -1,30 +1,21 @@
 #include "gc/collect/collect.h"
 
-#include "base/lock.h"
-#include "base/options.h"
-#include "base/section.h"
-#include "base/sys.h"
+#include "base/check.h"
 #include "base/window.h"
+#include "gc/collect/cycle.h"
 #include "gc/collect/dirty.h"
 #include "gc/collect/log/counters.h"
 #include "gc/collect/log/log.h"
-#include "gc/collect/policy/history.h"
 #include "gc/collect/policy/pace.h"
+#include "gc/collect/policy/slice.h"
 #include "gc/collect/quarantine/quarantine.h"
+#include "gc/collect/situation.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/paging.h"
 #include "gc/heap/tlab.h"
 #include "scan/os/signals.h"
 #include "scan/roots/tracker.h"
 #include "scan/stop/world.h"
-
-/* An open cycle does a slice each time that the heap grows by a step or some time has passed. */
-#define SLICE_NS (3 * NS_PER_MS / 2)
-#define SLICE_STEP_BYTES (128 * KIB)
-#define SLICE_GAP_NS (2 * NS_PER_MS)
-#define FORCED_SLICE_NS (20 * NS_PER_US)
-#define SLICED_GROWTH_BYTES (8 * MIB)
-enum { SLICE_DOUBLINGS_MAX = 16 };
 
 /* Other threads go on allocating while one collects, but only this far. */
 #define OVERRUN_BYTES MIB
@@ -33,86 +24,86 @@ enum { SLICE_DOUBLINGS_MAX = 16 };
  * failed, the allocation fails for good. */
 enum { THRASH_CYCLES = 5, THRASH_SHARE = 50 };
 
-size_t collect_trigger_bytes;
+_Static_assert(SLICE_UNLIMITED == MARK_NO_DEADLINE, "a slice's length is passed on as it is");
 
-static struct lock lock;
-static GENC_THREAD_LOCAL unsigned lock_depth;
-
+/* Written under the lock. Any thread reads the first four fields, to see whether to take it. */
 static struct {
-    bool is_open, has_looked;
+    struct pace pace; /* for the next cycle, or the open one's next slice */
+    bool is_open, is_paced;
+    size_t outside_bytes;
+
     unsigned pause_count;
-    struct cycle_plan plan;
     const char *skipped;
-    size_t due_bytes; /* of heap and outside memory, for the next cycle or slice */
-    /* The heap as the open cycle began and after its last step, and all growth between steps. */
-    size_t opened_bytes, stepped_bytes, grown_bytes;
-    size_t outside_bytes, released_bytes;
-    uint64_t slice_due_ns;
+    size_t released_bytes; /* of outside memory, since the last cycle */
+    struct history history;
+
+    /* The open cycle. */
+    struct cycle_plan plan;
+    struct situation opening;
+    size_t stepped_bytes; /* the heap after its last step */
+    size_t grown_bytes;   /* all growth between its steps */
 } collector;
-
-void collect_lock(void)
-{
-    section_enter();
-    if (lock_depth++ == 0)
-        lock_acquire(&lock);
-}
-
-bool collect_try_lock(void)
-{
-    section_enter();
-    if (lock_depth || !lock_try(&lock)) {
-        section_leave();
-        return false;
-    }
-    lock_depth++;
-    return true;
-}
-
-bool collect_is_locked_here(void)
-{
-    return lock_depth > 0;
-}
-
-void collect_unlock(void)
-{
-    if (lock_depth == 1)
-        lock_release(&lock);
-    lock_depth--;
-    section_leave();
-}
 
 static size_t used_bytes(void)
 {
     return heap_used_bytes() + GENC_LOAD(collector.outside_bytes);
 }
 
-static void set_due(size_t due_bytes)
+/* A reader that sees parts of two paces at worst takes the lock in vain, or one refill late. */
+static void set_pace(struct pace pace)
 {
-    size_t outside_bytes = collector.outside_bytes;
-    GENC_STORE(collector.due_bytes, due_bytes);
-    GENC_STORE(collect_trigger_bytes,
-               collector.is_open ? 0 : due_bytes - GENC_MIN(outside_bytes, due_bytes));
+    GENC_ASSERT(collect_is_locked_here());
+    GENC_STORE(collector.pace.due_bytes, pace.due_bytes);
+    GENC_STORE(collector.pace.counts_from_bytes, pace.counts_from_bytes);
+    GENC_STORE(collector.pace.request_due_bytes, pace.request_due_bytes);
+    GENC_STORE(collector.pace.due_ns, pace.due_ns);
+    GENC_STORE(collector.is_paced, true);
+}
+
+static void set_due(size_t due_bytes, uint64_t due_ns)
+{
+    set_pace((struct pace){due_bytes, 0, due_bytes, due_ns});
+}
+
+static bool is_due(size_t coming_bytes)
+{
+    struct pace pace = {
+        GENC_LOAD(collector.pace.due_bytes), GENC_LOAD(collector.pace.counts_from_bytes),
+        GENC_LOAD(collector.pace.request_due_bytes), GENC_LOAD(collector.pace.due_ns)};
+    /* Every refill gets here, and only slices need the slower clock. */
+    clockid_t clock = GENC_LOAD(collector.is_open) ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE;
+    return pace_is_outgrown(&pace, used_bytes(), coming_bytes) ||
+           (pace.due_ns && pace_is_late(&pace, sys_clock_ns(clock)));
 }
 
 static void close_cycle(const struct cycle_result *result)
 {
+    const struct cycle_plan *plan = &collector.plan;
+    struct history *history = &collector.history;
     GENC_STORE(collector.is_open, false);
     collector.skipped = result->skipped;
-    client_after_cycle(&collector.plan.facts);
-    history_learn(&collector.plan, result, collector.outside_bytes, collector.released_bytes);
-    pace_next(&collector.plan, result);
-    if (!result->skipped && !plan_keeps_tracker(&collector.plan))
-        tracker_stop();
+    client_after_cycle(&plan->facts);
+    counters_note_cycle(plan, result);
+
+    struct outcome outcome = situation_outcome(plan, result, collector.outside_bytes);
+    outcome.resident_bytes = collector.opening.resident_bytes;
+    outcome.released_bytes = collector.released_bytes;
     collector.released_bytes = 0;
-    counters_note_cycle(&collector.plan, result);
-    log_cycle(&collector.plan, result);
-    if (collector.plan.facts.headroom_bytes < pages_idle_bytes())
+    history_learn(history, &options, &outcome);
+    tlab_forget_habits();
+
+    bool keeps_tracker = plan_keeps_tracker(history, plan->track);
+    if (!result->skipped && !keeps_tracker)
+        tracker_stop();
+    log_cycle(plan, result);
+    if (plan->facts.headroom_bytes < pages_idle_bytes())
         pages_purge();
-    pages_expect(collector.plan.facts.whole ? 0 : pace_reuse_bytes());
-    pages_trim_until(collector.plan.facts.whole ? UINT64_MAX : sys_now_ns() + SLICE_NS / 2);
-    if (!result->skipped && plan_keeps_tracker(&collector.plan))
+    pages_expect(plan->facts.whole ? 0 : pace_reuse_bytes(history, &collector.opening));
+    pages_trim_until(plan->facts.whole ? UINT64_MAX : sys_now_ns() + SLICE_NS / 2);
+    if (!result->skipped && keeps_tracker)
         dirty_unprotect_free(sys_now_ns() + SLICE_NS / 2);
-    set_due(pace_trigger_bytes());
+    struct situation now = situation_now(collector.outside_bytes, false);
+    set_pace(pace_decide(history, &now));
 }
 
 /* A step ends with its phase, so there may be time for more. */
@@ -129,8 +120,7 @@ static void advance(uint64_t slice_ns)
     }
     if (collector.is_open) {
         collector.stepped_bytes = used_bytes();
-        set_due(collector.stepped_bytes + SLICE_STEP_BYTES);
-        GENC_STORE(collector.slice_due_ns, sys_now_ns() + SLICE_GAP_NS);
+        set_due(collector.stepped_bytes + SLICE_STEP_BYTES, sys_now_ns() + SLICE_GAP_NS);
     }
 }
 
@@ -141,72 +131,88 @@ struct request {
     bool forced, whole, clear_soft, desperate;
 };
 
-/* Slices lengthen as the heap outgrows the cycle, so that no number of threads can outrun it. */
-static uint64_t slice_length_ns(const struct request *request)
+static uint64_t step_length_ns(const struct request *request)
 {
-    size_t growth_bytes = GENC_MAX(SLICED_GROWTH_BYTES, collector.opened_bytes / 8);
-    /* A few blocks this large would outrun any slices, and filling one takes long anyway. */
-    if (request->whole || request->coming_bytes >= growth_bytes)
-        return MARK_NO_DEADLINE;
-    size_t grown_bytes = collector.grown_bytes + request->coming_bytes;
-    bool forced = options.cycles == CYCLES_SLICED;
-    size_t doublings = grown_bytes / (forced ? growth_bytes / 8 : growth_bytes);
-    return (forced ? FORCED_SLICE_NS : SLICE_NS) << GENC_MIN(doublings, SLICE_DOUBLINGS_MAX);
+    struct slice_progress progress = {collector.opening.used_bytes, collector.grown_bytes,
+                                      request->coming_bytes,
+                                      sys_now_ns() - collector.opening.now_ns};
+    return request->whole ? SLICE_UNLIMITED
+                          : slice_length_ns(&progress, options.cycles == CYCLES_SLICED);
 }
 
-static void serve(void *argument)
+static void open_cycle(const struct request *request, const struct situation *now)
 {
-    const struct request *request = argument;
-    if (collector.is_open) {
-        collector.grown_bytes += size_minus(used_bytes(), collector.stepped_bytes);
-        advance(slice_length_ns(request));
-        if (!request->whole)
-            return;
-    }
-    if (!request->forced) {
-        set_due(pace_trigger_bytes());
-        if (used_bytes() + request->coming_bytes < collector.due_bytes)
-            return;
-    }
-    collector.plan = (struct cycle_plan){.cause = request->cause,
-                                         .facts.whole = request->whole,
-                                         .facts.clear_soft = request->clear_soft,
-                                         .facts.refused_bytes = request->refused_bytes,
-                                         .desperate = request->desperate};
-    plan_cycle(request->kind, used_bytes(), &collector.plan);
-    collector.opened_bytes = used_bytes();
+    struct plan plan = plan_decide(&collector.history, now, request->kind);
+    collector.plan = (struct cycle_plan){
+        .cause = request->cause,
+        .facts = {.full = plan.full,
+                  .whole = request->whole,
+                  .clear_soft = request->clear_soft,
+                  .refused_bytes = request->refused_bytes,
+                  .headroom_bytes = now->headroom_bytes},
+        .track = plan.track,
+        .may_slice = plan.may_slice,
+        .eden_is_small = plan.eden_is_small,
+        .desperate = request->desperate,
+        .tenure_age = plan.tenure_age,
+        .budget_bytes = plan.budget_bytes,
+        .expected_bytes = plan.expected_bytes,
+    };
+    collector.opening = *now;
     collector.grown_bytes = 0;
     client_before_cycle(&collector.plan.facts);
     cycle_open(&collector.plan);
     GENC_STORE(collector.is_open, true);
-    advance(slice_length_ns(request));
 }
 
-/* Lock held. Returns why nothing was reclaimed, or NULL. */
+static void serve(void *argument)
+{
+    struct request *request = argument;
+    if (collector.is_open) {
+        collector.grown_bytes += size_minus(used_bytes(), collector.stepped_bytes);
+        advance(step_length_ns(request));
+        if (!request->whole)
+            return;
+    }
+    struct situation now = situation_now(
+        collector.outside_bytes, !request->forced && pace_needs_resident(&collector.history));
+    if (!collector.history.rested_ns)
+        history_start(&collector.history, now.now_ns);
+    if (!request->forced) {
+        struct pace pace = pace_decide(&collector.history, &now);
+        set_pace(pace);
+        if (!pace_is_outgrown(&pace, now.used_bytes, request->coming_bytes)) {
+            if (!pace_is_late(&pace, now.now_ns))
+                return;
+            /* Minor cycles would never show a slow leak of old blocks. */
+            request->cause = "time";
+            request->kind = PLAN_FULL;
+        }
+    }
+    open_cycle(request, &now);
+    advance(step_length_ns(request));
+}
+
+/* Returns why nothing was reclaimed, or NULL. */
 static const char *run(struct request request)
 {
+    GENC_ASSERT(collect_is_locked_here());
     if (collector.pause_count) {
-        set_due(used_bytes() + OVERRUN_BYTES);
+        set_due(SIZE_MAX, 0);
         return "collection is paused";
     }
     const char *failure = world_enter(serve, &request);
     if (!failure)
         return collector.skipped;
     log_line("cause=%s skipped=\"%s\"", request.cause, failure);
-    set_due(used_bytes() + used_bytes() / 4 + OVERRUN_BYTES);
+    set_pace(pace_postponed(used_bytes(), sys_now_ns()));
     return failure;
-}
-
-static bool is_due(size_t coming_bytes)
-{
-    return used_bytes() + coming_bytes >= GENC_LOAD(collector.due_bytes) ||
-           (GENC_LOAD(collector.is_open) && sys_now_ns() >= GENC_LOAD(collector.slice_due_ns));
 }
 
 static const char *lock_and_run(struct request request)
 {
     /* A thread that holds the lock is in the middle of changing what a cycle would read. */
-    if (lock_depth)
+    if (collect_is_locked_here())
         return "the collector is busy";
     if (!client_permits_cycle())
         return "collection is paused";
@@ -219,19 +225,29 @@ static const char *lock_and_run(struct request request)
     return skipped;
 }
 
-void collect_step(size_t coming_bytes)
+void collect_poll(size_t coming_bytes)
 {
-    /* A cycle cannot free what has not been allocated, so a large request counts only in part. */
-    coming_bytes = GENC_MIN(coming_bytes, used_bytes());
-    if (!GENC_LOAD(collector.has_looked) && collect_try_lock()) {
-        collector.has_looked = true;
-        set_due(collector.is_open ? 0 : pace_first_check_bytes());
+    if (GENC_UNLIKELY(!GENC_LOAD(collector.is_paced)) && collect_try_lock()) {
+        if (!collector.is_paced)
+            set_pace(pace_first(&collector.history, &options));
         collect_unlock();
     }
-    bool overrun = used_bytes() >= GENC_LOAD(collector.due_bytes) +
-                                       (GENC_LOAD(heap.is_marking) ? 0 : OVERRUN_BYTES);
-    if (is_due(coming_bytes) && (overrun || !lock_is_held(&lock)))
+    if (GENC_LIKELY(!is_due(coming_bytes)))
+        return;
+    size_t overrun_bytes = size_minus(used_bytes(), GENC_LOAD(collector.pace.due_bytes));
+    if (overrun_bytes > (heap_is_marking() ? 0 : OVERRUN_BYTES) || !collect_is_locked_anywhere())
         lock_and_run((struct request){.cause = "growth", .coming_bytes = coming_bytes});
+}
+
+void collect_start_clock(void)
+{
+    collect_lock();
+    history_start(&collector.history, sys_now_ns());
+    if (collector.is_open)
+        collector.opening.now_ns = collector.history.rested_ns;
+    else if (collector.is_paced)
+        GENC_STORE(collector.pace.due_ns, pace_first(&collector.history, &options).due_ns);
+    collect_unlock();
 }
 
 const char *collect_now(enum plan_kind kind, const char *cause)
@@ -252,7 +268,7 @@ bool collect_for_allocation(size_t bytes, unsigned attempt)
 {
     static unsigned thrash_count;
     size_t limit_bytes = options.max_heap_bytes ? options.max_heap_bytes : WINDOW_BYTES / 2;
-    if (lock_depth || attempt > 2 || !client_permits_cycle())
+    if (collect_is_locked_here() || attempt > 2 || !client_permits_cycle())
         return false;
     if (bytes >= limit_bytes) {
         /* Nothing can help, but no allocation fails while soft references keep anything. */
@@ -308,7 +324,7 @@ bool collect_resume(void)
     collect_lock();
     bool paused = collector.pause_count > 0;
     if (paused && --collector.pause_count == 0)
-        set_due(0);
+        set_due(0, 0);
     collect_unlock();
     return paused;
 }
@@ -319,7 +335,6 @@ void collect_add_outside(ptrdiff_t bytes)
     GENC_ADD(collector.outside_bytes, (size_t)bytes);
     if (bytes < 0)
         collector.released_bytes += (size_t)-bytes;
-    set_due(collector.due_bytes);
     collect_unlock();
     if (bytes > 0)
         collect_poll(0);
@@ -328,6 +343,6 @@ void collect_add_outside(ptrdiff_t bytes)
 void collect_reconsider(void)
 {
     collect_lock();
-    set_due(0);
+    set_due(0, 0);
     collect_unlock();
 }

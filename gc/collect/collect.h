@@ -1,27 +1,16 @@
 /* The collector as its callers see it. Any thread may call these. */
 #pragma once
 
+#include "gc/collect/collector_lock.h"
+#include "gc/collect/cycle.h"
 #include "gc/collect/policy/plan.h"
 
-GENC_SHARED size_t collect_trigger_bytes;
+/* From the allocator's slow paths, with no heap lock held: starts a cycle or does a step of one, if
+ * either is due. `coming_bytes` are about to be allocated. */
+void collect_poll(size_t coming_bytes);
 
-/* The collector's lock is recursive. No step of a cycle runs while another thread holds it. */
-void collect_lock(void);
-void collect_unlock(void);
-
-/* For a signal handler: fails if any thread, this one included, holds the lock. */
-bool collect_try_lock(void);
-bool collect_is_locked_here(void);
-
-/* From the allocator's slow paths, with no heap lock held: starts a cycle or does a step of one.
- * `coming_bytes` are about to be allocated. */
-void collect_step(size_t coming_bytes);
-
-static inline void collect_poll(size_t coming_bytes)
-{
-    if (GENC_UNLIKELY(heap_used_bytes() + coming_bytes >= GENC_LOAD(collect_trigger_bytes)))
-        collect_step(coming_bytes);
-}
+/* At start-up, once the clock may be read, and in the child of a fork. */
+void collect_start_clock(void);
 
 /* Runs a whole new cycle, after finishing an open one. Returns why it was skipped, or NULL. */
 const char *collect_now(enum plan_kind kind, const char *cause);

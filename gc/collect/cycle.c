@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/dirty.h"
+#include "gc/collect/policy/slice.h"
 #include "gc/collect/quarantine/handed_on.h"
 #include "gc/collect/quarantine/hold.h"
 #include "gc/collect/sweep.h"
@@ -13,16 +14,6 @@
 #include "gc/heap/pages.h"
 #include "scan/roots/tracker.h"
 #include "scan/stop/world.h"
-
-/* How long a stop may mark before the cycle is sliced. It doubles with each stop, so cycles end. */
-#define STOP_MARK_NS (5 * NS_PER_MS / 2)
-#define STOP_SWEEP_NS NS_PER_MS
-/* Extra stops are made only while they cost less than this. */
-#define CHEAP_STOP_NS (2 * NS_PER_MS)
-
-/* Passes over the written pages go on until one finds little, before the next stop. */
-enum { PRECLEAN_PASSES = 4 };
-#define PRECLEANED_BYTES (2 * MIB)
 
 enum phase { PHASE_STOP, PHASE_PREPARE, PHASE_PRECLEAN, PHASE_DRAIN, PHASE_SWEEP, PHASE_OVER };
 
@@ -154,10 +145,8 @@ static uint64_t stop_deadline(bool to_the_end)
 {
     if (to_the_end || !cycle.plan.may_slice)
         return MARK_NO_DEADLINE;
-    uint64_t budget_ns = GENC_MAX(STOP_MARK_NS, cycle.result.fixed_ns);
-    if (options.cycles == CYCLES_SLICED && cycle.stop_count == 0)
-        budget_ns = 0;
-    return sys_now_ns() + (budget_ns << GENC_MIN(cycle.stop_count / 2, 32));
+    return sys_now_ns() + slice_stop_mark_ns(cycle.stop_count, cycle.result.fixed_ns,
+                                             options.cycles == CYCLES_SLICED);
 }
 
 /* World stopped. Returns why the cycle must be given up, or NULL. */
@@ -191,15 +180,16 @@ static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
     if (status == MARK_LATE && (tracker_ready() || (options.cycles == CYCLES_SLICED && first))) {
         cycle.result.sliced = true;
         cycle.pass_count = 0;
-        bool prepare = starts_full && cycle.result.fixed_ns < CHEAP_STOP_NS &&
-                       (!cycle.plan.eden_is_small || options.cycles == CYCLES_SLICED);
+        bool prepare =
+            starts_full && slice_prepares_sweep(cycle.result.fixed_ns, cycle.plan.eden_is_small,
+                                                options.cycles == CYCLES_SLICED);
         cycle.phase = prepare ? PHASE_PREPARE : PHASE_PRECLEAN;
         return NULL;
     }
     if (drain(MARK_NO_DEADLINE) != MARK_DONE || !finish_marking())
         return unreadable;
     sweep_young(&cycle.sweep);
-    sweep_until(to_the_end ? MARK_NO_DEADLINE : sys_now_ns() + STOP_SWEEP_NS);
+    sweep_until(to_the_end ? MARK_NO_DEADLINE : sys_now_ns() + SLICE_STOP_SWEEP_NS);
     if (tracked && cycle.plan.track) {
         if (starts_full)
             dirty_push(DIRTY_NOTHING, true);
@@ -246,8 +236,7 @@ static void work_in_slice(uint64_t deadline_ns)
     enum mark_status status = drain(deadline_ns);
     if (status == MARK_LATE)
         return;
-    bool clean = cycle.pass_count && cycle.written_bytes <= PRECLEANED_BYTES;
-    bool again = status == MARK_DONE && !clean && ++cycle.pass_count < PRECLEAN_PASSES;
+    bool again = status == MARK_DONE && slice_cleans_again(++cycle.pass_count, cycle.written_bytes);
     cycle.phase = again ? PHASE_PRECLEAN : PHASE_STOP;
     cycle.preclean_unit = cycle.written_bytes = 0;
     /* Only a stop can read some blocks, and then it must finish. */

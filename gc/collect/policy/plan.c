@@ -1,105 +1,90 @@
 #include "gc/collect/policy/plan.h"
 
-#include "base/options.h"
-#include "base/sys.h"
-#include "gc/collect/policy/history.h"
-#include "gc/heap/pages.h"
+#include "gc/collect/policy/slice.h"
 
-/* A smaller heap, or a quicker cycle, is marked in one stop. */
+/* A smaller heap is marked in one stop. */
 #define SLICE_MIN_BYTES (48 * MIB)
-#define SLICE_MIN_NS (6.0 * NS_PER_MS)
 
 /* Old blocks may die without any being promoted, so a full cycle also comes once minor ones have
  * taken this many times as long as it would. */
 enum { MINORS_PER_FULL = 16 };
 
-struct memory_limit plan_limit(void)
+static bool minors_are_forced(const struct options *settings)
 {
-    struct memory_limit limit;
-    if (limit_read(&limit))
-        limit.headroom_bytes += pages_idle_bytes();
-    else
-        limit = (struct memory_limit){SIZE_MAX, SIZE_MAX};
-    if (options.max_heap_bytes) {
-        limit.limit_bytes = GENC_MIN(limit.limit_bytes, options.max_heap_bytes);
-        limit.headroom_bytes =
-            GENC_MIN(limit.headroom_bytes, size_minus(options.max_heap_bytes, heap_used_bytes()));
-    }
-    return limit;
+    return settings->cycles == CYCLES_MINOR || settings->nursery_bytes;
 }
 
-static bool minors_are_forced(void)
+static bool full_is_overdue(const struct history *history)
 {
-    return options.cycles == CYCLES_MINOR || options.nursery_bytes;
+    return history->old_bytes >= NURSERY_BYTES &&
+           history->minors_since_full_ns >
+               MINORS_PER_FULL * history_full_ns(history, history->old_bytes);
 }
 
-static bool full_is_overdue(void)
+bool plan_prefers_minor(const struct history *history, const struct situation *now)
 {
-    return history.old_bytes >= NURSERY_BYTES &&
-           (double)history.minors_since_full_ns >
-               MINORS_PER_FULL * history_full_ns(history.old_bytes);
-}
-
-bool plan_prefers_minor(size_t headroom_bytes)
-{
-    if (options.cycles == CYCLES_FULL || options.cycles == CYCLES_SLICED)
+    if (now->options->cycles == CYCLES_FULL || now->options->cycles == CYCLES_SLICED)
         return false;
-    if (!minors_are_forced() && (!history.leaking || history.full_cycles_owed || full_is_overdue()))
+    if (!minors_are_forced(now->options) &&
+        (!history->leaking || history->full_cycles_owed || full_is_overdue(history)))
         return false;
     /* The promotion guarantee: the old space must have room for an average promotion. */
-    size_t limit_bytes = GENC_MAX(history.old_limit_bytes, NURSERY_BYTES);
-    return history.old_bytes + history.mean_promoted_bytes <= limit_bytes &&
-           history.mean_promoted_bytes + history.dead_bytes < headroom_bytes;
+    size_t limit_bytes = GENC_MAX(history->old_limit_bytes, NURSERY_BYTES);
+    return history->old_bytes + history->mean_promoted_bytes <= limit_bytes &&
+           history->mean_promoted_bytes + history->last.dead_bytes < now->headroom_bytes;
 }
 
-static bool slicing_pays(bool minor, size_t live_bytes)
+static bool slicing_pays(const struct history *history, const struct situation *now, bool minor)
 {
-    if (options.cycles == CYCLES_SLICED || live_bytes >= LARGE_HEAP_BYTES)
+    size_t live_bytes = history->leaking ? history->live_bytes : now->used_bytes;
+    if (now->options->cycles == CYCLES_SLICED || live_bytes >= LARGE_HEAP_BYTES)
         return true;
     /* While nothing leaks, cycles are too rare for their cost to matter. */
-    bool is_costly = history.leaking && history.slices_are_costly;
+    bool is_costly = history->leaking && history->slices_are_costly;
+    /* A sliced cycle has two stops at least. */
     return !minor && !is_costly && live_bytes >= SLICE_MIN_BYTES &&
-           history_full_ns(live_bytes) >= SLICE_MIN_NS;
+           history_full_ns(history, live_bytes) > 2 * SLICE_STOP_MARK_NS;
 }
 
-static bool tracking_pays(bool minor)
+static bool tracking_pays(const struct history *history, const struct options *settings, bool minor)
 {
-    bool minors_follow =
-        minors_are_forced() || (history.full_cycles_owed <= 1 && (minor || history.leaking));
-    return options.tracker == TRACKER_ALWAYS ||
-           (options.cycles != CYCLES_FULL && minors_follow && history.old_bytes >= TRACK_BYTES);
+    bool minors_follow = minors_are_forced(settings) ||
+                         (history->full_cycles_owed <= 1 && (minor || history->leaking));
+    return settings->tracker == TRACKER_ALWAYS ||
+           (settings->cycles != CYCLES_FULL && minors_follow && history->old_bytes >= TRACK_BYTES);
 }
 
-static unsigned tenure_age(enum plan_kind kind)
+static unsigned tenure_age(const struct history *history, const struct options *settings,
+                           enum plan_kind kind)
 {
     /* What was allocated while cycles backed off is far more than a nursery, and long-lived. */
-    bool backed_off = history.full_bytes && !history.leaking;
-    if (kind == PLAN_ANY && !options.nursery_bytes && (backed_off || history.hasty_cycles))
+    bool backed_off = history->full_bytes && !history->leaking;
+    if (kind == PLAN_ANY && !settings->nursery_bytes && (backed_off || history->hasty_cycles))
         return 1;
-    unsigned age = (unsigned)options.tenure_age;
-    return history.crowded_age ? GENC_MIN(age, history.crowded_age + 1) : age;
+    unsigned age = (unsigned)settings->tenure_age;
+    return history->crowded_age ? GENC_MIN(age, history->crowded_age + 1) : age;
 }
 
-void plan_cycle(enum plan_kind kind, size_t used_bytes, struct cycle_plan *plan)
+struct plan plan_decide(const struct history *history, const struct situation *now,
+                        enum plan_kind kind)
 {
-    struct memory_limit limit = plan_limit();
-    bool minor =
-        kind == PLAN_MINOR || (kind == PLAN_ANY && plan_prefers_minor(limit.headroom_bytes));
-    size_t eden_bytes = size_minus(used_bytes, history.after_bytes);
+    bool minor = kind == PLAN_MINOR || (kind == PLAN_ANY && plan_prefers_minor(history, now));
+    size_t eden_bytes = size_minus(now->used_bytes, history->last.after_bytes);
     double death_rate =
-        GENC_MIN((double)history.dead_bytes / (double)(history.grown_bytes + 1), 1.0);
-    plan->facts.full = !minor;
-    plan->facts.headroom_bytes = limit.headroom_bytes;
-    plan->budget_bytes = GENC_MIN(options.quarantine_bytes, limit.limit_bytes / 4);
-    plan->expected_bytes = (size_t)((double)eden_bytes * death_rate);
-    plan->may_slice = slicing_pays(minor, history.leaking ? history.live_bytes : used_bytes);
-    plan->track = tracking_pays(minor);
-    plan->tenure_age = tenure_age(kind);
-    plan->eden_is_small = history.leaking && eden_bytes <= 2 * NURSERY_MAX_BYTES;
+        GENC_MIN((double)history->last.dead_bytes / (double)(history->grown_bytes + 1), 1.0);
+    return (struct plan){
+        .full = !minor,
+        .may_slice = slicing_pays(history, now, minor),
+        .track = tracking_pays(history, now->options, minor),
+        .eden_is_small = history->leaking && eden_bytes <= 2 * NURSERY_MAX_BYTES,
+        .tenure_age = tenure_age(history, now->options, kind),
+        .budget_bytes = GENC_MIN(now->options->quarantine_bytes, now->limit_bytes / 4),
+        .expected_bytes = (size_t)((double)eden_bytes * death_rate),
+    };
 }
 
-bool plan_keeps_tracker(const struct cycle_plan *plan)
+bool plan_keeps_tracker(const struct history *history, bool cycle_tracked)
 {
-    return plan->track || (history.leaking &&
-                           (!history.full_cycles_owed || history.live_bytes >= LARGE_HEAP_BYTES));
+    return cycle_tracked || (history->leaking && (!history->full_cycles_owed ||
+                                                  history->live_bytes >= LARGE_HEAP_BYTES));
 }

@@ -1,19 +1,24 @@
-/* What the next cycle is: its kind, its tenuring threshold, and whether it is sliced and tracked.
- * Collector's lock held, inside world_enter. */
+/* What the next cycle is: its kind, its tenuring threshold, and whether it is sliced or tracked. */
 #pragma once
 
-#include "gc/collect/cycle.h"
-#include "scan/os/limit.h"
+#include "gc/collect/policy/history.h"
 
 enum plan_kind { PLAN_ANY, PLAN_MINOR, PLAN_FULL };
 
-void plan_cycle(enum plan_kind kind, size_t used_bytes, struct cycle_plan *plan);
+struct plan {
+    bool full, may_slice;
+    bool track;         /* protect quiet old pages afterwards, for later minor cycles */
+    bool eden_is_small; /* so slices leave it unprotected, and the last stop scans it again */
+    unsigned tenure_age;
+    size_t budget_bytes;   /* for the quarantine */
+    size_t expected_bytes; /* a guess at what the cycle will find lost */
+};
+
+struct plan plan_decide(const struct history *history, const struct situation *now,
+                        enum plan_kind kind);
 
 /* Whether a cycle of any kind would now be minor. */
-bool plan_prefers_minor(size_t headroom_bytes);
+bool plan_prefers_minor(const struct history *history, const struct situation *now);
 
 /* After a cycle: whether protected pages will be of use to the next ones. */
-bool plan_keeps_tracker(const struct cycle_plan *plan);
-
-/* The tighter of GENC_MAX_HEAP and the cgroup's limit; SIZE_MAX if there is neither. */
-struct memory_limit plan_limit(void);
+bool plan_keeps_tracker(const struct history *history, bool cycle_tracked);

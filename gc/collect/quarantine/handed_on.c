@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "base/own.h"
-#include "gc/collect/collect.h"
+#include "gc/collect/collector_lock.h"
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/mark/pointer.h"
 #include "gc/heap/altered.h"

@@ -1,0 +1,26 @@
+/* What a cycle is told, and what it reports. */
+#pragma once
+
+#include "gc/collect/client.h"
+#include "gc/collect/mark/mark.h"
+
+struct cycle_plan {
+    const char *cause;
+    struct cycle_facts facts;
+    bool track; /* protect quiet old pages afterwards, for later minor cycles */
+    bool may_slice;
+    bool eden_is_small; /* so slices leave it unprotected, and the last stop scans it again */
+    bool desperate;     /* see quarantine_outlook */
+    unsigned tenure_age;
+    size_t budget_bytes, expected_bytes;
+};
+
+struct cycle_result {
+    const char *skipped; /* why nothing was reclaimed, or NULL */
+    const char *kept;    /* why no malloc block was reclaimed, or NULL */
+    bool sliced;
+    size_t before_bytes, after_bytes, dead_bytes, reclaimed_bytes, root_bytes;
+    struct mark_totals marked;
+    uint64_t longest_pause_ns, total_ns;
+    uint64_t fixed_ns; /* what the last stop cost apart from the heap */
+};

@@ -1,0 +1,1 @@
+"""Checks on how the sources are arranged. Run as: python3 -m scripts.structure"""

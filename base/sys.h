@@ -44,6 +44,18 @@ static inline bool sys_failed(long result)
 #define NS_PER_MS ((uint64_t)1000000)
 #define NS_PER_S ((uint64_t)1000000000)
 
+/* Saturates at some centuries. */
+static inline uint64_t sys_span_ns(int64_t seconds, int64_t nanoseconds)
+{
+    return GENC_MIN((uint64_t)seconds, UINT64_MAX / 4 / NS_PER_S) * NS_PER_S +
+           (uint64_t)nanoseconds;
+}
+
+static inline struct timespec sys_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+}
+
 /* Start-up points this at libc's own function: a replacement may lie, lock or allocate. */
 GENC_SHARED int (*sys_read_clock)(clockid_t clock, struct timespec *now);
 

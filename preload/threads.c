@@ -2,6 +2,7 @@
 #include "preload/threads.h"
 
 #include "preload/next.h"
+#include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
 #include "scan/stop/resume/resume.h"
 #include "scan/stop/world.h"
@@ -9,6 +10,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <string.h>
 #include <sys/single_threaded.h>
 #include <threads.h>
 
@@ -40,6 +42,26 @@ GENC_EXPORT int thrd_create(thrd_t *thread, thrd_start_t body, void *argument)
 {
     bool first = before_thread();
     return after_thread(first, NEXT(thrd_create)(thread, body, argument));
+}
+
+/* glibc installs its handler in the first pthread_cancel, just before it sends the signal. From
+ * 2.41, a call that genc is finishing ends only if that handler is watched by then. So a made-up
+ * thread is cancelled first: with every bit set, it has been cancelled before and gets no signal.
+ */
+static void install_cancellation_handler(void)
+{
+    static _Alignas(64) char descriptor[PAGE_BYTES];
+    __typeof__(pthread_cancel) *cancel = symbol_in_libc("pthread_cancel");
+    memset(descriptor, 0xff, sizeof descriptor);
+    cancel((pthread_t)descriptor);
+    resume_watch(SIGNALS_CANCEL);
+}
+
+GENC_EXPORT int pthread_cancel(pthread_t thread)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_cancellation_handler);
+    return NEXT(pthread_cancel)(thread);
 }
 
 GENC_EXPORT int clone(int (*body)(void *), void *stack, int flags, void *argument, ...)

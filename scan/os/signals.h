@@ -8,6 +8,9 @@
 /* The stop signal. glibc keeps it for itself and removes it from the sets that programs build. */
 enum { WORLD_SIGNAL = 33 };
 
+/* Likewise glibc's own, for pthread_cancel. */
+enum { SIGNALS_CANCEL = 32 };
+
 typedef uint64_t signal_mask;
 
 #define SIGNALS_ALL (~(signal_mask)0)

@@ -13,7 +13,7 @@
 /* PF_IO_WORKER and PF_USER_WORKER, in the ninth field of a task's stat file. */
 enum { WORKER_FLAGS = 0x10 | 0x4000, FIELDS_FROM_NAME_TO_FLAGS = 7 };
 
-enum { PATH_BYTES = 64, CANCEL_SIGNAL = 32 };
+enum { PATH_BYTES = 64 };
 
 static struct own_buffer text, names;
 
@@ -62,7 +62,7 @@ bool task_inspect(int name, struct task_status *status)
         return false;
     char state = *field("\nState:\t");
     status->blocks_stop = signals_in("\nSigBlk:\t") & SIGNALS_ONE(WORLD_SIGNAL);
-    status->is_in_genc = signals_in("\nSigBlk:\t") & SIGNALS_ONE(CANCEL_SIGNAL);
+    status->is_in_genc = signals_in("\nSigBlk:\t") & SIGNALS_ONE(SIGNALS_CANCEL);
     status->stop_pending = signals_in("\nSigPnd:\t") & SIGNALS_ONE(WORLD_SIGNAL);
     if (state == 'Z' || (status->blocks_stop && is_kernel_worker(name)))
         status->state = TASK_PASSIVE;

@@ -4,7 +4,6 @@
 #include "scan/os/task.h"
 #include "scan/stop/context.h"
 #include "scan/stop/resume/resume.h"
-#include "scan/stop/resume/resume_wait.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -76,7 +75,8 @@ static void pass_on(siginfo_t *info, ucontext_t *context)
 {
     if (signals_is_caught(&chained)) {
         chained.handler(WORLD_SIGNAL, info, context);
-        call_note_handler(context, chained.flags & SA_RESTART);
+        call_note_handler(context,
+                          chained.flags & SA_RESTART ? CALL_RESTARTING : CALL_INTERRUPTING);
     } else if (!chained.handler) {
         signals_die(WORLD_SIGNAL);
     }
@@ -89,6 +89,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     world_request_hook *hook = GENC_LOAD(request_hook);
     uint64_t cut_ns = sys_now_ns();
     if (info->si_code == SI_QUEUE && info->si_errno == STOP_MARK) {
+        resume_before_stop(context);
         park(context);
     } else if (hook && hook(info, context)) {
         resume_prepare();
@@ -185,7 +186,7 @@ bool park_open(pid_t pid)
     return !GENC_LOAD(is_deaf) && handler_is_permitted() && install();
 }
 
-long park_summon(pid_t pid, pid_t tid)
+long park_signal(pid_t pid, pid_t tid)
 {
     /* Not tgkill, which glibc's handler would take for a setuid broadcast. */
     siginfo_t info = {.si_signo = WORLD_SIGNAL, .si_errno = STOP_MARK, .si_code = SI_QUEUE};
@@ -201,7 +202,7 @@ void park_wait(size_t count, uint64_t timeout_ns)
 {
     __atomic_store_n(&awaited, (uint32_t)count, __ATOMIC_SEQ_CST);
     uint32_t seen = __atomic_load_n(&arrived, __ATOMIC_SEQ_CST);
-    struct timespec timeout = wait_timespec(timeout_ns);
+    struct timespec timeout = sys_timespec(timeout_ns);
     if (seen != count)
         sys_call(SYS_futex, &arrived, FUTEX_WAIT_PRIVATE, seen, &timeout);
 }

@@ -20,7 +20,7 @@ bool park_is_deaf(void);
 bool park_open(pid_t pid);
 
 /* 0, or a negative errno. */
-long park_summon(pid_t pid, pid_t tid);
+long park_signal(pid_t pid, pid_t tid);
 
 /* The list of arrivals. Its last element is not a thread. */
 const struct arrival *park_newest(void);

@@ -102,7 +102,7 @@ static const char *summon(size_t *awaited_count)
         if (member->tid == muster.caller)
             continue;
         if (member->state == MEMBER_RUNNING && !reason) {
-            long result = park_summon(muster.pid, member->tid);
+            long result = park_signal(muster.pid, member->tid);
             if (result == 0 || result == -ESRCH)
                 member->state = result == 0 ? MEMBER_SUMMONED : MEMBER_GONE;
             else

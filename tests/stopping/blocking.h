@@ -156,6 +156,9 @@ static int quiet_pipe(void)
     return pipe(ends) == 0 ? ends[0] : -1;
 }
 
+/* sigpause, whose usual name is deprecated. */
+int __xpg_sigpause(int number);
+
 #define BYTE (&(char){0})
 #define VECTOR (&(struct iovec){BYTE, 1})
 #define MESSAGE ((struct msghdr){.msg_iov = VECTOR, .msg_iovlen = 1})
@@ -186,6 +189,8 @@ static int quiet_pipe(void)
     X(read, -EAGAIN, read(quiet_socket(), BYTE, 1))                                                \
     X(terminal, 0, read(timed_terminal(), BYTE, 1))                                                \
     X(readv, -EAGAIN, readv(quiet_socket(), VECTOR, 1))                                            \
+    X(preadv2, -EAGAIN, preadv2(quiet_socket(), VECTOR, 1, -1, 0))                                 \
+    X(pwritev2, -EAGAIN, pwritev2(full_socket(), VECTOR, 1, -1, 0))                                \
     X(recv, -EAGAIN, recv(quiet_socket(), BYTE, 1, 0))                                             \
     X(recvmsg, -EAGAIN, recvmsg(quiet_socket(), &MESSAGE, 0))                                      \
     X(recvmmsg, -EAGAIN, recvmmsg(quiet_socket(), &(struct mmsghdr){MESSAGE, 0}, 1, 0, NULL))      \
@@ -198,6 +203,7 @@ static int quiet_pipe(void)
 #define ENDLESS_CALLS(X)                                                                           \
     X(pause, false, pause())                                                                       \
     X(sigsuspend, false, sigsuspend(&crude_set))                                                   \
+    X(sigpause, false, __xpg_sigpause(SIGUSR1))                                                    \
     X(sigwaitinfo, false, sigwaitinfo(&crude_set, NULL))                                           \
     X(endless_poll, false, poll(NULL, 0, -1))                                                      \
     X(msgrcv, false, msgrcv(queue, &(long){0}, 0, 0, 0))                                           \

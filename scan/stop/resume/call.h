@@ -4,10 +4,11 @@
 
 #include "base/range.h"
 #include "scan/os/signals.h"
+#include "scan/stop/resume/call_number.h"
 
 #include <ucontext.h>
 
-enum { CALL_UNKNOWN = -1, CALL_ARGUMENTS = 6, CALL_HANDOVER_BYTES = 88 };
+enum { CALL_ARGUMENTS = 6 };
 
 struct call {
     long number;
@@ -15,11 +16,20 @@ struct call {
     long result;
 };
 
+/* A call on its way to being finished. */
+struct resumption {
+    struct call call;
+    uint64_t start_ns, cut_ns; /* equal when the start is unknown */
+    uint64_t overwritten;      /* as in struct resume_hint, or 0 */
+    signal_mask program_mask;
+    long (*finish)(const struct resumption *resumption);
+};
+
 enum call_state { CALL_NONE, CALL_REWOUND, CALL_ENDED };
 
-/* For genc's own signal. A call that has ended may have done so by itself, and its number is known
- * only if the code before it says so. `trusted_code` can be read across page boundaries. */
-enum call_state call_inspect(ucontext_t *context, struct range trusted_code, struct call *call);
+/* For genc's own signal. A call that has ended may have done so by itself, and its number is left
+ * for call_number_find. */
+enum call_state call_inspect(ucontext_t *context, struct call *call);
 
 uintptr_t call_address(const ucontext_t *context);
 uintptr_t call_stack_pointer(const ucontext_t *context);
@@ -35,12 +45,14 @@ void call_rewind(ucontext_t *context, long number);
 /* Ends a rewound call with EINTR. */
 void call_end_rewound(ucontext_t *context);
 
-/* Makes the thread, once the handler has returned, run call_finish on its own stack and go on
- * with the result. `handover` may lie in the handler's frame, so the caller blocks every signal
- * in `context`, and call_finish gets a copy. Stack is spared `in_libc`, where no wide vector
- * register is live across a system call. */
-void call_divert(ucontext_t *context, const void *handover, bool in_libc);
-long call_finish(const void *handover);
+/* Makes the result of an ended call final: call_inspect sees no call there any more. */
+void call_settle(ucontext_t *context);
+
+/* Makes the thread, once the handler has returned, run its `finish` on its own stack and go on with
+ * the result. `resumption` may lie in the handler's frame, so the caller blocks every signal in
+ * `context`, and its `finish` gets a copy. Stack is spared `in_libc`, where no wide vector register
+ * is live across a system call. */
+void call_divert(ucontext_t *context, const struct resumption *resumption, bool in_libc);
 
 struct attempt {
     struct call call;
@@ -53,8 +65,12 @@ struct attempt {
 /* Makes the call. Every signal is blocked before and after. */
 void call_attempt(struct attempt *attempt);
 
-/* A handler is watched when it returns to one of these restorers, the second being for actions
- * with SA_RESTART, or calls call_note_handler. */
+/* What a handler does to the call that it interrupts. Cancellation's has SA_RESTART, but an attempt
+ * lies outside the code in which glibc acts on it, and so must give way. */
+enum call_handler { CALL_INTERRUPTING, CALL_RESTARTING, CALL_CANCELLING };
+
+/* A handler is watched when it returns to one of these restorers, or calls call_note_handler. */
 void call_return_interrupting(void);
 void call_return_restarting(void);
-void call_note_handler(ucontext_t *context, bool restarts);
+void call_return_cancelling(void);
+void call_note_handler(ucontext_t *context, enum call_handler handler);

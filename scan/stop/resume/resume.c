@@ -2,7 +2,6 @@
 
 #include "scan/stop/resume/resume_transfer.h"
 #include "scan/stop/resume/resume_wait.h"
-#include "scan/stop/world.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
@@ -11,6 +10,9 @@
 
 /* More than libc's frames above a system call, and less than any signal frame. */
 enum { HINT_REACH_BYTES = 768 };
+
+/* Newer than some systems' headers. */
+enum { FUTEX_WAIT_CALL = 455 };
 
 /* Faults interrupt no call, and crash reporters look closely at their frames. */
 #define UNWATCHED                                                                                  \
@@ -35,14 +37,18 @@ static bool yields_to_handlers(const struct call *call)
     switch (call->number) {
     case SYS_futex:
         return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
+    case SYS_creat:
     case SYS_fcntl:
     case SYS_flock:
+    case FUTEX_WAIT_CALL:
     case SYS_futex_waitv:
     case SYS_ioctl:
     case SYS_mq_timedreceive:
     case SYS_mq_timedsend:
     case SYS_open:
     case SYS_openat:
+    case SYS_openat2:
+    case SYS_syslog:
     case SYS_tee:
     case SYS_vmsplice:
     case SYS_wait4:
@@ -53,64 +59,86 @@ static bool yields_to_handlers(const struct call *call)
     }
 }
 
-static void apply_hint(const ucontext_t *context, struct resumption *resumption)
+/* The hint of the wrapper that made the call, or NULL. */
+static const struct resume_hint *hint_for(const ucontext_t *context)
 {
     const struct resume_hint *hint = resume_hint;
-    if ((uintptr_t)hint - call_stack_pointer(context) > HINT_REACH_BYTES ||
-        (uintptr_t)hint->frame - (uintptr_t)hint > HINT_REACH_BYTES ||
-        call_return_address(hint->frame) != hint->return_address)
-        return;
-    /* Another preloaded library may have turned the function into a different call. */
-    if (resumption->call.number == CALL_UNKNOWN &&
-        range_holds(libc_code, (uintptr_t)hint->function))
-        resumption->call.number = hint->number;
-    if (resumption->call.number == hint->number && hint->start_ns)
-        resumption->start_ns = hint->start_ns;
+    bool is_current = range_holds(libc_code, call_address(context)) &&
+                      (uintptr_t)hint - call_stack_pointer(context) <= HINT_REACH_BYTES &&
+                      (uintptr_t)hint->frame - (uintptr_t)hint <= HINT_REACH_BYTES &&
+                      call_return_address(hint->frame) == hint->return_address;
+    return is_current ? hint : NULL;
 }
 
-/* Code outside libc may run on a goroutine's stack, which has no room below the stack pointer.
- * There is room wherever the kernel has just put this handler. */
-static bool stack_has_room(const ucontext_t *context, bool in_libc)
+/* Another preloaded library may have turned a wrapped function into a different call. */
+static long number_of_ended(const ucontext_t *context)
 {
-    return in_libc || !context->uc_stack.ss_size;
+    const struct resume_hint *hint = hint_for(context);
+    long number = call_number_find(context);
+    bool is_hinted = hint && range_holds(libc_code, (uintptr_t)hint->function);
+    return number == CALL_UNKNOWN && is_hinted ? hint->number : number;
+}
+
+void resume_before_stop(ucontext_t *context)
+{
+    struct call call;
+    if (call_inspect(context, &call) != CALL_ENDED || call.result <= 0)
+        return;
+    call.number = number_of_ended(context);
+    if (transfer_clear_interruption(&call))
+        call_settle(context);
+}
+
+/* A goroutine's stack has no room below the stack pointer. There is room wherever the kernel has
+ * just put this handler. */
+static bool stack_has_room(const ucontext_t *context)
+{
+    return !context->uc_stack.ss_size || range_holds(libc_code, call_address(context)) ||
+           call_number_has_tables(context);
+}
+
+static long finish(const struct resumption *resumption)
+{
+    long result = transfer_is_one(resumption->call.number) ? transfer_finish(resumption)
+                                                           : wait_finish(resumption);
+    signals_set_mask(resumption->program_mask, NULL);
+    return result;
+}
+
+static void divert(ucontext_t *context, uint64_t cut_ns, struct resumption *resumption)
+{
+    const struct resume_hint *hint = hint_for(context);
+    bool is_hinted = hint && hint->number == resumption->call.number;
+    signal_mask *mask = (signal_mask *)&context->uc_sigmask;
+    resumption->start_ns = is_hinted && hint->start_ns ? hint->start_ns : cut_ns;
+    resumption->cut_ns = cut_ns;
+    resumption->overwritten = is_hinted ? hint->overwritten : 0;
+    resumption->program_mask = *mask;
+    resumption->finish = finish;
+    *mask = SIGNALS_ALL;
+    call_divert(context, resumption, range_holds(libc_code, call_address(context)));
 }
 
 void resume_after_signal(ucontext_t *context, uint64_t cut_ns, struct resumption *resumption)
 {
     struct call *call = &resumption->call;
-    enum call_state state = call_inspect(context, libc_code, call);
-    bool in_libc = range_holds(libc_code, call_address(context));
-    if (state == CALL_REWOUND && in_libc && transfer_restart_loses_time(call)) {
+    enum call_state state = call_inspect(context, call);
+    if (state == CALL_REWOUND && transfer_restart_loses_time(call) && stack_has_room(context)) {
         call_end_rewound(context);
         call->result = -EINTR;
+        divert(context, cut_ns, resumption);
     } else if (state == CALL_REWOUND && yields_to_handlers(call)) {
         call_guard_rewound(context);
-        return;
-    } else if (state != CALL_ENDED || (call->result != -EINTR && call->result <= 0)) {
-        return;
+    } else if (state == CALL_ENDED &&
+               (call->result >= 0 || call->result == -EINTR || call->result == -EAGAIN)) {
+        call->number = number_of_ended(context);
+        bool moves = transfer_is_one(call->number) && (call->result > 0 || call->result == -EINTR);
+        enum wait_plan plan = moves ? WAIT_FINISH : wait_plan(call);
+        if (plan == WAIT_REWIND)
+            call_rewind(context, call->number);
+        else if (plan == WAIT_FINISH && stack_has_room(context))
+            divert(context, cut_ns, resumption);
     }
-    resumption->start_ns = resumption->cut_ns = cut_ns;
-    if (in_libc)
-        apply_hint(context, resumption);
-    enum wait_plan plan = transfer_is_one(call->number) ? WAIT_FINISH : wait_plan(call);
-    if (plan == WAIT_REWIND) {
-        call_rewind(context, call->number);
-    } else if (plan == WAIT_FINISH && stack_has_room(context, in_libc)) {
-        signal_mask *mask = (signal_mask *)&context->uc_sigmask;
-        resumption->program_mask = *mask;
-        *mask = SIGNALS_ALL;
-        call_divert(context, resumption, in_libc);
-    }
-}
-
-long call_finish(const void *handover)
-{
-    const struct resumption *resumption = handover;
-    _Static_assert(sizeof *resumption == CALL_HANDOVER_BYTES, "it is copied whole");
-    long result = transfer_is_one(resumption->call.number) ? transfer_finish(resumption)
-                                                           : wait_finish(resumption);
-    signals_set_mask(resumption->program_mask, NULL);
-    return result;
 }
 
 void resume_watch(int number)
@@ -121,6 +149,8 @@ void resume_watch(int number)
         return;
     struct signal_action watched = found;
     watched.restorer = found.flags & SA_RESTART ? call_return_restarting : call_return_interrupting;
+    if (number == SIGNALS_CANCEL)
+        watched.restorer = call_return_cancelling;
     struct signal_action replaced = found;
     if (watched.restorer != found.restorer)
         signals_action(number, &watched, &replaced);

@@ -7,7 +7,10 @@
 /* What a signal frame cannot tell. A wrapped libc function leaves one in its frame. */
 struct resume_hint {
     long number;
-    uint64_t start_ns;    /* on the monotonic clock; for a transfer, on the coarse one */
+    uint64_t start_ns; /* on the monotonic clock; for a transfer, on the coarse one */
+    /* An argument that the kernel overwrites, or 0: the time-out, in nanoseconds, of recvmmsg or of
+     * a sleep that stores the rest in its place; or the room that recvmsg has for control data. */
+    uint64_t overwritten;
     const void *function; /* what the wrapper called */
     /* The wrapper's. If they no longer agree, a longjmp left the hint behind. */
     const void *frame, *return_address;
@@ -19,12 +22,8 @@ GENC_SHARED GENC_THREAD_LOCAL const struct resume_hint *resume_hint;
 /* Whether the call's time-out counts from a start that only a hint can give. */
 bool resume_needs_start(const struct call *call);
 
-/* A call on its way to being finished. */
-struct resumption {
-    struct call call;
-    uint64_t start_ns, cut_ns; /* equal when the start is unknown */
-    signal_mask program_mask;
-};
+/* The first thing that genc's handler does for a stop. */
+void resume_before_stop(ucontext_t *context);
 
 /* The last thing that genc's handler does; `resumption` lies in the signal frame.
  * `cut_ns` is when the handler began. */

@@ -1,6 +1,7 @@
 #include "scan/stop/resume/resume_wait.h"
 
 #include <linux/aio_abi.h>
+#include <linux/bpf.h>
 #include <linux/futex.h>
 #include <linux/io_uring.h>
 #include <sys/time.h>
@@ -47,17 +48,6 @@ struct wait {
     struct io_uring_getevents_arg uring; /* a copy, since the program's may be constant */
 };
 
-uint64_t wait_span_ns(int64_t seconds, int64_t nanoseconds)
-{
-    return GENC_MIN((uint64_t)seconds, UINT64_MAX / 4 / NS_PER_S) * NS_PER_S +
-           (uint64_t)nanoseconds;
-}
-
-struct timespec wait_timespec(uint64_t ns)
-{
-    return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
-}
-
 static const struct rule *rule_for(long number)
 {
     for (size_t i = 0; i < GENC_COUNT(rules); i++)
@@ -97,15 +87,17 @@ static bool has_mask(const struct rule *rule, const long *arguments)
 static bool advance(struct call *call)
 {
     long *arguments = call->arguments;
-    if (call->result <= 0)
+    if (call->result < 0)
         return call->result == -EINTR;
+    /* With some completions ready but too few, this returns as if it had waited for all. */
     if (call->number == SYS_io_uring_enter) {
-        bool waits = call->result == (uint32_t)arguments[1] && (uint32_t)arguments[2] &&
+        bool waits = call->result == (uint32_t)arguments[1] &&
+                     (uint32_t)arguments[2] > !call->result &&
                      arguments[3] & IORING_ENTER_GETEVENTS;
         arguments[1] = 0;
         return waits;
     }
-    if (call->number != SYS_io_getevents && call->number != SYS_io_pgetevents)
+    if (!call->result || (call->number != SYS_io_getevents && call->number != SYS_io_pgetevents))
         return false;
     arguments[1] -= call->result;
     arguments[2] -= call->result;
@@ -113,14 +105,19 @@ static bool advance(struct call *call)
     return arguments[1] > 0;
 }
 
+/* Any call but close that fails with EINTR. The verifier of BPF programs says EAGAIN instead. */
+static bool has_done_nothing(const struct call *call)
+{
+    if (call->number == SYS_bpf && (int)call->arguments[0] == BPF_PROG_LOAD)
+        return call->result == -EAGAIN;
+    return call->result == -EINTR && call->number != CALL_UNKNOWN && call->number != SYS_close;
+}
+
 enum wait_plan wait_plan(const struct call *call)
 {
     const struct rule *rule = rule_for(call->number);
-    /* Any other call that fails with EINTR has done nothing, except close. */
     if (!rule)
-        return call->result == -EINTR && call->number != CALL_UNKNOWN && call->number != SYS_close
-                   ? WAIT_REWIND
-                   : WAIT_LEAVE;
+        return has_done_nothing(call) ? WAIT_REWIND : WAIT_LEAVE;
     struct call rest = *call;
     if (!advance(&rest) ||
         (has_uring_argument(call) && call->arguments[3] & URING_REGISTERED_ARGUMENT))
@@ -159,8 +156,8 @@ static uint64_t time_load(enum time_form form, long argument)
     if (form == TIME_MS)
         return (uint32_t)argument * NS_PER_MS;
     if (form == TIME_VAL)
-        return wait_span_ns(time->val.tv_sec, time->val.tv_usec * (long)NS_PER_US);
-    return wait_span_ns(time->spec.tv_sec, time->spec.tv_nsec);
+        return sys_span_ns(time->val.tv_sec, time->val.tv_usec * (long)NS_PER_US);
+    return sys_span_ns(time->spec.tv_sec, time->spec.tv_nsec);
 }
 
 /* Returns the argument. Rounds up, so that no wait ends early. */
@@ -168,7 +165,7 @@ static long time_store(enum time_form form, uint64_t ns, union time *time)
 {
     if (form == TIME_MS)
         return (long)((ns + NS_PER_MS - 1) / NS_PER_MS);
-    time->spec = wait_timespec(form == TIME_VAL ? ns + NS_PER_US - 1 : ns);
+    time->spec = sys_timespec(form == TIME_VAL ? ns + NS_PER_US - 1 : ns);
     if (form == TIME_VAL)
         time->val.tv_usec /= (long)NS_PER_US;
     return (long)time;
@@ -216,12 +213,25 @@ void wait_repeat(struct attempt *attempt, uint64_t start_ns)
 
 static uint64_t deadline_of(const struct wait *wait, const struct resumption *resumption)
 {
+    const struct call *call = &resumption->call;
     if (!wait->time_form)
         return 0;
-    uint64_t from_ns = wait->rest ? resumption->cut_ns : resumption->start_ns;
-    if (counts_cpu_time(&resumption->call))
-        from_ns = now_for(&resumption->call);
-    return from_ns + time_load(wait->time_form, wait->rest ? (long)wait->rest : *wait->time);
+    uint64_t asked_ns = time_load(wait->time_form, *wait->time);
+    uint64_t rest_ns = wait->rest ? time_load(wait->time_form, (long)wait->rest) : asked_ns;
+    if (counts_cpu_time(call))
+        return now_for(call) + rest_ns;
+    /* The kernel may have stored the rest long ago, when SIGSTOP came. */
+    if (wait->rest == (void *)*wait->time)
+        asked_ns = resumption->overwritten ? resumption->overwritten : UINT64_MAX / 2;
+    return GENC_MIN(resumption->start_ns + asked_ns, resumption->cut_ns + rest_ns);
+}
+
+void wait_update_batch_timeout(const struct resumption *resumption)
+{
+    const struct call *call = &resumption->call;
+    if (call->arguments[4] && resumption->overwritten)
+        *(struct timespec *)call->arguments[4] =
+            sys_timespec(left_until(resumption->start_ns + resumption->overwritten, call));
 }
 
 long wait_finish(const struct resumption *resumption)

@@ -1,9 +1,7 @@
 /* Finishing a call that waits for an event, a signal or a time. */
 #pragma once
 
-#include "scan/stop/resume/resume.h"
-
-#include <time.h>
+#include "scan/stop/resume/call.h"
 
 enum wait_plan {
     WAIT_LEAVE,  /* unknown, or not cut short */
@@ -21,6 +19,5 @@ long wait_finish(const struct resumption *resumption);
  * it. Every signal is blocked. Leaves the result in `attempt`. */
 void wait_repeat(struct attempt *attempt, uint64_t start_ns);
 
-/* Saturates at some centuries. */
-uint64_t wait_span_ns(int64_t seconds, int64_t nanoseconds);
-struct timespec wait_timespec(uint64_t ns);
+/* Before recvmmsg is called again: stores what is left now of its own time-out, if it has one. */
+void wait_update_batch_timeout(const struct resumption *resumption);

@@ -19,7 +19,8 @@ GENC_SHARED const char call_diversion[], call_attempt_syscall[], call_attempt_en
 
 _Static_assert(offsetof(struct attempt, call.result) == 56 && offsetof(struct attempt, mask) == 64,
                "the offsets below");
-_Static_assert(CALL_HANDOVER_BYTES == 11 * 8, "the words that are pushed below");
+_Static_assert(sizeof(struct resumption) == 13 * 8 && offsetof(struct resumption, finish) == 96,
+               "the words that are pushed below");
 
 /* While signals can arrive, rbx points to the attempt. */
 __asm__(".pushsection .text\n"
@@ -56,9 +57,9 @@ __asm__(".pushsection .text\n"
         ".size call_attempt, . - call_attempt\n"
         ".popsection");
 
-/* Entered with the handover in r11, the way back in rcx, and in rax the room that the vector
+/* Entered with the resumption in r11, the way back in rcx, and in rax the room that the vector
  * registers need. Like the system call whose place it takes, it changes no other register, and
- * spares the red zone. The handover is copied first, since that room may reach down to it. */
+ * spares the red zone. The resumption is copied first, since that room may reach down to it. */
 __asm__(".pushsection .text\n"
         ".globl call_diversion\n"
         ".hidden call_diversion\n"
@@ -78,7 +79,7 @@ __asm__(".pushsection .text\n"
         "  mov %rsp, %rbp\n"
         "  .cfi_def_cfa_register %rbp\n"
         "  pushf\n"
-        "  .irp n,10,9,8,7,6,5,4,3,2,1,0\n"
+        "  .irp n,12,11,10,9,8,7,6,5,4,3,2,1,0\n"
         "  push 8*\\n(%r11)\n"
         "  .endr\n"
         "  mov %rsp, %rdi\n"
@@ -87,7 +88,7 @@ __asm__(".pushsection .text\n"
         "  cmp $512, %rax\n"
         "  ja 1f\n"
         "  fxsave64 (%rsp)\n"
-        "  call call_finish\n"
+        "  call *96(%rdi)\n"
         "  fxrstor64 (%rsp)\n"
         "  jmp 2f\n"
         "1:.irp n,0,1,2,3,4,5,6,7\n"
@@ -95,7 +96,7 @@ __asm__(".pushsection .text\n"
         "  .endr\n"
         "  mov $0xe7, %eax; xor %edx, %edx\n" /* x87, SSE, AVX and AVX-512 */
         "  xsave64 (%rsp)\n"
-        "  call call_finish\n"
+        "  call *96(%rdi)\n"
         "  mov %rax, %rdi\n"
         "  mov $0xe7, %eax; xor %edx, %edx\n"
         "  xrstor64 (%rsp)\n"
@@ -150,26 +151,22 @@ static bool near_syscall(const greg_t *registers, greg_t distance, greg_t expect
            next[-1] == 0x05;
 }
 
-/* The kernel has overwritten the number, but the instruction before `syscall` nearly always sets
- * it: `mov $number, %eax` or `xor %eax, %eax`. Bytes that could end another instruction, such as
- * a move to r8d or to the stack, are not believed. */
-static long number_before(const unsigned char *site, struct range trusted_code)
+static void end_interrupted(greg_t *registers, uintptr_t site)
 {
-    enum { BYTES_READ = 8 };
-    if ((uintptr_t)site % PAGE_BYTES < BYTES_READ && !range_holds(trusted_code, (uintptr_t)site))
-        return CALL_UNKNOWN;
-    if (site[-2] == 0x31 && site[-1] == 0xc0)
-        return (site[-3] & 0xf0) == 0x40 ? CALL_UNKNOWN : SYS_read;
-    bool is_other = site[-6] == 0x41 || (site[-7] == 0xc7 && (site[-6] & 0xf8) == 0x40) ||
-                    (site[-8] == 0xc7 && site[-7] == 0x44);
-    if (site[-5] != 0xb8 || site[-2] || site[-1] || is_other)
-        return CALL_UNKNOWN;
-    return site[-4] | site[-3] << 8;
+    registers[REG_RIP] = (greg_t)site + SYSCALL_BYTES;
+    registers[REG_RAX] = -EINTR;
+    registers[REG_R11] = MARK_SETTLED;
 }
 
-enum call_state call_inspect(ucontext_t *context, struct range trusted_code, struct call *call)
+enum call_state call_inspect(ucontext_t *context, struct call *call)
 {
-    const greg_t *r = context->uc_mcontext.gregs;
+    greg_t *r = context->uc_mcontext.gregs;
+    /* After SIGSTOP, the kernel goes on with a timed wait by this call. It forgets the wait when a
+     * handler returns, so that has in effect ended. */
+    if (r[REG_RAX] == SYS_restart_syscall && near_syscall(r, SYSCALL_BYTES, r[REG_EFL])) {
+        r[REG_RIP] += SYSCALL_BYTES;
+        r[REG_RAX] = -EINTR;
+    }
     struct attempt *attempt = attempt_under_way(context);
     if (attempt) {
         attempt->stopped |=
@@ -183,10 +180,13 @@ enum call_state call_inspect(ucontext_t *context, struct range trusted_code, str
     };
     if (near_syscall(r, SYSCALL_BYTES, r[REG_EFL]))
         return CALL_REWOUND;
-    if (!near_syscall(r, 0, r[REG_EFL]))
-        return CALL_NONE;
-    call->number = number_before((const unsigned char *)r[REG_RIP] - SYSCALL_BYTES, trusted_code);
-    return CALL_ENDED;
+    call->number = CALL_UNKNOWN;
+    return near_syscall(r, 0, r[REG_EFL]) ? CALL_ENDED : CALL_NONE;
+}
+
+void call_settle(ucontext_t *context)
+{
+    context->uc_mcontext.gregs[REG_R11] = MARK_SETTLED;
 }
 
 void call_guard_rewound(ucontext_t *context)
@@ -202,20 +202,13 @@ void call_rewind(ucontext_t *context, long number)
     registers[REG_R11] = MARK_FRAGILE;
 }
 
-void call_divert(ucontext_t *context, const void *handover, bool in_libc)
+void call_divert(ucontext_t *context, const struct resumption *resumption, bool in_libc)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     size_t vector_bytes = GENC_MIN(range_bytes(context_vector_area(context)), WIDE_AREA_BYTES);
     registers[REG_RAX] = (greg_t)(in_libc ? sizeof(struct _libc_fpstate) : vector_bytes);
     registers[REG_RIP] = (greg_t)call_diversion;
-    registers[REG_R11] = (greg_t)handover;
-}
-
-static void end_interrupted(greg_t *registers, uintptr_t site)
-{
-    registers[REG_RIP] = (greg_t)site + SYSCALL_BYTES;
-    registers[REG_RAX] = -EINTR;
-    registers[REG_R11] = MARK_SETTLED;
+    registers[REG_R11] = (greg_t)resumption;
 }
 
 void call_end_rewound(ucontext_t *context)
@@ -223,19 +216,20 @@ void call_end_rewound(ucontext_t *context)
     end_interrupted(context->uc_mcontext.gregs, call_address(context));
 }
 
-void call_note_handler(ucontext_t *context, bool restarts)
+void call_note_handler(ucontext_t *context, enum call_handler handler)
 {
     greg_t *registers = context->uc_mcontext.gregs;
     struct attempt *attempt = attempt_under_way(context);
     if (attempt) {
         attempt->handled = true;
-        attempt->never_restarts |= !restarts;
+        attempt->never_restarts |= handler != CALL_RESTARTING;
         if (call_address(context) <= (uintptr_t)call_attempt_syscall)
             end_interrupted(registers, (uintptr_t)call_attempt_syscall);
     } else if (near_syscall(registers, 0, registers[REG_EFL])) {
-        registers[REG_R11] = MARK_SETTLED; /* A stop that comes next must not undo this. */
+        call_settle(context); /* A stop that comes next must not undo this. */
     } else if (near_syscall(registers, SYSCALL_BYTES, MARK_FRAGILE) ||
-               (!restarts && near_syscall(registers, SYSCALL_BYTES, MARK_RESTARTABLE))) {
+               (handler == CALL_INTERRUPTING &&
+                near_syscall(registers, SYSCALL_BYTES, MARK_RESTARTABLE))) {
         call_end_rewound(context);
     }
 }

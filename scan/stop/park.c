@@ -13,7 +13,7 @@
 enum { STOP_MARK = 0x67656e00 };
 
 /* An alternate stack needs room for the kernel's frame, which without AMX is at most a page. */
-enum { HANDLER_BYTES = 1024, FRAME_LIMIT_BYTES = 4096 };
+enum { HANDLER_BYTES = 1536, FRAME_LIMIT_BYTES = 4096 };
 
 /* How long the main thread gets to take a pending signal. */
 enum { LEADER_NAP_NS = 50000, LEADER_NAPS = 1000 };

@@ -23,12 +23,14 @@ size_t simulation_used_bytes(const struct simulation *model)
 static struct situation situation_of(const struct simulation *model, bool with_resident)
 {
     size_t used_bytes = simulation_used_bytes(model);
+    size_t table_bytes = used_bytes / 512;
     bool is_limited = model->limit_bytes != SIZE_MAX;
     return (struct situation){
         .options = &model->options,
         .now_ns = model->now_ns,
         .used_bytes = used_bytes,
-        .resident_bytes = with_resident ? used_bytes - model->untouched_bytes : SIZE_MAX,
+        .resident_bytes =
+            with_resident ? used_bytes - model->untouched_bytes + table_bytes : SIZE_MAX,
         .limit_bytes = model->limit_bytes,
         .headroom_bytes = is_limited ? size_minus(model->limit_bytes, used_bytes) : SIZE_MAX,
         .program_frees = model->frees,

@@ -24,6 +24,9 @@ enum {
 /* A program that frees, and has shown no leak, is most likely just growing. */
 enum { FREEING_PATIENCE = 3 };
 
+/* Even an untouched block makes tables resident, but less than this share of its size. */
+enum { BOOKKEEPING_SHARE = 256 };
+
 static struct pace pace_at(size_t due_bytes, uint64_t due_ns)
 {
     return (struct pace){due_bytes, SIZE_MAX, SIZE_MAX, due_ns};
@@ -54,11 +57,12 @@ struct pace pace_postponed(size_t used_bytes, uint64_t now_ns)
 static size_t nursery_bound_bytes(const struct history *history, size_t scanned_bytes)
 {
     const struct outcome *last = &history->last;
-    size_t extra_bytes = scanned_bytes * 3 / 4;
-    if (last->waiting_bytes && last->dead_bytes > history->grown_bytes / 3)
-        extra_bytes = GENC_MIN(extra_bytes / 2, size_minus(extra_bytes, NURSERY_MAX_BYTES));
-    size_t bytes =
-        size_minus(NURSERY_MAX_BYTES, last->held_bytes) + extra_bytes + last->root_bytes / 32;
+    /* Where hardly anything new survives, the leak is all that raises the peak. */
+    if (last->young_bytes + last->promoted_bytes < history->grown_bytes / 16)
+        scanned_bytes = size_minus(scanned_bytes, NURSERY_MAX_BYTES);
+    bool held_twice = last->waiting_bytes && last->dead_bytes > history->grown_bytes / 3;
+    size_t bytes = size_minus(NURSERY_MAX_BYTES, last->held_bytes) +
+                   scanned_bytes * (held_twice ? 3 : 6) / 8 + last->root_bytes / 32;
     return bytes - GENC_MIN(size_minus(last->waiting_bytes, bytes), bytes / 2);
 }
 
@@ -110,6 +114,7 @@ static struct pace clean_pace(const struct history *history, const struct situat
                         (now->program_frees ? FREEING_PATIENCE : 1);
     size_t grown_bytes = size_minus(now->used_bytes, last->after_bytes);
     size_t paid_bytes = GENC_MIN(grown_bytes, size_minus(now->resident_bytes, base_bytes));
+    paid_bytes = size_minus(paid_bytes, (grown_bytes - paid_bytes) / BOOKKEEPING_SHARE);
 
     bool must_repay = paid_bytes >= least_bytes && now->now_ns < history->repaid_ns;
     size_t step_bytes = must_repay ? most_bytes : least_bytes;

@@ -5,6 +5,11 @@ set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+skip() {
+    echo "skipped: $*"
+    exit 77
+}
+
 fail() {
     echo "FAIL: $*" >&2
     exit 1

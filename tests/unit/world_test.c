@@ -283,7 +283,7 @@ START_TEST(the_child_of_a_raw_fork_stops_its_own_threads)
 START_TEST(threads_are_found_through_the_proc_of_an_outer_namespace)
 {
     if (unshare(CLONE_NEWPID) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWPID) != 0)
-        return;
+        unit_skip("needs a PID namespace");
     pid_t child = fork();
     if (child == 0) {
         start(tick);

@@ -70,12 +70,9 @@ struct outcome situation_outcome(const struct cycle_plan *plan, const struct cyc
     quarantine_totals(&lost);
     struct outcome outcome = {
         .full = plan->facts.full,
-        .sliced = result->sliced,
         .skipped = result->skipped != NULL,
-        .tenure_age = plan->tenure_age,
         .ended_ns = sys_now_ns(),
         .total_ns = result->total_ns,
-        .fixed_ns = result->fixed_ns,
         .before_bytes = result->before_bytes + outside_bytes,
         .after_bytes = result->after_bytes + outside_bytes,
         .dead_bytes = result->dead_bytes,

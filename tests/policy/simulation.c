@@ -42,7 +42,6 @@ static void collect(struct simulation *model, const struct situation *now, enum 
 {
     struct plan plan = model->last_plan = plan_decide(&model->history, now, kind);
     struct outcome cycle = {.full = plan.full,
-                            .tenure_age = plan.tenure_age,
                             .before_bytes = now->used_bytes,
                             .resident_bytes = now->resident_bytes,
                             .root_bytes = model->root_bytes,
@@ -51,8 +50,7 @@ static void collect(struct simulation *model, const struct situation *now, enum 
     cycle.marked_bytes = cycle.old_bytes + cycle.promoted_bytes;
     cycle.scanned_bytes =
         model->young_bytes + (plan.full || model->old_is_written ? model->old_bytes : 0);
-    cycle.fixed_ns = STOP_NS + model->root_bytes / SCANNED_BYTES_PER_NS;
-    cycle.total_ns = cycle.fixed_ns + cycle.scanned_bytes / SCANNED_BYTES_PER_NS;
+    cycle.total_ns = STOP_NS + (model->root_bytes + cycle.scanned_bytes) / SCANNED_BYTES_PER_NS;
     cycle.ended_ns = model->now_ns += cycle.total_ns;
 
     cycle.dead_bytes = model->dead_young_bytes + (plan.full ? model->dead_old_bytes : 0);

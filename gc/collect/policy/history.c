@@ -7,7 +7,6 @@
 
 enum {
     PRODUCTIVE_SHARE = 16, /* a cycle is worth it if it finds 1/16 of the growth dead */
-    HASTY_CYCLES = 16,
     FORGIVEN_MINORS = 2,
     REST_MAX_CYCLES = 64,
 };
@@ -35,28 +34,17 @@ static void learn_ages(struct history *history, const struct options *settings,
 {
     size_t nursery_bytes = settings->nursery_bytes ? settings->nursery_bytes : NURSERY_BYTES;
     size_t budget_bytes = nursery_bytes / settings->survivor_ratio;
-    size_t young_bytes = history->last.young_bytes;
-    /* Survivors that overflow their budget, and then nearly all last, are not worth ageing. */
-    bool all_lasted = young_bytes > budget_bytes && cycle->tenure_age <= 2 &&
-                      cycle->promoted_bytes >= young_bytes - young_bytes / 8;
-    if (history->hasty_cycles)
-        history->hasty_cycles--;
-    else if (all_lasted)
-        history->hasty_cycles = HASTY_CYCLES;
     history->crowded_age = 0;
     for (unsigned age = POLICY_AGES - 1; age > 0; age--)
         if (cycle->survivor_bytes[age] >= budget_bytes / 2)
             history->crowded_age = age;
 }
 
-static void learn_from_full(struct history *history, const struct options *settings,
-                            const struct outcome *cycle)
+static void learn_from_full(struct history *history, const struct outcome *cycle)
 {
     size_t old_dead_bytes = size_minus(history->old_bytes, cycle->old_bytes);
     size_t live_bytes = cycle->marked_bytes;
-    /* Old blocks that die are held twice: as old space, and then in the quarantine. */
-    size_t slack_bytes = old_dead_bytes > live_bytes / 8 ? live_bytes / 3 : live_bytes / 2;
-    history->old_limit_bytes = live_bytes + GENC_MAX(slack_bytes, NURSERY_BYTES);
+    history->old_limit_bytes = live_bytes + GENC_MAX(live_bytes / 2, NURSERY_BYTES);
     /* One cycle may fall between two losses. */
     history->leaking =
         history->productive || (history->leaking && history->barren_bytes < live_bytes / 2);
@@ -69,10 +57,6 @@ static void learn_from_full(struct history *history, const struct options *setti
         owe_full_cycles(history, 3);
         history->slices_are_costly = true;
     }
-    /* Whether a large loss goes on may show only in a full cycle, if its blocks die old. */
-    if (cycle->decision_is_pending &&
-        cycle->waiting_bytes > settings->quarantine_bytes + NURSERY_BYTES)
-        owe_full_cycles(history, 1);
     history->old_bytes = cycle->old_bytes;
 }
 
@@ -99,16 +83,7 @@ static void learn_from_minor(struct history *history, const struct outcome *cycl
     history->leaking |= history->productive;
     history->minors_since_full_ns += cycle->total_ns;
     history->rescanned_bytes = size_minus(cycle->scanned_bytes, cycle->marked_bytes);
-    history->minor_ns[1] = history->minor_ns[0];
-    history->minor_ns[0] = cycle->total_ns;
-    /* A larger nursery spreads the cost of roots and old pages, but lengthens the pause for
-     * survivors. */
-    if (history->live_bytes >= LARGE_HEAP_BYTES) {
-        double share = (double)history->rescanned_bytes / (double)(cycle->scanned_bytes + 1);
-        history->minor_ns[0] =
-            cycle->fixed_ns +
-            (uint64_t)(share * (double)size_minus(cycle->total_ns, cycle->fixed_ns));
-    }
+    history->minor_ns = cycle->total_ns;
     judge_minor(history, cycle);
 }
 
@@ -127,15 +102,13 @@ void history_learn(struct history *history, const struct options *settings,
         history->barren_bytes =
             history->productive ? 0 : history->barren_bytes + history->grown_bytes;
         if (cycle->full)
-            learn_from_full(history, settings, cycle);
+            learn_from_full(history, cycle);
         else
             learn_from_minor(history, cycle);
         learn_ages(history, settings, cycle);
         history->live_bytes = size_minus(cycle->after_bytes, cycle->waiting_bytes);
         history->old_bytes =
             GENC_MIN(history->old_bytes + cycle->promoted_bytes, history->live_bytes);
-        if (cycle->sliced)
-            history->slices_are_costly = cycle->scanned_bytes > cycle->marked_bytes * 5 / 4;
     }
     if (!history->leaking)
         history->repaid_ns += NEGLIGIBLE_SHARE * cycle->total_ns;

@@ -30,11 +30,9 @@ struct history {
     size_t old_bytes, mean_promoted_bytes;
     size_t old_limit_bytes; /* the old space may grow to this between full cycles */
     unsigned crowded_age;   /* blocks of this age filled half the survivor budget; or 0 */
-    unsigned hasty_cycles;  /* to come, that promote every survivor at once */
 
-    uint64_t full_ns;
-    size_t full_bytes;    /* what the last full cycle marked */
-    uint64_t minor_ns[2]; /* of the last two minor cycles, what a larger nursery spreads */
+    uint64_t full_ns, minor_ns; /* of the last cycle of each kind */
+    size_t full_bytes;          /* what the last full cycle marked */
     uint64_t minors_since_full_ns;
     size_t rescanned_bytes;    /* of old blocks, by the last minor cycle */
     unsigned costly_minors;    /* in a row, that saved nothing */

@@ -23,11 +23,9 @@ struct situation {
 
 /* A cycle that has ended. */
 struct outcome {
-    bool full, sliced;
+    bool full;
     bool skipped; /* then only the times, and the sizes before and after, are known */
-    unsigned tenure_age;
     uint64_t ended_ns, total_ns;
-    uint64_t fixed_ns; /* what its last stop cost apart from the heap */
 
     size_t before_bytes, after_bytes;
     size_t resident_bytes; /* as it began; SIZE_MAX if unknown */

@@ -70,8 +70,7 @@ static size_t nursery_bound_bytes(const struct history *history, size_t scanned_
 static size_t nursery_bytes(const struct history *history, const struct situation *now)
 {
     size_t scanned_bytes = history->live_bytes;
-    /* The quicker of two minor cycles, so that one that was unusual does not count. */
-    uint64_t cycle_ns = GENC_MIN(history->minor_ns[0], history->minor_ns[1]);
+    uint64_t cycle_ns = history->minor_ns;
     if (history->last.full && !plan_prefers_minor(history, now))
         cycle_ns = history->full_ns;
     else if (scanned_bytes >= LARGE_HEAP_BYTES)

@@ -59,7 +59,7 @@ static unsigned tenure_age(const struct history *history, const struct options *
 {
     /* What was allocated while cycles backed off is far more than a nursery, and long-lived. */
     bool backed_off = history->full_bytes && !history->leaking;
-    if (kind == PLAN_ANY && !settings->nursery_bytes && (backed_off || history->hasty_cycles))
+    if (kind == PLAN_ANY && !settings->nursery_bytes && backed_off)
         return 1;
     unsigned age = (unsigned)settings->tenure_age;
     return history->crowded_age ? GENC_MIN(age, history->crowded_age + 1) : age;

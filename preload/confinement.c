@@ -2,6 +2,7 @@
 
 #include "gc/collect/log/logfile.h"
 #include "preload/next.h"
+#include "scan/roots/survey.h"
 
 #include <sched.h>
 #include <sys/fsuid.h>
@@ -13,6 +14,9 @@ int pivot_root(const char *root, const char *old);
 
 void confinement_note(long number, const long arguments[6])
 {
+    if ((number == SYS_unshare && arguments[0] & CLONE_FILES) ||
+        (number == SYS_close_range && arguments[2] & CLOSE_RANGE_UNSHARE))
+        survey_note_unshared_table();
     switch (number) {
     case SYS_setuid:
     case SYS_setfsuid:
@@ -48,5 +52,10 @@ DEFINE_CONFINING(setreuid, user, (uid_t real, uid_t user), real, user)
 DEFINE_CONFINING(setresuid, user, (uid_t real, uid_t user, uid_t saved), real, user, saved)
 DEFINE_CONFINING(chroot, LOGFILE_SAME_USER, (const char *root), root)
 DEFINE_CONFINING(pivot_root, LOGFILE_SAME_USER, (const char *root, const char *old), root, old)
-DEFINE_CONFINING(unshare, LOGFILE_SAME_USER, (int flags), flags)
 DEFINE_CONFINING(setns, LOGFILE_SAME_USER, (int descriptor, int kinds), descriptor, kinds)
+
+GENC_EXPORT int unshare(int flags)
+{
+    confinement_note(SYS_unshare, (const long[6]){flags});
+    return NEXT(unshare)(flags);
+}

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "preload/next.h"
 #include "scan/os/held_fd.h"
+#include "scan/roots/survey.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -102,6 +103,8 @@ bool descriptors_close_range(const long arguments[6], long *result)
 
 GENC_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
+    if (flags & CLOSE_RANGE_UNSHARE)
+        survey_note_unshared_table();
     unsigned log = log_among(first, last);
     return log ? close_around(log, first, last, flags) : NEXT(close_range)(first, last, flags);
 }

@@ -2,41 +2,47 @@
 
 #include "base/sys.h"
 #include "gc/collect/log/logfile.h"
-#include "gc/heap/altered.h"
 #include "preload/confinement.h"
 #include "preload/descriptors.h"
 #include "preload/next.h"
+#include "preload/page_calls.h"
+#include "preload/passing.h"
 #include "scan/os/seccomp.h"
 #include "scan/os/signals.h"
-#include "scan/roots/kernel.h"
-#include "scan/roots/roots.h"
-#include "scan/roots/touched.h"
+#include "scan/roots/aio.h"
+#include "scan/roots/passed.h"
+#include "scan/roots/survey.h"
 #include "scan/roots/tracker.h"
+#include "scan/roots/uring.h"
 #include "scan/stop/world.h"
 
 #include <linux/seccomp.h>
 #include <stdarg.h>
-#include <sys/mman.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/shm.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
-enum { ADVICE_GUARD_INSTALL = 102 };
+enum { USERFAULT_REQUESTS = 0xaa };
 
-/* Not sys_call: the program's own calls meet its filter as they would under glibc. */
-static long make(long number, const long arguments[6])
+/* Makes the program's call through the next library. */
+typedef long call_maker(long number, const long arguments[6]);
+
+static long make_syscall(long number, const long arguments[6])
 {
-    long result = cpu_syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
-                              arguments[4], arguments[5]);
-    if (!sys_failed(result))
-        return result;
-    errno = (int)-result;
-    return -1;
+    return NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                         arguments[4], arguments[5]);
+}
+
+static long make_prctl(long number, const long arguments[6])
+{
+    (void)number;
+    return NEXT(prctl)((int)arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
 }
 
 /* libseccomp probes for features with requests that must fail. */
-static long install(long number, const long arguments[6], bool strict, unsigned flags)
+static long install(call_maker *make, long number, const long arguments[6], bool strict,
+                    unsigned flags)
 {
     const struct sock_fprog *program = strict ? NULL : (const struct sock_fprog *)arguments[2];
     if (strict ? flags : !program || !program->filter || program->len - 1U >= BPF_MAXINSNS)
@@ -63,98 +69,118 @@ static long install(long number, const long arguments[6], bool strict, unsigned 
     return result;
 }
 
+/* For seccomp and prctl, which may install a filter. */
+static long confine(call_maker *make, long number, const long arguments[6])
+{
+    int request = (int)arguments[0];
+    if (number == SYS_seccomp &&
+        (request == SECCOMP_SET_MODE_STRICT || request == SECCOMP_SET_MODE_FILTER))
+        return install(make, number, arguments, request == SECCOMP_SET_MODE_STRICT,
+                       (unsigned)arguments[1]);
+    if (number == SYS_prctl && request == PR_SET_SECCOMP &&
+        (arguments[1] == SECCOMP_MODE_STRICT || arguments[1] == SECCOMP_MODE_FILTER))
+        return install(make, number, arguments, arguments[1] == SECCOMP_MODE_STRICT, 0);
+    return make(number, arguments);
+}
+
 static void stop_tracking(void *unused)
 {
     (void)unused;
     tracker_stop();
 }
 
-static bool advice_lasts(int advice)
+/* A page can belong to one userfaultfd only, and the program may want the heap's. */
+static void note_userfault(void)
 {
-    return advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == ADVICE_GUARD_INSTALL;
+    if (survey_userfault_noted())
+        return;
+    survey_note_userfault();
+    world_enter(stop_tracking, NULL);
 }
 
-/* For changes that the list of mappings does not show. */
-static void note_unseen(uintptr_t start, size_t bytes)
+/* The userfaultfd may come from /dev/userfaultfd, or from another process. */
+static void note_request(unsigned long request)
 {
-    altered_note(start);
-    roots_note_altered((struct range){start, start + bytes});
+    if (_IOC_TYPE(request) == USERFAULT_REQUESTS)
+        note_userfault();
 }
 
-/* Before a call that may change pages of the heap. Returns whether it is of that kind. */
-static bool note_pages(long number, const long arguments[6])
+static void before_syscall(long number, const long arguments[6])
 {
-    uintptr_t start = (uintptr_t)arguments[0];
-    size_t bytes = (size_t)arguments[1];
     switch (number) {
-    case SYS_mmap:
-        if (arguments[3] & MAP_FIXED)
-            altered_note(start);
-        return true;
-    case SYS_mprotect:
-        touched_note_protection((int)arguments[2]);
-        altered_note(start);
-        return true;
-    case SYS_pkey_mprotect:
-        touched_note_protection((int)arguments[2]);
-        note_unseen(start, bytes);
-        return true;
-    case SYS_mlock:
-    case SYS_mlock2:
-        altered_note(start);
-        return true;
-    case SYS_madvise:
-        if (advice_lasts((int)arguments[2]))
-            note_unseen(start, bytes);
-        return true;
-    case SYS_munmap:
-        note_unseen(start, bytes);
-        return true;
-    case SYS_mremap:
-        altered_unify((struct range){start, start + bytes},
-                      arguments[3] & (MREMAP_FIXED | MREMAP_DONTUNMAP) ||
-                          (arguments[3] & MREMAP_MAYMOVE && (size_t)arguments[2] > bytes));
-        note_unseen(start, bytes);
-        if (arguments[3] & MREMAP_FIXED)
-            note_unseen((uintptr_t)arguments[4], (size_t)arguments[2]);
-        return true;
-    case SYS_shmat:
-        /* Once detached, the segment leaves a hole. */
-        note_unseen((uintptr_t)arguments[1], 1);
-        return true;
+    case SYS_userfaultfd:
+        note_userfault();
+        break;
+    case SYS_ioctl:
+        note_request((unsigned long)arguments[1]);
+        break;
+    case SYS_io_uring_enter:
+        /* A kernel thread that polls the ring takes whatever has been published. */
+        if ((unsigned)arguments[1] || arguments[3] & IORING_ENTER_SQ_WAKEUP)
+            uring_note_enter((int)arguments[0]);
+        break;
+    case SYS_io_submit:
+        aio_note_submit((uintptr_t)arguments[0], (uintptr_t)arguments[2], arguments[1]);
+        break;
+    case SYS_io_destroy:
+        aio_note_destroy((uintptr_t)arguments[0]);
+        break;
+    case SYS_mq_notify:
+        passing_note_notify(0);
+        break;
+    case SYS_set_tid_address:
+    case SYS_set_robust_list:
+    case SYS_rseq:
+        passed_note(PASSED_FOR_GOOD, 0, (uint64_t)arguments[0]);
+        break;
     default:
-        return false;
+        confinement_note(number, arguments);
+        page_calls_before(number, arguments);
     }
 }
 
-/* For the calls that confine the process, or claim its pages. */
-static long watch(long number, const long arguments[6])
+void observed_syscall_returned(long number, const long arguments[6], long result)
 {
-    int request = (int)arguments[0];
-    if (number == SYS_seccomp &&
-        (request == SECCOMP_SET_MODE_STRICT || request == SECCOMP_SET_MODE_FILTER))
-        return install(number, arguments, request == SECCOMP_SET_MODE_STRICT,
-                       (unsigned)arguments[1]);
-    if (number == SYS_prctl && request == PR_SET_SECCOMP &&
-        (arguments[1] == SECCOMP_MODE_STRICT || arguments[1] == SECCOMP_MODE_FILTER))
-        return install(number, arguments, arguments[1] == SECCOMP_MODE_STRICT, 0);
-    if (number == SYS_userfaultfd && !kernel_userfault_noted()) {
-        /* A page can belong to one userfaultfd only, and the program may want the heap's. */
-        kernel_note_userfault();
-        world_enter(stop_tracking, NULL);
+    long taken = GENC_MAX(result, 0L);
+    if (number == SYS_io_submit)
+        aio_note_refused((uintptr_t)arguments[0], (uintptr_t)((void **)arguments[2] + taken),
+                         arguments[1] - taken);
+    if (result == -1)
+        return;
+    switch (number) {
+    case SYS_io_setup:
+        aio_note_setup(*(const uintptr_t *)arguments[1]);
+        break;
+    case SYS_io_uring_setup:
+        uring_note_setup((int)result, (const void *)arguments[1]);
+        break;
+    case SYS_rt_sigqueueinfo:
+    case SYS_pidfd_send_signal:
+        passing_note_sent((int)arguments[1], (const void *)arguments[2]);
+        break;
+    case SYS_rt_tgsigqueueinfo:
+        passing_note_sent((int)arguments[2], (const void *)arguments[3]);
+        break;
+    case SYS_timer_create:
+        passing_note_timer((const void *)arguments[1]);
+        break;
+    case SYS_mq_notify:
+        if (arguments[1])
+            passed_note(PASSED_FOR_GOOD, 0, *(const uint64_t *)arguments[1]); /* its value */
+        break;
+    default:
+        page_calls_after(number, arguments, result);
     }
-    return make(number, arguments);
 }
 
 bool observed_syscall(long number, const long arguments[6], long *result)
 {
-    confinement_note(number, arguments);
-    if (note_pages(number, arguments))
-        *result = make(number, arguments);
-    else if (number == SYS_seccomp || number == SYS_prctl || number == SYS_userfaultfd)
-        *result = watch(number, arguments);
-    else
-        return number == SYS_close_range && descriptors_close_range(arguments, result);
+    before_syscall(number, arguments);
+    if (number == SYS_close_range)
+        return descriptors_close_range(arguments, result);
+    if (number != SYS_seccomp && number != SYS_prctl)
+        return false;
+    *result = confine(make_syscall, number, arguments);
     return true;
 }
 
@@ -166,62 +192,15 @@ GENC_EXPORT int prctl(int option, ...)
     for (size_t i = 1; i < 5; i++)
         arguments[i] = va_arg(rest, long);
     va_end(rest);
-    return (int)watch(SYS_prctl, arguments);
+    return (int)confine(make_prctl, SYS_prctl, arguments);
 }
 
-static int note_and_make(long number, const long arguments[6])
-{
-    note_pages(number, arguments);
-    return (int)make(number, arguments);
-}
-
-GENC_EXPORT int madvise(void *start, size_t bytes, int advice)
-{
-    return note_and_make(SYS_madvise, (const long[6]){(long)start, (long)bytes, advice});
-}
-
-GENC_EXPORT int mprotect(void *start, size_t bytes, int protection)
-{
-    return note_and_make(SYS_mprotect, (const long[6]){(long)start, (long)bytes, protection});
-}
-
-GENC_EXPORT int pkey_mprotect(void *start, size_t bytes, int protection, int key)
-{
-    return note_and_make(key == -1 ? SYS_mprotect : SYS_pkey_mprotect,
-                         (const long[6]){(long)start, (long)bytes, protection, key});
-}
-
-GENC_EXPORT int munmap(void *start, size_t bytes)
-{
-    note_pages(SYS_munmap, (const long[6]){(long)start, (long)bytes});
-    return NEXT(munmap)(start, bytes);
-}
-
-GENC_EXPORT void *mremap(void *start, size_t bytes, size_t new_bytes, int flags, ...)
+GENC_EXPORT int ioctl(int descriptor, unsigned long request, ...)
 {
     va_list rest;
-    va_start(rest, flags);
-    void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_start(rest, request);
+    void *argument = va_arg(rest, void *);
     va_end(rest);
-    note_pages(SYS_mremap,
-               (const long[6]){(long)start, (long)bytes, (long)new_bytes, flags, (long)target});
-    return NEXT(mremap)(start, bytes, new_bytes, flags, target);
-}
-
-GENC_EXPORT void *shmat(int segment, const void *start, int flags)
-{
-    note_pages(SYS_shmat, (const long[6]){segment, (long)start, flags});
-    return NEXT(shmat)(segment, start, flags);
-}
-
-GENC_EXPORT int mlock(const void *start, size_t bytes)
-{
-    note_pages(SYS_mlock, (const long[6]){(long)start, (long)bytes});
-    return NEXT(mlock)(start, bytes);
-}
-
-GENC_EXPORT int mlock2(const void *start, size_t bytes, unsigned flags)
-{
-    note_pages(SYS_mlock2, (const long[6]){(long)start, (long)bytes, flags});
-    return NEXT(mlock2)(start, bytes, flags);
+    note_request(request);
+    return NEXT(ioctl)(descriptor, request, argument);
 }

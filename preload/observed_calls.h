@@ -3,5 +3,9 @@
 
 #include <stdbool.h>
 
-/* If this is such a call, makes it, stores what libc's `syscall` would return, and returns true. */
+/* Before any call through libc's `syscall`. May make the call itself: it then stores what `syscall`
+ * would return, and returns true. */
 bool observed_syscall(long number, const long arguments[6], long *result);
+
+/* After any other. Leaves errno alone. */
+void observed_syscall_returned(long number, const long arguments[6], long result);

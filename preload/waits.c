@@ -220,6 +220,7 @@ long waits_syscall(long number, long a, long b, long c, long d, long e, long f)
     resume_hint = outer;
     if (is_exec)
         world_exec_end();
+    observed_syscall_returned(number, arguments, result);
     return result;
 }
 

@@ -17,13 +17,13 @@ _Static_assert(POLICY_AGES == STATE_AGE_MASK + 1, "the policy sees every age");
 /* SIZE_MAX if the kernel does not say. */
 static size_t resident_bytes(size_t outside_bytes)
 {
-    static struct own_buffer text;
+    static struct byte_array text;
     static const char *const labels[] = {"RssAnon:", "VmSwap:"};
     if (descriptor_read("/proc/thread-self/status", &text) <= 0)
         return SIZE_MAX;
     size_t bytes = outside_bytes;
     for (size_t i = 0; i < GENC_COUNT(labels); i++) {
-        const char *value = text_field(text.data, labels[i]);
+        const char *value = text_field(text.items, labels[i]);
         if (!value)
             return SIZE_MAX;
         bytes += text_scan_number(&value, 10) * KIB;

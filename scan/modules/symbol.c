@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+enum { OLDER_VERSION = 0x8000 };
+
 struct gnu_hash {
     uint32_t bucket_count, first_symbol, bloom_words, bloom_shift;
     ElfW(Addr) bloom[];
@@ -46,14 +48,17 @@ ElfW(Sym) * symbol_find(const struct link_map *module, const char *name)
         hash = hash * 33 + (unsigned char)*at;
     const uint32_t *buckets = (const uint32_t *)(table->bloom + table->bloom_words);
     const uint32_t *chain = buckets + table->bucket_count - table->first_symbol;
-    /* A chain's last entry is odd. */
+    const ElfW(Versym) *versions = dynamic_address(module, DT_VERSYM);
+    ElfW(Sym) *found = NULL;
+    /* A chain's last entry is odd. The default version of a name wins over older ones. */
     for (uint32_t index = buckets[hash % table->bucket_count]; index; index++) {
-        if ((chain[index] | 1) == (hash | 1) && defines(&symbols[index], names, name))
-            return &symbols[index];
+        if ((chain[index] | 1) == (hash | 1) && defines(&symbols[index], names, name) &&
+            (!found || (versions && !(versions[index] & OLDER_VERSION))))
+            found = &symbols[index];
         if (chain[index] & 1)
             break;
     }
-    return NULL;
+    return found;
 }
 
 void *symbol_address(const struct link_map *module, const ElfW(Sym) * symbol)

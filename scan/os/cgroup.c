@@ -1,6 +1,5 @@
 #include "scan/os/cgroup.h"
 
-#include "base/compiler.h"
 #include "base/text.h"
 #include "scan/os/descriptor.h"
 
@@ -8,10 +7,10 @@
 
 static char *read_file(const char *folder, size_t folder_length, const char *name)
 {
-    static struct own_buffer text;
+    static struct byte_array text;
     char path[PATH_MAX];
     text_format(path, sizeof path, "%.*s/%s", (int)folder_length, folder, name);
-    return descriptor_read(path, &text) > 0 ? text.data : NULL;
+    return descriptor_read(path, &text) > 0 ? text.items : NULL;
 }
 
 static bool lists(char *names, const char *controller)

@@ -11,16 +11,25 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
 
 enum { CLOSE_RANGE_CALL = 436, CLOSE_RANGE_PRIVATE_TABLE = 2, SPARE_NUMBERS = 8 };
 
-typedef long file_reader(long descriptor, struct own_buffer *out);
+/* The kernel copies this many descriptors even into a table that is to be empty. */
+enum { ALWAYS_COPIED = 64 };
 
+/* This many closed numbers in a row are taken for the end of the table. */
+enum { LONGEST_GAP = 1024 };
+
+/* Reads into `text` or lists into `numbers`. */
 struct job {
     const char *path;
-    file_reader *read;
-    struct own_buffer *out;
+    struct byte_array *text;
+    struct int_array *numbers;
     long result;
 };
 
@@ -31,24 +40,54 @@ struct helper {
     bool ran;
 };
 
-static long read_numbers(long directory, struct own_buffer *numbers)
+static long read_numbers(long directory, struct int_array *numbers)
 {
     _Alignas(struct dirent64) char entries[8 * KIB];
-    long count = 0;
     long got = 0;
+    numbers->count = 0;
     while ((got = sys_call(SYS_getdents64, directory, entries, sizeof entries)) > 0) {
-        if (!own_reserve(numbers, (size_t)count * sizeof(int) + (size_t)got))
-            return -ENOMEM;
         for (long offset = 0; offset < got;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
             const char *end = entry->d_name;
             int number = (int)text_scan_number(&end, 10);
-            if (!*end)
-                ((int *)numbers->data)[count++] = number;
+            if (!*end && !ARRAY_PUSH(numbers, number))
+                return -ENOMEM;
             offset += entry->d_reclen;
         }
     }
-    return got < 0 ? got : count;
+    return got < 0 ? got : (long)numbers->count;
+}
+
+/* Closing any copy of a descriptor flushes its file. That cancels mq_notify, reaches the server of
+ * a FUSE or network file, and acts on some devices. These are known to take no notice. */
+static bool ignores_flush(long number, const struct statfs *system)
+{
+    enum { ZFS_MAGIC = 0x2fc12fc1, PID_FS_MAGIC = 0x50494446, LAST_TERMINAL_MAJOR = 5 };
+    static const unsigned types[] = {SOCKFS_MAGIC,        PIPEFS_MAGIC,       ANON_INODE_FS_MAGIC,
+                                     PID_FS_MAGIC,        EXT4_SUPER_MAGIC,   XFS_SUPER_MAGIC,
+                                     BTRFS_SUPER_MAGIC,   ZFS_MAGIC,          F2FS_SUPER_MAGIC,
+                                     SQUASHFS_MAGIC,      HUGETLBFS_MAGIC,    OVERLAYFS_SUPER_MAGIC,
+                                     PROC_SUPER_MAGIC,    DEVPTS_SUPER_MAGIC, SYSFS_MAGIC,
+                                     CGROUP2_SUPER_MAGIC, NSFS_MAGIC,         CGROUP_SUPER_MAGIC};
+    for (size_t i = 0; i < GENC_COUNT(types); i++)
+        if (system->f_type == types[i])
+            return true;
+    struct stat file = {0};
+    return system->f_type == TMPFS_MAGIC && sys_call(SYS_fstat, number, &file) == 0 &&
+           (!S_ISCHR(file.st_mode) || major(file.st_rdev) <= LAST_TERMINAL_MAJOR);
+}
+
+/* Whether the descriptors below `end` can be copied and closed without effect. */
+static bool may_copy(long end)
+{
+    for (long number = 0, gap = 0; number < end && gap < LONGEST_GAP; number++) {
+        struct statfs system = {0};
+        long result = sys_call(SYS_fstatfs, number, &system);
+        if (result == 0 ? !ignores_flush(number, &system) : result != -EBADF)
+            return false;
+        gap = result ? gap + 1 : 0;
+    }
+    return true;
 }
 
 static int helper_main(void *argument)
@@ -72,6 +111,7 @@ static GENC_NOINLINE bool run_helper(struct helper helper)
     struct raw_clone thread;
     int flags = RAW_CLONE_THREAD & (helper.table == TABLE_EMPTY ? ~0 : ~CLONE_FILES);
     if (seccomp_allows(SYS_clone, flags) &&
+        may_copy(helper.table == TABLE_EMPTY ? ALWAYS_COPIED : INT_MAX) &&
         raw_clone_start(&thread, flags, stack + sizeof stack, helper_main, &helper))
         raw_clone_join(&thread);
     return helper.ran;
@@ -100,32 +140,35 @@ static bool table_has_room(void)
 
 bool descriptor_aside(void (*work)(void *argument), void *argument)
 {
-    if (!alone_is_certain() || !table_has_room())
-        return run_apart(work, argument);
-    work(argument);
-    return true;
+    if (!(alone_is_certain() && table_has_room()) && run_apart(work, argument))
+        return true;
+    bool has_room = table_has_room();
+    if (has_room)
+        work(argument);
+    return has_room;
 }
 
 static void run_job(void *argument)
 {
     struct job *job = argument;
-    long descriptor = file_open(job->path);
-    job->result = descriptor < 0 ? descriptor : job->read(descriptor, job->out);
-    if (descriptor >= 0)
-        sys_call(SYS_close, descriptor);
+    long descriptor = job->result = file_open(job->path);
+    if (descriptor < 0)
+        return;
+    job->result =
+        job->text ? file_read(descriptor, job->text) : read_numbers(descriptor, job->numbers);
+    sys_call(SYS_close, descriptor);
 }
 
-static long run(const char *path, file_reader *read, struct own_buffer *out)
+static long run(struct job job)
 {
-    struct job job = {.path = path, .read = read, .out = out, .result = -EBUSY};
-    if (alone_is_certain())
+    if (alone_is_certain()) {
         run_job(&job);
-    if (job.result != -EBUSY && job.result != -EMFILE)
-        return job.result;
-
+        if (job.result != -EMFILE)
+            return job.result;
+    }
     /* For the helper, "thread-self" would name the helper. */
     char own_path[128];
-    const char *rest = text_after(path, "/proc/thread-self/");
+    const char *rest = text_after(job.path, "/proc/thread-self/");
     if (rest) {
         char link[64] = {0};
         long length = sys_call(SYS_readlink, "/proc/thread-self", link, sizeof link - 1);
@@ -134,16 +177,17 @@ static long run(const char *path, file_reader *read, struct own_buffer *out)
         text_format(own_path, sizeof own_path, "/proc/%s/%s", link, rest);
         job.path = own_path;
     }
-    run_apart(run_job, &job);
+    if (!run_apart(run_job, &job))
+        run_job(&job);
     return job.result;
 }
 
-long descriptor_read(const char *path, struct own_buffer *text)
+long descriptor_read(const char *path, struct byte_array *text)
 {
-    return run(path, file_read, text);
+    return run((struct job){.path = path, .text = text});
 }
 
-long descriptor_list(const char *path, struct own_buffer *numbers)
+long descriptor_list(const char *path, struct int_array *numbers)
 {
-    return run(path, read_numbers, numbers);
+    return run((struct job){.path = path, .numbers = numbers});
 }

@@ -184,7 +184,7 @@ long held_fd_get(enum held_fd which, held_fd_opener *opener, const char *path)
     return opened < 0 ? opened : fill(which, (struct slot){SLOT_BRIEF, (int)opened});
 }
 
-long held_fd_read(enum held_fd which, const char *path, struct own_buffer *text)
+long held_fd_read(enum held_fd which, const char *path, struct byte_array *text)
 {
     long descriptor = held_fd_get(which, file_open, path);
     long length = descriptor < 0 ? descriptor : file_read(descriptor, text);

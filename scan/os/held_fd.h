@@ -8,7 +8,7 @@
  * Called inside world_enter unless stated; failure is a negative errno. */
 #pragma once
 
-#include "base/own.h"
+#include "base/array.h"
 
 enum held_fd { HELD_FD_MAPS, HELD_FD_STATUS, HELD_FD_PAGEMAP, HELD_FD_USERFAULT, HELD_FD_COUNT };
 
@@ -20,7 +20,7 @@ typedef long held_fd_opener(const char *path);
 long held_fd_get(enum held_fd which, held_fd_opener *opener, const char *path);
 
 /* As descriptor_read, through the kept descriptor if there can be one. */
-long held_fd_read(enum held_fd which, const char *path, struct own_buffer *text);
+long held_fd_read(enum held_fd which, const char *path, struct byte_array *text);
 
 /* As held_fd_get, for a descriptor that must stay open while the program runs. If it succeeds, the
  * others stay too, since running threads rule out opening them. */

@@ -4,6 +4,7 @@
 #include "scan/os/file.h"
 #include "scan/os/held_fd.h"
 #include "scan/os/runs.h"
+#include "scan/os/seccomp.h"
 
 #include <linux/ioctl.h>
 
@@ -109,4 +110,21 @@ uintptr_t pagemap_touched(long pagemap, struct range range, bool with_files, ran
         pagemap_scan(pagemap, range, pagemap_touched_query(pagemap, with_files), visit, context);
     return read_entries(pagemap, range, with_files,
                         &(struct runs){.visit = visit, .context = context});
+}
+
+uintptr_t pagemap_resident(struct range range, range_visitor *visit, void *context)
+{
+    struct runs runs = {.visit = visit, .context = context};
+    unsigned char resident[4096] = {0};
+    bool allowed = seccomp_allows(SYS_mincore, (long)range.start);
+    while (allowed && range.start < range.end) {
+        size_t count = GENC_MIN(range_bytes(range) / PAGE_BYTES, sizeof resident);
+        if (sys_call(SYS_mincore, range.start, count * PAGE_BYTES, resident) < 0)
+            break;
+        for (size_t i = 0; i < count; i++, range.start += PAGE_BYTES)
+            if (resident[i] & 1)
+                runs_add_page(&runs, range.start);
+    }
+    runs_finish(&runs);
+    return range.start;
 }

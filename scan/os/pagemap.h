@@ -20,7 +20,7 @@ struct pagemap_query {
     unsigned all_of, any_of, none_of;
 };
 
-/* The kept descriptor, good until the program runs again, or a negative errno. */
+/* The held descriptor, good until the program runs again, or a negative errno. */
 long pagemap_descriptor(void);
 
 /* Visits the runs of matching pages, in order. Returns how far it got: range.end on success.
@@ -35,3 +35,7 @@ struct pagemap_query pagemap_touched_query(long pagemap, bool with_files);
 /* Scans with that query. Where the kernel cannot, reads an entry for each page of the range. */
 uintptr_t pagemap_touched(long pagemap, struct range range, bool with_files, range_visitor *visit,
                           void *context);
+
+/* Visits the runs of the page-aligned `range` that mincore calls resident. For a file, that is
+ * about its page cache. Returns how far it got. */
+uintptr_t pagemap_resident(struct range range, range_visitor *visit, void *context);

@@ -119,10 +119,10 @@ static bool status_shows_filter(void)
     long descriptor = alone_count_threads() == 1 ? file_open("/proc/self/status") : -1;
     if (descriptor < 0)
         return false;
-    struct own_buffer text = {0};
-    bool shown = file_read(descriptor, &text) > 0 && strstr(text.data, "\nSeccomp:\t2");
+    struct byte_array text = {0};
+    bool shown = file_read(descriptor, &text) > 0 && strstr(text.items, "\nSeccomp:\t2");
     sys_call(SYS_close, descriptor);
-    own_release(&text);
+    ARRAY_RELEASE(&text);
     return shown;
 }
 

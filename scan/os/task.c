@@ -15,7 +15,8 @@ enum { WORKER_FLAGS = 0x10 | 0x4000, FIELDS_FROM_NAME_TO_FLAGS = 7 };
 
 enum { PATH_BYTES = 64 };
 
-static struct own_buffer text, names;
+static struct byte_array text;
+static struct int_array names;
 
 static const char *path_of(int name, const char *file, char path[PATH_BYTES])
 {
@@ -32,7 +33,7 @@ static bool read_file(int name, const char *file)
 /* What follows `label` in the status file that was read last, or "". */
 static const char *field(const char *label)
 {
-    const char *line = strstr(text.data, label);
+    const char *line = strstr(text.items, label);
     return line ? line + strlen(label) : "";
 }
 
@@ -47,9 +48,22 @@ signal_mask task_process_signals(void)
     return descriptor_read("/proc/self/status", &text) > 0 ? signals_in("\nShdPnd:\t") : 0;
 }
 
+signal_mask task_pending_signals(void)
+{
+    long count = descriptor_list("/proc/self/task", &names);
+    signal_mask pending = count > 0 ? 0 : SIGNALS_ALL;
+    for (long i = 0; i < count; i++) {
+        if (!read_file(names.items[i], "status") || !*field("\nSigPnd:\t") ||
+            !*field("\nShdPnd:\t"))
+            return SIGNALS_ALL;
+        pending |= signals_in("\nSigPnd:\t") | signals_in("\nShdPnd:\t");
+    }
+    return pending;
+}
+
 static bool is_kernel_worker(int name)
 {
-    const char *cursor = read_file(name, "stat") ? strrchr(text.data, ')') : NULL;
+    const char *cursor = read_file(name, "stat") ? strrchr(text.items, ')') : NULL;
     for (int i = 0; cursor && i < FIELDS_FROM_NAME_TO_FLAGS; i++)
         cursor = strchr(cursor + 1, ' ');
     return cursor && text_scan_number(&cursor, 10) & WORKER_FLAGS;
@@ -110,7 +124,7 @@ bool task_list(task_visitor *visit)
     bool translate = names_differ();
     long count = descriptor_list("/proc/self/task", &names);
     for (long i = 0; i < count; i++) {
-        int name = ((const int *)names.data)[i];
+        int name = names.items[i];
         pid_t tid = !translate ? name : read_file(name, "status") ? inner_id() : 0;
         if (tid && !visit(tid, name))
             return false;

@@ -34,5 +34,8 @@ bool task_list(task_visitor *visit);
 /* The signals that are pending for the process as a whole. */
 signal_mask task_process_signals(void);
 
+/* World stopped. The signals that are pending for any thread; all, if that cannot be read. */
+signal_mask task_pending_signals(void);
+
 /* How many threads there are, or 0 if that cannot be known. */
 size_t task_count(void);

@@ -9,7 +9,7 @@
 #include "scan/os/pagemap.h"
 #include "scan/os/probe.h"
 #include "scan/os/seccomp.h"
-#include "scan/roots/kernel.h"
+#include "scan/roots/survey.h"
 #include "scan/stop/world.h"
 
 #include <sys/single_threaded.h>
@@ -24,12 +24,12 @@
 
 /* How the program's memory is reached, from the first use until memory_release. */
 static struct {
-    enum { REACH_UNDECIDED, REACH_DIRECT, REACH_BY_KERNEL, REACH_NONE } way;
-    bool careful; /* touching an absent page may wait for a stopped thread */
-    bool veiled;  /* some of the heap is PROT_NONE */
+    enum { ACCESS_UNDECIDED, ACCESS_DIRECT, ACCESS_BY_KERNEL, ACCESS_NONE } way;
+    bool careful;      /* touching an absent page may wait for a stopped thread */
+    bool is_protected; /* some of the heap is PROT_NONE */
     long pagemap;
     long tid;
-} reach;
+} reader;
 
 struct reading {
     struct range range;
@@ -37,10 +37,10 @@ struct reading {
     void *context;
     bool complete;
     bool shared;
-    bool veiled;
+    bool is_protected;
 };
 
-static bool heap_is_veiled(void)
+static bool heap_is_protected(void)
 {
     struct range heap = window_heap_used();
     size_t count = 0;
@@ -53,48 +53,48 @@ static bool heap_is_veiled(void)
 
 bool memory_prepare(void)
 {
-    if (reach.way == REACH_DIRECT)
+    if (reader.way == ACCESS_DIRECT)
         return true;
-    if (!world_is_stopped() && reach.way != REACH_UNDECIDED)
+    if (!world_is_stopped() && reader.way != ACCESS_UNDECIDED)
         return false;
     world_add_cleanup(memory_release);
     if (alone_is_certain()) {
-        reach.way = probe_arm() ? REACH_DIRECT : REACH_NONE;
-        reach.careful = (world_is_stopped() ? kernel_survey() : kernel_last_survey())->userfault;
+        reader.way = probe_arm() ? ACCESS_DIRECT : ACCESS_NONE;
+        reader.careful = (world_is_stopped() ? survey_take() : survey_latest())->userfault;
     } else {
-        reach.tid = sys_call(SYS_gettid);
-        reach.way = seccomp_allows(SYS_process_vm_readv, reach.tid) ? REACH_BY_KERNEL : REACH_NONE;
-        reach.careful = kernel_last_survey()->userfault;
+        reader.tid = sys_call(SYS_gettid);
+        reader.way =
+            seccomp_allows(SYS_process_vm_readv, reader.tid) ? ACCESS_BY_KERNEL : ACCESS_NONE;
+        reader.careful = survey_latest()->userfault;
     }
-    reach.veiled = world_is_stopped() && heap_is_veiled();
-    reach.careful |= kernel_userfault_noted();
-    reach.pagemap = pagemap_descriptor();
-    return reach.way == REACH_DIRECT;
+    reader.is_protected = world_is_stopped() && heap_is_protected();
+    reader.careful |= survey_userfault_noted();
+    reader.pagemap = pagemap_descriptor();
+    return reader.way == ACCESS_DIRECT;
 }
 
 bool memory_prepare_blindly(void)
 {
-    if (!__libc_single_threaded || kernel_userfault_noted() || reach.way != REACH_UNDECIDED ||
+    if (!__libc_single_threaded || survey_userfault_noted() || reader.way != ACCESS_UNDECIDED ||
         !probe_arm())
         return false;
     world_add_cleanup(memory_release);
-    reach = (__typeof__(reach)){.way = REACH_DIRECT, .pagemap = -EBADF};
+    reader = (__typeof__(reader)){.way = ACCESS_DIRECT, .pagemap = -EBADF};
     return true;
 }
 
 void memory_release(void)
 {
-    if (reach.way == REACH_DIRECT)
+    if (reader.way == ACCESS_DIRECT)
         probe_disarm();
-    reach.way = REACH_UNDECIDED;
+    reader.way = ACCESS_UNDECIDED;
     mappings_forget();
-    kernel_forget();
     held_fd_settle();
 }
 
 /* A page that faults although its mapping is accessible holds nothing: it is a guard, or lies
  * beyond the end of its file. */
-static GENC_COLD bool unveil(uintptr_t page, struct reading *reading)
+static GENC_COLD bool unprotect(uintptr_t page, struct reading *reading)
 {
     static struct lock table_lock; /* The table may have to be read again, on any helper. */
     size_t count = 0;
@@ -102,7 +102,7 @@ static GENC_COLD bool unveil(uintptr_t page, struct reading *reading)
     bool listed = mappings_all(&count);
     lock_release(&table_lock);
     const struct mapping *mapping = listed ? mappings_find(page) : NULL;
-    if (!listed || (mapping && !mappings_unveil(mapping)))
+    if (!listed || (mapping && !mappings_unprotect(mapping)))
         reading->complete = false;
     return probe_readable(page);
 }
@@ -132,7 +132,8 @@ static void read_directly(struct range pages, void *context)
         uintptr_t page = next;
         next = GENC_MIN(align_down(page, PAGE_BYTES) + PAGE_BYTES, range.end);
         /* A fault that can be foreseen is avoided, since a debugger would stop at it. */
-        bool readable = (!reading->veiled && probe_readable(page)) || unveil(page, reading);
+        bool readable =
+            (!reading->is_protected && probe_readable(page)) || unprotect(page, reading);
         if (readable && next < range.end && next - start < VIEW_BYTES)
             continue;
         uintptr_t end = readable ? next : page;
@@ -149,7 +150,7 @@ static bool copy_by_kernel(void *to, uintptr_t from, size_t bytes)
 {
     struct iovec local = {to, bytes};
     struct iovec remote = {(void *)from, bytes};
-    return sys_call(SYS_process_vm_readv, reach.tid, &local, 1, &remote, 1, 0) == (long)bytes;
+    return sys_call(SYS_process_vm_readv, reader.tid, &local, 1, &remote, 1, 0) == (long)bytes;
 }
 
 static void read_by_kernel(struct range pages, void *context)
@@ -161,13 +162,13 @@ static void read_by_kernel(struct range pages, void *context)
 static GENC_NOINLINE bool visit_slowly(struct reading *reading)
 {
     range_visitor *read = memory_prepare() ? read_directly : read_by_kernel;
-    if (reach.way == REACH_NONE)
+    if (reader.way == ACCESS_NONE)
         return false;
-    reading->veiled = reach.veiled;
+    reading->is_protected = reader.is_protected;
     struct range pages = range_pages(reading->range);
-    if ((reach.careful || range_bytes(pages) >= LONG_RANGE_BYTES) && reach.pagemap >= 0)
-        pages.start = pagemap_touched(reach.pagemap, pages, true, read, reading);
-    if (range_bytes(pages) && reach.careful)
+    if ((reader.careful || range_bytes(pages) >= LONG_RANGE_BYTES) && reader.pagemap >= 0)
+        pages.start = pagemap_touched(reader.pagemap, pages, true, read, reading);
+    if (range_bytes(pages) && reader.careful)
         return false;
     read(pages, reading);
     return reading->complete;
@@ -175,8 +176,9 @@ static GENC_NOINLINE bool visit_slowly(struct reading *reading)
 
 bool memory_visit(struct range range, view_visitor *visit, void *context)
 {
-    struct reading reading = {range, visit, context, .complete = true, .veiled = reach.veiled};
-    if (reach.way != REACH_DIRECT || reach.careful || range_bytes(range) >= LONG_RANGE_BYTES)
+    struct reading reading = {range, visit, context, .complete = true,
+                              .is_protected = reader.is_protected};
+    if (reader.way != ACCESS_DIRECT || reader.careful || range_bytes(range) >= LONG_RANGE_BYTES)
         return visit_slowly(&reading);
     read_directly(range, &reading);
     return reading.complete;
@@ -193,7 +195,8 @@ struct range memory_trim(struct range range)
     struct range pages = range_pages(range);
     struct range hull = {0};
     memory_prepare();
-    if (reach.pagemap < 0 || pagemap_touched(reach.pagemap, pages, true, widen, &hull) < pages.end)
+    if (reader.pagemap < 0 ||
+        pagemap_touched(reader.pagemap, pages, true, widen, &hull) < pages.end)
         return range;
     return range_overlap(range, hull);
 }
@@ -206,7 +209,7 @@ bool memory_visit_touched(struct range range, const struct mapping *mapping, vie
                               context,
                               .complete = true,
                               .shared = mapping->shared,
-                              .veiled = !mapping->protection};
+                              .is_protected = !mapping->protection};
     read_directly(range, &reading);
     return reading.complete;
 }

@@ -4,23 +4,17 @@
 
 bool regions_add(struct regions *regions, struct region region)
 {
-    if (region.range.start >= region.range.end)
-        return true;
-    if (!own_reserve(&regions->buffer, (regions->count + 1) * sizeof region))
-        return false;
-    *regions_at(regions, regions->count++) = region;
-    return true;
+    return region.range.start >= region.range.end || ARRAY_PUSH(regions, region);
 }
 
 bool regions_remove(struct regions *regions, struct range range)
 {
     /* Once sorted, at most one region is cut in two. */
-    if (!own_reserve(&regions->buffer, (regions->count + 1) * sizeof(struct region)))
+    if (!ARRAY_RESERVE(regions, regions->count + 1))
         return false;
     regions_sort(regions);
     struct region above = {0};
-    for (size_t i = 0; i < regions->count; i++) {
-        struct region *region = regions_at(regions, i);
+    ARRAY_EACH (region, regions) {
         if (!range_bytes(range_overlap(region->range, range)))
             continue;
         above = *region;
@@ -57,25 +51,24 @@ static void heap_sort(struct region *all, size_t count)
 
 void regions_sort(struct regions *regions)
 {
-    struct region *all = regions->buffer.data;
+    struct region *all = regions->items;
     heap_sort(all, regions->count);
-    size_t kept = 0;
+    size_t count = 0;
     for (size_t i = 0; i < regions->count; i++) {
         struct region region = all[i];
-        if (kept)
-            region.range.start = GENC_MAX(region.range.start, all[kept - 1].range.end);
+        if (count)
+            region.range.start = GENC_MAX(region.range.start, all[count - 1].range.end);
         if (region.range.start < region.range.end)
-            all[kept++] = region;
+            all[count++] = region;
     }
-    regions->count = kept;
+    regions->count = count;
 }
 
 struct range regions_split(const struct regions *regions, struct range range,
                            const struct region **inside)
 {
-    size_t index =
-        range_search(regions->buffer.data, regions->count, sizeof(struct region), range.start);
-    const struct region *next = index < regions->count ? regions_at(regions, index) : NULL;
+    size_t index = range_search(regions->items, regions->count, sizeof(struct region), range.start);
+    const struct region *next = index < regions->count ? &regions->items[index] : NULL;
     *inside = next && next->range.start <= range.start ? next : NULL;
     if (next)
         range.end = GENC_MIN(range.end, *inside ? next->range.end : next->range.start);

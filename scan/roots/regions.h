@@ -1,8 +1,8 @@
 /* A list of labelled address ranges, in genc's own memory. All zero is empty. */
 #pragma once
 
-#include "base/own.h"
-#include "scan/roots/roots.h"
+#include "base/array.h"
+#include "scan/roots/root.h"
 
 struct region {
     struct range range;
@@ -11,15 +11,7 @@ struct region {
     const char *name;
 };
 
-struct regions {
-    struct own_buffer buffer;
-    size_t count;
-};
-
-static inline struct region *regions_at(const struct regions *regions, size_t index)
-{
-    return (struct region *)regions->buffer.data + index;
-}
+struct regions ARRAY(struct region);
 
 /* An empty range is not added. On false the list is unchanged. */
 bool regions_add(struct regions *regions, struct region region);

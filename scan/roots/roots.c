@@ -11,7 +11,9 @@
 #include "scan/os/pagemap.h"
 #include "scan/roots/kernel.h"
 #include "scan/roots/regions.h"
+#include "scan/roots/shared.h"
 #include "scan/roots/stacks.h"
+#include "scan/roots/survey.h"
 #include "scan/roots/touched.h"
 
 #include <signal.h>
@@ -35,6 +37,7 @@ struct visit {
     struct range piece; /* between two gaps */
     uintptr_t read_end; /* of the last range that was read */
     size_t scanned_bytes;
+    bool has_met_witness;
     const char *failure;
 };
 
@@ -42,10 +45,15 @@ static struct regions excluded, gaps, labels;
 static long first_pid;
 static bool altered_unseen, is_narrow;
 
+/* Each visit writes this, and must then be told of its page. That proves the list of mappings and
+ * whatever source says which pages are touched. */
+static volatile char witness;
+
 void roots_init(void)
 {
     library_init();
     first_pid = sys_call(SYS_getpid);
+    shared_init();
 }
 
 void roots_note_altered(struct range range)
@@ -108,6 +116,7 @@ static bool may_be_module_data(const struct mapping *mapping)
 static void report_pages(struct range pages, void *context)
 {
     struct visit *visit = context;
+    visit->has_met_witness |= range_holds(pages, (uintptr_t)&witness);
     for (struct range rest = range_overlap(pages, visit->piece); range_bytes(rest);) {
         const struct mapping *mapping = mappings_find(rest.start);
         /* Only genc maps memory during a stop: a mark stack that has grown, say. */
@@ -138,8 +147,12 @@ static void visit_between_gaps(struct visit *visit, struct range range,
         const struct region *gap = NULL;
         visit->piece = regions_split(&gaps, range, &gap);
         struct range pages = range_pages(visit->piece);
-        if (!gap && !(mapping ? touched_shared(visit->pagemap, mapping, pages, report_pages, visit)
-                              : touched_private(visit->pagemap, pages, report_pages, visit)))
+        if (gap)
+            visit->has_met_witness |= range_holds(visit->piece, (uintptr_t)&witness);
+        else if (mapping && survey_is_ring(mapping))
+            report_pages(pages, visit);
+        else if (!(mapping ? shared_visit(visit->pagemap, mapping, pages, report_pages, visit)
+                           : touched_private(visit->pagemap, pages, report_pages, visit)))
             visit->failure = "the written pages of a mapping could not be found";
     }
 }
@@ -150,7 +163,7 @@ static void visit_mappings(struct visit *visit)
     const struct mapping *mapping = mappings_all(&count);
     struct range private = {0};
     for (; count--; mapping++) {
-        bool device = touched_is_device(mapping);
+        bool device = !survey_is_ring(mapping) && mappings_is_device(mapping);
         if (!mapping->shared && !device) {
             private = (struct range){private.end ? private.start : mapping->range.start,
                                      mapping->range.end};
@@ -195,7 +208,7 @@ static void visit_registers(struct visit *visit, const struct stopped_thread *th
     stack_t alternate = thread->context->uc_stack;
     if (caller && sys_call(SYS_sigaltstack, NULL, &alternate) < 0)
         visit->failure = "the alternate signal stack is unknown";
-    uintptr_t held[] = {thread->thread_pointer, (uintptr_t)alternate.ss_sp};
+    uintptr_t held[] = {thread->thread_pointer, thread->other_base, (uintptr_t)alternate.ss_sp};
     report_copy(visit, ROOT_REGISTERS, thread->tid,
                 (struct range){(uintptr_t)held, (uintptr_t)(held + GENC_COUNT(held))});
 }
@@ -215,8 +228,8 @@ static void visit_stack(struct visit *visit, const struct stopped_thread *thread
         frames.range.end = tls.range.start;
     }
     struct range whole = {stack.dead.start, stack.live.end};
-    if (holds_tls && range_bytes(stack.dead) && range_bytes(stack.live) <= SHORT_STACK_BYTES &&
-        !range_holds(window_heap(), pointer) && !kernel_survey()->userfault && !excluded.count &&
+    if (holds_tls && stack.is_whole && range_bytes(stack.live) <= SHORT_STACK_BYTES &&
+        !range_holds(window_heap(), pointer) && !survey_take()->userfault && !excluded.count &&
         add_gap(whole)) {
         report_region(visit, frames, stack.mapping);
         report_region(visit, tls, stack.mapping);
@@ -248,7 +261,7 @@ static void visit_left_stack(struct visit *visit, const struct stopped_thread *t
  * the parent's threads, whose variables the child may still use. */
 static void drop_ended_stacks(const struct stopped_thread *threads, size_t thread_count)
 {
-    if (sys_call(SYS_getpid) != first_pid || kernel_survey()->userfault)
+    if (sys_call(SYS_getpid) != first_pid || survey_take()->userfault)
         return;
     static struct regions running;
     running.count = 0;
@@ -260,9 +273,13 @@ static void drop_ended_stacks(const struct stopped_thread *threads, size_t threa
     regions_sort(&running);
     size_t count = 0;
     for (const struct mapping *mapping = mappings_all(&count); count--; mapping++) {
-        const struct region *thread = NULL;
-        if (regions_split(&running, mapping->range, &thread).end == mapping->range.end && !thread)
-            add_gap(stacks_ended_frames(mapping));
+        struct range stack = {mapping->range.end, mapping->range.end};
+        for (uintptr_t pointer; (pointer = stacks_next_down(mapping, &stack));) {
+            const struct region *thread = NULL;
+            regions_split(&running, (struct range){pointer, pointer + 1}, &thread);
+            if (!thread)
+                add_gap(stacks_ended_frames(stack, pointer));
+        }
     }
 }
 
@@ -277,13 +294,11 @@ static void label_modules(void)
 
 static const char *visit_all(struct visit *visit)
 {
-    struct range values = {0};
-    const char *failure = kernel_values(&values);
-    if (failure)
-        return failure;
+    if (kernel_values()->failure)
+        return kernel_values()->failure;
     if (!memory_prepare())
         return "faults cannot be caught";
-    report_copy(visit, ROOT_KERNEL, 0, values);
+    report_copy(visit, ROOT_KERNEL, 0, kernel_values()->copy);
 
     gaps.count = labels.count = 0;
     regions_sort(&excluded);
@@ -291,7 +306,7 @@ static const char *visit_all(struct visit *visit)
     for (size_t cell = 0; cell < WINDOW_CELL_COUNT; cell++)
         complete &= add_gap(window_cell_used(cell));
     for (size_t i = 0; i < excluded.count; i++)
-        complete &= add_gap(regions_at(&excluded, i)->range);
+        complete &= add_gap(excluded.items[i].range);
     if (!complete)
         return "no memory is left to list the roots";
 
@@ -312,7 +327,12 @@ static const char *visit_all(struct visit *visit)
     regions_sort(&gaps);
     regions_sort(&labels);
     visit->pagemap = pagemap_descriptor();
+    witness = 1;
+    shared_begin();
     visit_mappings(visit);
+    if (!visit->failure && !visit->has_met_witness)
+        visit->failure = "the kernel does not list the written pages";
+    shared_end(!visit->failure && !visit->narrow);
     return visit->failure;
 }
 
@@ -331,7 +351,7 @@ static const char *run(struct visit visit, struct roots_report *report)
 {
     const char *failure = visit_all(&visit);
     *report =
-        (struct roots_report){visit.scanned_bytes, kernel_survey()->hidden, heap_is_altered()};
+        (struct roots_report){visit.scanned_bytes, kernel_values()->hidden, heap_is_altered()};
     return failure;
 }
 
@@ -351,7 +371,7 @@ static void glance_at(struct visit *visit, enum root_kind kind, pid_t tid, struc
     visit->root = (struct root){.kind = kind, .tid = tid, .name = ""};
     visit->piece = range;
     if (range.start < range.end && range_bytes(range) < GLANCE_BYTES)
-        touched_resident(range_pages(range), glance_at_pages, visit);
+        pagemap_resident(range_pages(range), glance_at_pages, visit);
 }
 
 void roots_glance(const struct range *data, size_t data_count, root_visitor *visit, void *context)

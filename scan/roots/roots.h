@@ -1,31 +1,12 @@
 /* Everything outside genc's windows that may hold a pointer. Reporting more is always safe. */
 #pragma once
 
-#include "scan/roots/memory.h"
-
-#include <sys/types.h>
-
-enum root_kind {
-    ROOT_REGISTERS,
-    ROOT_STACK,
-    ROOT_TLS,
-    ROOT_MODULE,  /* data and bss */
-    ROOT_MAPPING, /* any other memory that the program wrote */
-    ROOT_KERNEL,  /* epoll data and timer values */
-};
-
-struct root {
-    enum root_kind kind;
-    pid_t tid;        /* the owner of registers, a stack or TLS; otherwise 0 */
-    const char *name; /* the module's or mapping's path, or ""; valid during the visit */
-    struct view view;
-};
-
-typedef void root_visitor(const struct root *root, void *context);
+#include "scan/roots/root.h"
 
 struct roots_report {
     size_t scanned_bytes;
-    /* Non-NULL while the kernel holds values that cannot be read, as with io_uring and AIO: why
+    /* Non-NULL while the kernel holds values that cannot be read, as unseen io_uring requests do:
+     * why
      * no malloc block may be reclaimed. */
     const char *hidden;
     /* Some page of the heap is not private, anonymous and writable any more. */

@@ -1,13 +1,14 @@
 #include "scan/roots/stacks.h"
 
+#include "base/array.h"
 #include "base/compiler.h"
-#include "base/own.h"
 #include "scan/modules/abi.h"
 #include "scan/modules/segments.h"
 #include "scan/modules/unwind.h"
 #include "scan/os/probe.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 /* A frame costs about as much to walk as a page does to scan. */
 enum { CHEAP_FRAMES = 256 };
@@ -25,16 +26,14 @@ struct memo {
     struct evidence evidence;
 };
 
-static struct own_buffer memos;
-static size_t memo_count; /* a power of two, or 0 */
+static struct ARRAY(struct memo) memos; /* the count is a power of two, or 0 */
 
 void stacks_prepare(size_t thread_count)
 {
-    size_t wanted = GENC_MAX(memo_count, 1);
+    size_t wanted = GENC_MAX(memos.count, 1U);
     while (wanted < 2 * thread_count - 1)
         wanted *= 2;
-    if (own_reserve(&memos, wanted * sizeof(struct memo)))
-        memo_count = wanted;
+    ARRAY_RESIZE(&memos, wanted);
 }
 
 static bool still_holds(const struct memo *memo, const struct walk *walk)
@@ -53,9 +52,9 @@ static bool still_holds(const struct memo *memo, const struct walk *walk)
 
 static enum walk_end walk_cheaply(struct walk *walk, pid_t tid)
 {
-    if (!memo_count)
+    if (!memos.count)
         return WALK_LOST;
-    struct memo *memo = (struct memo *)memos.data + ((size_t)tid & (memo_count - 1));
+    struct memo *memo = &memos.items[(size_t)tid & (memos.count - 1)];
     if (!still_holds(memo, walk)) {
         walk->frame_limit = CHEAP_FRAMES;
         walk->crosses_signals = false;
@@ -69,13 +68,20 @@ static enum walk_end walk_cheaply(struct walk *walk, pid_t tid)
     return memo->end;
 }
 
+/* The thread that runs the cycle is inside a call, so its red zone holds only what genc left. */
+static uintptr_t live_start(const struct stopped_thread *thread)
+{
+    size_t count = 0;
+    return abi_stack_pointer(thread->context) -
+           (thread == world_threads(&count) ? 0 : ABI_RED_ZONE_BYTES);
+}
+
 /* A walk without limits, in the mapping that holds the stack pointer. */
 static struct walk walk_for(const struct stopped_thread *thread, const struct mapping *mapping)
 {
-    uintptr_t sp = abi_stack_pointer(thread->context);
     return (struct walk){
         .context = thread->context,
-        .stack = {GENC_MAX(sp - ABI_RED_ZONE_BYTES, mapping->range.start), mapping->range.end},
+        .stack = {GENC_MAX(live_start(thread), mapping->range.start), mapping->range.end},
         .frame_limit = SIZE_MAX,
         .crosses_signals = true};
 }
@@ -84,7 +90,8 @@ static struct walk walk_for(const struct stopped_thread *thread, const struct ma
  * merge. glibc records its start, size and guard size in three consecutive words of the thread's
  * descriptor, which lies at its end. Their offset is private, so they are recognised by value.
  * The result includes the guard, and is empty if there is no such record or `tid` is not there. */
-static struct range stack_block(uintptr_t thread_pointer, pid_t tid, const struct mapping *mapping)
+static struct range stack_block(uintptr_t thread_pointer, pid_t tid, const struct mapping *mapping,
+                                size_t *guard_bytes)
 {
     struct range block = {0};
     if (!range_holds(mapping->range, thread_pointer) || thread_pointer % ABI_DESCRIPTOR_ALIGNMENT ||
@@ -100,8 +107,10 @@ static struct range stack_block(uintptr_t thread_pointer, pid_t tid, const struc
         uintptr_t end = words[i] + words[i + 1];
         if (end - thread_pointer - ABI_DESCRIPTOR_BYTES < DESCRIPTOR_REACH_BYTES &&
             end <= mapping->range.end && words[i] < thread_pointer && words[i + 2] < words[i + 1] &&
-            words[i + 2] % PAGE_BYTES == 0 && words[i] + words[i + 2] >= mapping->range.start)
+            words[i + 2] % PAGE_BYTES == 0 && words[i] + words[i + 2] >= mapping->range.start) {
+            *guard_bytes = words[i + 2];
             return has_tid ? (struct range){words[i], end} : block;
+        }
     }
     return block;
 }
@@ -109,7 +118,8 @@ static struct range stack_block(uintptr_t thread_pointer, pid_t tid, const struc
 bool stacks_holds_descriptor(const struct stopped_thread *thread)
 {
     const struct mapping *mapping = mappings_find(thread->thread_pointer);
-    return mapping && range_bytes(stack_block(thread->thread_pointer, thread->tid, mapping));
+    return mapping &&
+           range_bytes(stack_block(thread->thread_pointer, thread->tid, mapping, &(size_t){0}));
 }
 
 struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
@@ -119,11 +129,13 @@ struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
     if (!mapping)
         return (struct stack){0};
     struct walk walk = walk_for(thread, mapping);
-    struct range block = stack_block(thread->thread_pointer, thread->tid, mapping);
+    struct range block = stack_block(thread->thread_pointer, thread->tid, mapping, &(size_t){0});
+    struct range dead = {sp - ABI_RED_ZONE_BYTES, walk.stack.start};
+    dead = range_overlap(dead, mapping->range);
     enum walk_end proof = WALK_AT_CLONE;
     if (!range_holds(block, sp)) {
         if (strcmp(mapping->name, "[stack]") != 0)
-            return (struct stack){.live = walk.stack, .mapping = mapping};
+            return (struct stack){walk.stack, dead, mapping, false};
         block = mapping->range;
         proof = WALK_AT_START;
     }
@@ -132,22 +144,27 @@ struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
         unwind_walk(&walk);
     else
         walk.end = walk_cheaply(&walk, thread->tid);
-    return (struct stack){walk.stack,
-                          {walk.end == proof ? block.start : walk.stack.start, walk.stack.start},
-                          mapping};
+    if (walk.end == proof)
+        dead = (struct range){block.start, walk.stack.start};
+    return (struct stack){walk.stack, dead, mapping, walk.end == proof};
 }
 
-/* Only a stack of glibc's own has a guard, which is a mapping just below. */
-static uintptr_t guarded_thread_pointer(const struct mapping *mapping)
+/* Only a stack of glibc's own has a guard. Since glibc 2.42 that is no mapping of its own, so one
+ * mapping may hold many stacks. */
+uintptr_t stacks_next_down(const struct mapping *mapping, struct range *stack)
 {
-    struct range range = mapping->range;
-    const struct mapping *guard = mappings_find(range.start - 1);
-    if (mapping->inode || !guard || guard->protection)
+    uintptr_t end = stack->start;
+    if (mapping->inode || !(mapping->protection & PROT_WRITE) || end <= mapping->range.start)
         return 0;
-    for (uintptr_t pointer = range.end - ABI_DESCRIPTOR_BYTES; range.end - pointer <= PAGE_BYTES;
-         pointer -= ABI_DESCRIPTOR_ALIGNMENT)
-        if (range_holds(guard->range, stack_block(pointer, 0, mapping).start))
+    for (uintptr_t pointer = end - ABI_DESCRIPTOR_BYTES; end - pointer <= PAGE_BYTES;
+         pointer -= ABI_DESCRIPTOR_ALIGNMENT) {
+        size_t guard_bytes = 0;
+        struct range block = stack_block(pointer, 0, mapping, &guard_bytes);
+        if (block.end == end && guard_bytes) {
+            *stack = range_overlap(block, mapping->range);
             return pointer;
+        }
+    }
     return 0;
 }
 
@@ -161,17 +178,16 @@ static bool is_given_up(uintptr_t thread_pointer)
     return self_count > 2 || *(const pid_t *)(thread_pointer + ABI_DESCRIPTOR_TID_OFFSET) == -1;
 }
 
-struct range stacks_ended_frames(const struct mapping *mapping)
+struct range stacks_ended_frames(struct range stack, uintptr_t pointer)
 {
-    uintptr_t pointer = guarded_thread_pointer(mapping);
-    if (pointer && is_given_up(pointer))
-        return (struct range){mapping->range.start, pointer};
+    if (is_given_up(pointer))
+        return (struct range){stack.start, pointer};
     /* The outermost return address is never overwritten. TLS lies above it. */
     size_t reach_bytes = segments_get()->tls_bytes + TLS_SURPLUS_BYTES;
-    for (uintptr_t slot = pointer;
-         slot && slot >= mapping->range.start && pointer - slot < reach_bytes; slot -= sizeof slot)
+    for (uintptr_t slot = pointer; slot >= stack.start && pointer - slot < reach_bytes;
+         slot -= sizeof slot)
         if (probe_readable(slot) && unwind_is_thread_exit(*(const uintptr_t *)slot))
-            return (struct range){mapping->range.start, slot};
+            return (struct range){stack.start, slot};
     return (struct range){0};
 }
 

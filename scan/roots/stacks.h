@@ -6,8 +6,9 @@
 
 struct stack {
     struct range live; /* from the red zone to the end of the stack, or else of its mapping */
-    struct range dead; /* just below; empty unless that is proven */
+    struct range dead; /* just below; may be empty */
     const struct mapping *mapping;
+    bool is_whole; /* the two make up the stack, which is proven */
 };
 
 /* Once per visit of the roots, before stacks_measure. */
@@ -21,9 +22,13 @@ struct stack stacks_measure(const struct stopped_thread *thread, bool precise);
 /* False for the process's first thread, and true for those from pthread_create. */
 bool stacks_holds_descriptor(const struct stopped_thread *thread);
 
-/* If `mapping` is a stack that glibc made for a thread that has ended, the part that holds frames,
- * and its TLS too once it is joined or detached; otherwise empty. */
-struct range stacks_ended_frames(const struct mapping *mapping);
+/* If a stack that glibc made ends in `mapping` where `stack` starts, sets `stack` to it and returns
+ * its thread pointer; otherwise 0. */
+uintptr_t stacks_next_down(const struct mapping *mapping, struct range *stack);
+
+/* The part of such a stack that holds the frames of a thread that has ended, and its TLS too once
+ * it is joined or detached. May be empty. */
+struct range stacks_ended_frames(struct range stack, uintptr_t thread_pointer);
 
 /* After or during a visit of the roots. An address in the code of the function whose frame holds
  * `address`, or 0. */

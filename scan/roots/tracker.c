@@ -11,7 +11,7 @@
 #include "scan/os/held_fd.h"
 #include "scan/os/pagemap.h"
 #include "scan/os/seccomp.h"
-#include "scan/roots/kernel.h"
+#include "scan/roots/survey.h"
 #include "scan/stop/world.h"
 
 #include <fcntl.h>
@@ -122,8 +122,8 @@ static bool sees_a_write(void)
  * it is enough not to protect pages while they may be pinned. */
 static const char *conflict(void)
 {
-    const char *pins = kernel_pins();
-    if (pins || !(kernel_last_survey()->userfault || kernel_userfault_noted()))
+    const char *pins = survey_pins();
+    if (pins || !(survey_latest()->userfault || survey_userfault_noted()))
         return pins;
     return "the program uses userfaultfd";
 }

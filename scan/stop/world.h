@@ -20,6 +20,7 @@ signal_mask world_defer_signals(void);
 struct stopped_thread {
     pid_t tid;
     uintptr_t thread_pointer;  /* the TLS base */
+    uintptr_t other_base;      /* of the segment that programs may use as they like */
     const ucontext_t *context; /* where the program was; for the caller, its world_enter call */
     struct range registers[2]; /* the saved general and vector registers; a range may be empty */
     struct range own_frames;   /* genc's handler on the program's stack: not a root; may be empty */

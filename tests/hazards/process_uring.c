@@ -1,8 +1,10 @@
 /* The only pointers are in io_uring requests in flight, and then arrive in a pinned buffer, which
- * no write tracking sees. Once the ring is gone, leaks are reclaimed again. */
+ * no write tracking sees. Leaks are reclaimed meanwhile, those that requests carried too. */
 /* link: -luring */
 #include "hazard.h"
 #include <liburing.h>
+
+enum { SIZE = 64 * 1024 };
 
 static OPAQUE void submit_poll(struct io_uring *ring, int fd, int id)
 {
@@ -39,6 +41,7 @@ int main(void)
 {
     struct io_uring ring;
     int ends[2];
+    int sink = open("/dev/null", O_WRONLY);
     struct table *table = table_new();
     if (io_uring_queue_init(FEW, &ring, 0) != 0)
         fail(SKIPPED, "io_uring is not available");
@@ -46,8 +49,14 @@ int main(void)
     EXPECT(pipe(ends) == 0);
     for (int i = 0; i < FEW; i++)
         submit_poll(&ring, ends[0], 1);
-    scrub();
-    leak(BLOCK, 64 * MB);
+    for (size_t i = 0; i < LEAK_BYTES / SIZE; i++) {
+        struct io_uring_sqe *request = io_uring_get_sqe(&ring);
+        io_uring_prep_write(request, sink, block_new(SIZE, i), SIZE, 0);
+        request->user_data = request->addr;
+        EXPECT(io_uring_submit_and_wait(&ring, 1) == 1);
+        check(complete(&ring), SIZE, i);
+    }
+    leak_hard(BLOCK);
     EXPECT(write(ends[1], "", 1) == 1);
     for (int i = 0; i < FEW; i++)
         victim_check(complete(&ring), BLOCK, 1);
@@ -57,5 +66,5 @@ int main(void)
     io_uring_queue_exit(&ring);
     leak_hard(BLOCK);
     victims_check((slot *)table->slots, FEW);
-    return verdict_within(300);
+    return verdict();
 }

@@ -14,7 +14,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-static struct own_buffer buffer;
+static struct byte_array buffer;
+static struct int_array numbers;
 static long result;
 
 static void read_status(void *unused)
@@ -26,7 +27,7 @@ static void read_status(void *unused)
 static void list_descriptors(void *unused)
 {
     (void)unused;
-    result = descriptor_list("/proc/thread-self/fd", &buffer);
+    result = descriptor_list("/proc/thread-self/fd", &numbers);
 }
 
 static void keep_status(void *unused)
@@ -45,7 +46,7 @@ static bool status_is_mine(void)
 {
     char line[32];
     (void)snprintf(line, sizeof line, "\nPid:\t%d\n", gettid());
-    return result > 0 && strlen(buffer.data) == (size_t)result && strstr(buffer.data, line);
+    return result > 0 && strlen(buffer.items) == (size_t)result && strstr(buffer.items, line);
 }
 
 START_TEST(reads_the_callers_file_while_another_thread_runs)
@@ -69,7 +70,7 @@ START_TEST(lists_a_full_table)
     while_running(list_descriptors, NULL);
     ck_assert_int_ge(result, LIMIT);
     for (int i = 0; i < LIMIT; i++)
-        ck_assert_int_eq(((int *)buffer.data)[i], i);
+        ck_assert_int_eq(numbers.items[i], i);
     ck_assert_int_eq(alone_count_threads(), 1);
     ck_assert_int_eq(close(first), 0);
 }

@@ -3,16 +3,21 @@
 #include "base/compiler.h"
 #include "base/own.h"
 #include "base/sys.h"
+#include "base/window.h"
+#include "scan/os/pagemap.h"
 #include "scan/roots/stacks.h"
 #include "tests/unit/inside.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <semaphore.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 /* Each test leaves a mark, eight bytes that exist nowhere else, and looks for it among the roots.
  */
@@ -134,6 +139,64 @@ START_TEST(untouched_pages_and_own_memory_are_not_roots)
 }
 END_TEST
 
+static long count_faults(void)
+{
+    struct rusage usage;
+    ck_assert_int_eq(getrusage(RUSAGE_SELF, &usage), 0);
+    return usage.ru_minflt;
+}
+
+START_TEST(absent_shared_pages_are_read_once)
+{
+    const size_t bytes = 96 * MIB;
+    char *shared = memset(map(bytes, MAP_SHARED), 7, bytes);
+    mark(shared + bytes / 2);
+    ck_assert(window_map((struct range){window_heap().start, window_heap().start + MIB}));
+    *(uintptr_t *)(shared + bytes / 2 + 8) = window_heap().start;
+    ck_assert_int_eq(madvise(shared, bytes, MADV_DONTNEED), 0);
+    ck_assert_uint_eq(find(false).count, 1);
+    long before = count_faults();
+    struct search search = find(false);
+    ck_assert_uint_eq(search.count, 1);
+    ck_assert_uint_lt(search.report.scanned_bytes, 8 * MIB);
+    ck_assert_int_lt(count_faults() - before, 200);
+}
+END_TEST
+
+START_TEST(holes_in_a_file_are_not_read)
+{
+    enum { PAGES = 8192 };
+    static unsigned char cached[PAGES];
+    int file = fileno(tmpfile());
+    ck_assert_int_eq(ftruncate(file, PAGES * PAGE_BYTES), 0);
+    char *pages = mmap(NULL, PAGES * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    ck_assert_int_eq(madvise(pages, PAGES * PAGE_BYTES, MADV_RANDOM), 0);
+    /* A larger one is never guessed at, whatever the system evicts meanwhile. */
+    pages = mremap(pages, PAGES * PAGE_BYTES, GIB, MREMAP_MAYMOVE);
+    mark(pages);
+    ck_assert_uint_eq(find(false).count, 1);
+    ck_assert_int_eq(mincore(pages, PAGES * PAGE_BYTES, cached), 0);
+    ck_assert_ptr_null(memchr(cached + PAGES / 2, 1, PAGES / 2));
+}
+END_TEST
+
+/* Leaves only reading the page map's entries, from a file that is all zeros. */
+static void visit_with_silent_page_map(void *search)
+{
+    int zeros = open("/dev/zero", O_RDONLY);
+    dup2(zeros, (int)pagemap_descriptor());
+    close(zeros);
+    visit(search);
+}
+
+START_TEST(a_silent_page_map_is_not_believed)
+{
+    struct search search = {0};
+    while_stopped(visit_with_silent_page_map, &search);
+    ck_assert_pstr_eq(search.failure, "the kernel does not list the written pages");
+}
+END_TEST
+
 START_TEST(ranges_can_be_excluded_and_put_back)
 {
     char *page = map(PAGE_BYTES, MAP_PRIVATE);
@@ -186,6 +249,36 @@ START_TEST(an_ended_threads_stack_is_left_out_of_a_leak_check)
     pthread_t thread = start_marker(&in_data);
     ck_assert_uint_eq(find(true).count, 1);
     ck_assert(sem_post(&proceed) == 0 && pthread_join(thread, NULL) == 0);
+    ck_assert_uint_eq(find(true).count, 0);
+}
+END_TEST
+
+/* As glibc 2.42 makes them: a guard is no mapping of its own, so neighbouring stacks merge. */
+static void merge_with_guard(pthread_t thread)
+{
+    enum { ADVICE_GUARD_INSTALL = 102 };
+    pthread_attr_t attributes;
+    void *stack = NULL;
+    size_t bytes = 0;
+    ck_assert_int_eq(pthread_getattr_np(thread, &attributes), 0);
+    ck_assert_int_eq(pthread_attr_getstack(&attributes, &stack, &bytes), 0);
+    char *guard = (char *)stack - PAGE_BYTES;
+    ck_assert_int_eq(mprotect(guard, PAGE_BYTES, PROT_READ | PROT_WRITE), 0);
+    if (madvise(guard, PAGE_BYTES, ADVICE_GUARD_INSTALL) != 0)
+        unit_skip("needs guard pages without a mapping");
+}
+
+START_TEST(stacks_may_share_a_mapping_with_their_guards)
+{
+    pthread_t threads[] = {start_marker(&in_data), start_marker(NULL), start_marker(&in_data)};
+    for (size_t i = 0; i < GENC_COUNT(threads); i++)
+        merge_with_guard(threads[i]);
+    ck_assert_uint_eq(find(false).count, 2);
+    ck_assert_uint_eq(find(true).count, 2);
+    for (size_t i = 0; i < GENC_COUNT(threads); i++)
+        ck_assert_int_eq(sem_post(&proceed), 0);
+    for (size_t i = 0; i < GENC_COUNT(threads); i++)
+        ck_assert_int_eq(pthread_join(threads[i], NULL), 0);
     ck_assert_uint_eq(find(true).count, 0);
 }
 END_TEST
@@ -271,16 +364,16 @@ START_TEST(a_failed_system_call_never_hides_a_root)
     enum { MARKS = 5 };
     failing_call = calls[_i];
     failure_seed = (unsigned)_i;
-    char *veiled = map(PAGE_BYTES, MAP_PRIVATE);
+    char *protected = map(PAGE_BYTES, MAP_PRIVATE);
     char *shared = map(MIB, MAP_SHARED);
     struct epoll_event event = {0};
     mark(&event.data);
-    mark(veiled);
+    mark(protected);
     mark(shared + MIB / 2);
     mark(map(16 * MIB, MAP_PRIVATE) + MIB);
     ck_assert_int_eq(epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, eventfd(0, 0), &event), 0);
     explicit_bzero(&event, sizeof event);
-    ck_assert(mprotect(veiled, PAGE_BYTES, PROT_NONE) == 0 &&
+    ck_assert(mprotect(protected, PAGE_BYTES, PROT_NONE) == 0 &&
               madvise(shared, MIB, MADV_DONTNEED) == 0);
     start_marker(&in_data);
 
@@ -333,6 +426,10 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_glance_sees_only_roots);
     tcase_add_loop_test(tests, dead_stack_is_left_out, 0, 2);
     tcase_add_test(tests, an_ended_threads_stack_is_left_out_of_a_leak_check);
+    tcase_add_test(tests, stacks_may_share_a_mapping_with_their_guards);
+    tcase_add_test(tests, absent_shared_pages_are_read_once);
+    tcase_add_test(tests, holes_in_a_file_are_not_read);
+    tcase_add_test(tests, a_silent_page_map_is_not_believed);
     tcase_add_test(tests, only_a_leak_check_looks_past_a_signal_frame);
     tcase_add_test(tests, frames_below_a_local_signal_stack_are_live);
     tcase_add_test(tests, a_stack_word_leads_to_its_function);

@@ -7,9 +7,12 @@
 #include "tests/unit/inside.h"
 
 #include <linux/io_uring.h>
+#include <linux/userfaultfd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -58,19 +61,30 @@ static void protect_all(void)
     while_stopped(take, reported);
 }
 
-/* Where the kernel has no tracker, every page counts as written. */
 static void expect_written(size_t count)
 {
-    size_t found = written_count();
-    ck_assert_uint_eq(found, ready ? count : PAGES);
+    ck_assert_uint_eq(written_count(), count);
+    ck_assert_msg(ready, "%s", tracker_name());
+}
+
+/* Asked apart from the tracker, so that one which never starts fails. */
+static bool machine_can_track(void)
+{
+    enum { USER_MODE_ONLY = 1, FEATURE_WP_ASYNC = 1 << 15 };
+    struct uffdio_api api = {.api = UFFD_API, .features = FEATURE_WP_ASYNC};
+    int faults = prctl(PR_GET_SECCOMP) ? -1 : (int)syscall(SYS_userfaultfd, USER_MODE_ONLY);
+    return faults >= 0 && ioctl(faults, UFFDIO_API, &api) == 0 && close(faults) == 0;
 }
 
 static void map_heap(void)
 {
+    if (!machine_can_track())
+        unit_skip("needs write tracking");
     pages = (void *)window_heap().start;
     ck_assert(window_map(range_of(0, PAGES)));
     memset(pages, 1, PAGES * PAGE_BYTES);
     protect_all();
+    ck_assert_msg(ready, "%s", tracker_name());
     ck_assert_uint_eq(count_reported(), PAGES);
 }
 
@@ -192,7 +206,7 @@ START_TEST(leaves_no_descriptor_behind)
     int held = 0;
     for (int number = 0; number < NUMBERS; number++)
         held += held_fd_is_at(number);
-    ck_assert_int_eq(held > 0, ready);
+    ck_assert_int_gt(held, 0);
     while_running(stop, NULL);
     for (int number = 0; number < NUMBERS; number++)
         ck_assert(!held_fd_is_at(number));
@@ -205,7 +219,7 @@ START_TEST(gives_up_while_pages_are_pinned)
     bool pinned = syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS,
                           &(struct iovec){pages, PAGE_BYTES}, 1) == 0;
     if (!pinned)
-        return;
+        unit_skip("needs io_uring");
     if (_i) {
         ck_assert_ptr_ne(mmap(NULL, PAGE_BYTES, PROT_READ, MAP_SHARED, (int)ring, 0), MAP_FAILED);
         start_idle_thread();

@@ -113,6 +113,7 @@ void context_describe(struct stopped_thread *thread, const ucontext_t *context,
     };
     if (frames_start)
         thread->own_frames = (struct range){frames_start, thread->registers[1].end};
+    sys_call(SYS_arch_prctl, ARCH_GET_GS, &thread->other_base);
     /* A raw clone may have no TLS to read the pointer from. */
     if (!frames_start || sys_call(SYS_arch_prctl, ARCH_GET_FS, &thread->thread_pointer) < 0)
         thread->thread_pointer = (uintptr_t)__builtin_thread_pointer();

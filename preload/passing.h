@@ -1,0 +1,13 @@
+/* The calls that pass the kernel a value for a signal to carry (scan/roots/passed.h). These are for
+ * the same calls through libc's `syscall`. */
+#pragma once
+
+#include <signal.h>
+#include <stdint.h>
+
+/* After a signal was sent, or a timer made. Either pointer may be NULL. */
+void passing_note_sent(int number, const siginfo_t *info);
+void passing_note_timer(const struct sigevent *event);
+
+/* Before mq_notify. */
+void passing_note_notify(uintptr_t value);

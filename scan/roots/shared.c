@@ -1,0 +1,380 @@
+#include "scan/roots/shared.h"
+
+#include "base/check.h"
+#include "base/sys.h"
+#include "base/text.h"
+#include "base/window.h"
+#include "scan/os/descriptor.h"
+#include "scan/os/pagemap.h"
+#include "scan/os/runs.h"
+#include "scan/roots/memory.h"
+#include "scan/roots/present.h"
+#include "scan/roots/survey.h"
+#include "scan/stop/world.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+/* Up to this much in all, the cached pages of mappings are read at every visit. That finds what was
+ * stored through the file or another mapping, or dropped by a call that bypassed libc. */
+#define ALWAYS_READ_BYTES (16 * MIB)
+
+/* The most that a visit reads on a guess, where nothing tells holes from written pages. */
+#define GUESSED_BYTES (64 * MIB)
+
+/* How much is mapped in at a time, to be read and unmapped again. */
+#define CHUNK_BYTES (2 * MIB)
+
+enum { ADVICE_POPULATE_READ = 22, NOTE_BITS = 1 << 16 };
+
+struct known_mapping {
+    struct range range;
+    uint64_t inode;
+    uintptr_t origin; /* where offset 0 would be */
+    bool is_device, is_memory;
+};
+
+/* What the last complete visit found, and what this one has found so far. */
+static struct findings {
+    long pid;
+    uint64_t evictions;
+    struct ARRAY(struct known_mapping) mappings;
+    struct regions present;
+    struct regions written; /* present, or absent with an address in the heap */
+} last, found;
+
+/* Since that visit, by hash: the chunks with dropped pages, and the starts of new mappings. */
+static struct notes {
+    uint8_t dropped[NOTE_BITS / 8], mapped[NOTE_BITS / 8];
+} notes;
+
+static bool has_notes, is_write_withdrawn;
+static long first_pid;
+static size_t always_read_bytes, guessed_bytes; /* in this visit */
+
+struct walk {
+    const struct mapping *mapping;
+    range_visitor *visit;
+    void *context;
+    uintptr_t done;
+    bool is_memory;   /* and not a file on a disk: reading a hole fills it */
+    bool is_same;     /* `last` speaks of this file */
+    bool is_new;      /* its absent pages have not been read in this process */
+    bool is_small;    /* within ALWAYS_READ_BYTES */
+    bool is_guessed;  /* any absent page may have been written, and the cache does not show it */
+    bool has_handler; /* reading an absent page would wait for the program's userfaultfd */
+    bool has_address, has_borrowed, is_complete;
+    enum { CACHE_UNASKED, CACHE_KNOWN, CACHE_CONCEALED, CACHE_REFUSED } cache;
+};
+
+void shared_init(void)
+{
+    first_pid = sys_call(SYS_getpid);
+}
+
+void shared_note_protection(int protection)
+{
+    if (!(protection & PROT_WRITE))
+        GENC_STORE(is_write_withdrawn, true);
+}
+
+static bool is_noted(const uint8_t *bits, uintptr_t index)
+{
+    return GENC_LOAD(bits[index % NOTE_BITS / 8]) >> index % 8 & 1;
+}
+
+static void note(uint8_t *bits, uintptr_t index)
+{
+    if (is_noted(bits, index))
+        return;
+    __atomic_or_fetch(&bits[index % NOTE_BITS / 8], 1U << index % 8, __ATOMIC_RELAXED);
+    GENC_STORE(has_notes, true);
+}
+
+void shared_note_dropped(struct range range)
+{
+    size_t count = GENC_MIN(range_bytes(range) / CHUNK_BYTES + 1, (size_t)NOTE_BITS);
+    for (size_t i = 0; i < count; i++)
+        note(notes.dropped, range.start / CHUNK_BYTES + i);
+    note(notes.dropped, (range.end - 1) / CHUNK_BYTES);
+}
+
+/* One more than the number of files' pages that the system has evicted, or 0 if it does not say. */
+static uint64_t count_evictions(void)
+{
+    static struct byte_array text;
+    const char *value =
+        descriptor_read("/proc/vmstat", &text) > 0 ? text_field(text.items, "pgsteal_file ") : NULL;
+    return value ? text_scan_number(&value, 10) + 1 : 0;
+}
+
+static void count_first_evictions(void *unused)
+{
+    (void)unused;
+    if (!last.evictions)
+        last.evictions = count_evictions();
+}
+
+void shared_note_mapped(uintptr_t start, bool is_writable_file)
+{
+    static bool has_counted;
+    note(notes.mapped, start / PAGE_BYTES);
+    if (is_writable_file && !world_is_entered_here() &&
+        !__atomic_exchange_n(&has_counted, true, __ATOMIC_RELAXED))
+        world_enter(count_first_evictions, NULL);
+}
+
+static bool may_have_evicted(void)
+{
+    if (!found.evictions)
+        found.evictions = count_evictions();
+    return !found.evictions || found.evictions != last.evictions;
+}
+
+void shared_begin(void)
+{
+    GENC_ASSERT(world_is_stopped());
+    found.pid = sys_call(SYS_getpid);
+    found.evictions = always_read_bytes = guessed_bytes = 0;
+    ARRAY_CLEAR(&found.mappings);
+    ARRAY_CLEAR(&found.present);
+    ARRAY_CLEAR(&found.written);
+}
+
+void shared_end(bool is_complete)
+{
+    if (!is_complete || found.present.has_failed || found.written.has_failed)
+        return;
+    struct findings older = last;
+    last = found;
+    found = older;
+    last.evictions = last.evictions ? last.evictions : older.evictions;
+    regions_sort(&last.present);
+    regions_sort(&last.written);
+    if (has_notes)
+        notes = (struct notes){0};
+    has_notes = false;
+}
+
+static void look_for_address(const struct view *view, void *context)
+{
+    enum { WINDOW_BYTE = WINDOW_SHIFT / 8, ADDRESS_BYTES = WINDOW_BYTE + 1 };
+    struct walk *walk = context;
+    struct range heap = window_heap_used();
+    const unsigned char *end = view->bytes + view->size;
+    for (const unsigned char *at = view->bytes + WINDOW_BYTE;
+         at < end && (at = memchr(at, (int)(heap.start >> WINDOW_SHIFT), (size_t)(end - at)));
+         at++) {
+        uintptr_t address = 0;
+        memcpy(&address, at - WINDOW_BYTE, ADDRESS_BYTES);
+        if (!range_holds(heap, address + sizeof address) && !range_holds(heap, address))
+            continue;
+        uintptr_t place = view->address + (uintptr_t)(at - view->bytes);
+        regions_add(
+            &found.written,
+            (struct region){.range = range_pages((struct range){place - WINDOW_BYTE, place + 1})});
+        walk->has_address = true;
+        /* The rest of this page can add nothing. */
+        at += GENC_MIN(align_up(place + 1, PAGE_BYTES) - place - 1, (size_t)(end - at) - 1);
+    }
+}
+
+static void examine(struct range pages, void *context)
+{
+    struct walk *walk = context;
+    walk->has_address = false;
+    walk->is_complete &= memory_visit_touched(pages, walk->mapping, look_for_address, walk);
+    if (walk->has_address || walk->is_small)
+        walk->visit(pages, walk->context);
+}
+
+static bool would_fault(struct range range)
+{
+    return sys_call(SYS_madvise, range.start, range_bytes(range), ADVICE_POPULATE_READ) == -EFAULT;
+}
+
+static void borrow(struct range range, void *context)
+{
+    struct walk *walk = context;
+    struct runs runs = {examine, walk, range};
+    walk->has_borrowed = true;
+    /* Asking is much cheaper than a fault on each page beyond the end of a file. */
+    if (would_fault(range)) {
+        runs.pending.end = range.start;
+        for (uintptr_t page = range.start; page < range.end; page += PAGE_BYTES)
+            if (!would_fault((struct range){page, page + PAGE_BYTES}))
+                runs_add_page(&runs, page);
+    }
+    runs_finish(&runs);
+}
+
+static void add_bytes(struct range range, void *total)
+{
+    *(size_t *)total += range_bytes(range);
+}
+
+/* mincore calls every page resident if the caller may not write to the file. */
+static bool knows_cache(struct walk *walk)
+{
+    if (walk->cache == CACHE_UNASKED) {
+        struct range range = walk->mapping->range;
+        bool may_write = mappings_is_nameless_memory(walk->mapping) ||
+                         sys_call(SYS_geteuid) == (long)getauxval(AT_EUID);
+        range.end = may_write ? range.start + PAGE_BYTES : range.end;
+        size_t bytes = 0;
+        if (pagemap_resident(range, add_bytes, &bytes) != range.end)
+            walk->cache = CACHE_REFUSED;
+        else
+            walk->cache = may_write || bytes < range_bytes(range) ? CACHE_KNOWN : CACHE_CONCEALED;
+    }
+    return walk->cache == CACHE_KNOWN;
+}
+
+static bool is_guessable(const struct mapping *mapping)
+{
+    return range_bytes(mapping->range) <= GUESSED_BYTES ||
+           range_holds(window_heap(), mapping->range.start);
+}
+
+static bool is_dropped(const struct walk *walk, uintptr_t address)
+{
+    /* Memory over a block stands in for the block, however it was written. */
+    return is_noted(notes.dropped, address / CHUNK_BYTES) ||
+           range_holds(window_heap(), walk->mapping->range.start);
+}
+
+/* `range` lies in one chunk, and all of it was `written` at the last visit or none. */
+static void visit_absent(struct walk *walk, struct range range, bool was_written)
+{
+    bool dropped = is_dropped(walk, range.start);
+    if (!was_written && !dropped && !walk->is_new && !walk->is_small && !walk->is_guessed)
+        return;
+    bool is_suspect = was_written || (dropped && is_guessable(walk->mapping));
+    if (walk->is_guessed || (is_suspect && (!walk->is_memory || !knows_cache(walk))))
+        borrow(range, walk);
+    else if (knows_cache(walk))
+        walk->is_complete &= pagemap_resident(range, borrow, walk) == range.end;
+    else if (walk->is_small && walk->cache == CACHE_REFUSED)
+        borrow(range, walk);
+}
+
+static void visit_present(struct range present, void *context)
+{
+    static const struct regions none;
+    struct walk *walk = context;
+    for (uintptr_t start = walk->done; start < present.start && !walk->has_handler;) {
+        const struct region *written = NULL;
+        struct range chunk = {start, align_down(start, CHUNK_BYTES) + CHUNK_BYTES};
+        chunk.end = GENC_MIN(chunk.end, present.start);
+        chunk = regions_split(walk->is_same ? &last.written : &none, chunk, &written);
+        walk->has_borrowed = false;
+        visit_absent(walk, chunk, written);
+        /* A fault maps its neighbours too, those just unmapped included. */
+        struct range near = {chunk.start - CHUNK_BYTES, chunk.end + CHUNK_BYTES};
+        near = range_overlap(near, (struct range){walk->done, present.start});
+        if (walk->has_borrowed)
+            sys_call(SYS_madvise, near.start, range_bytes(near), MADV_DONTNEED);
+        start = chunk.end;
+    }
+    if (range_bytes(present))
+        walk->visit(present, walk->context);
+    regions_add(&found.present, (struct region){.range = present});
+    regions_add(&found.written, (struct region){.range = present});
+    walk->done = present.end;
+}
+
+static bool visit_without_pagemap(struct walk *walk, struct range range, bool has_lost_pages)
+{
+    static const struct regions none;
+    static struct regions present;
+    struct range all = walk->mapping->range;
+    for (uintptr_t at = align_down(all.start, CHUNK_BYTES); at < all.end; at += CHUNK_BYTES)
+        has_lost_pages |= is_dropped(walk, at);
+    if (!present_find(walk->mapping, has_lost_pages ? &none : &last.present, &present))
+        return false;
+    ARRAY_EACH (run, &present)
+        if (range_bytes(range_overlap(run->range, range)))
+            visit_present(range_overlap(run->range, range), walk);
+    return true;
+}
+
+static bool swap_is_used(void)
+{
+    static struct byte_array text;
+    if (descriptor_read("/proc/swaps", &text) <= 0)
+        return true;
+    const char *first_end = strchr(text.items, '\n');
+    return !first_end || first_end[1];
+}
+
+/* Sets `known` to what is known of the mapping, asking the kernel only about one that is new. */
+static bool recognise(struct walk *walk, struct range range, struct known_mapping *known)
+{
+    const struct mapping *mapping = walk->mapping;
+    uintptr_t origin = mapping->range.start - mapping->offset;
+    size_t index =
+        range_search(last.mappings.items, last.mappings.count, sizeof *known, range.start);
+    *known = index < last.mappings.count ? last.mappings.items[index] : (struct known_mapping){0};
+    walk->is_same =
+        known->range.start < range.end && known->inode == mapping->inode && known->origin == origin;
+    walk->is_new =
+        !walk->is_same || range_bytes(range_overlap(known->range, range)) < range_bytes(range) ||
+        last.pid != found.pid || is_noted(notes.mapped, mapping->range.start / PAGE_BYTES);
+    known->range = range;
+    if (walk->is_same)
+        return true;
+    *known =
+        (struct known_mapping){range, mapping->inode, origin, false, mappings_is_memory(mapping)};
+    if (mappings_is_nameless_memory(mapping))
+        return true;
+    const struct mapping_usage *usage = mappings_usage(mapping);
+    known->is_device = usage && usage->is_device;
+    return usage != NULL;
+}
+
+static bool spend(size_t *spent_bytes, size_t most_bytes, struct range range)
+{
+    if (range_bytes(range) > most_bytes - *spent_bytes)
+        return false;
+    *spent_bytes += range_bytes(range);
+    return true;
+}
+
+bool shared_visit(long pagemap, const struct mapping *mapping, struct range range,
+                  range_visitor *visit, void *context)
+{
+    /* Databases map gigabytes for reading, from files that they opened for writing. */
+    bool is_only_read = !is_guessable(mapping) && mapping->protection == PROT_READ &&
+                        !GENC_LOAD(is_write_withdrawn) && !mappings_is_memory(mapping);
+    if (is_only_read || !mappings_may_write(mapping))
+        return true;
+    struct walk walk = {mapping, visit, context, range.start, .is_complete = true};
+    struct known_mapping known;
+    if (!recognise(&walk, range, &known) || !ARRAY_PUSH(&found.mappings, known))
+        return false;
+    if (known.is_device)
+        return true;
+    walk.is_memory = known.is_memory;
+    walk.is_small = spend(&always_read_bytes, ALWAYS_READ_BYTES, range);
+
+    bool is_evicted = !walk.is_memory && may_have_evicted();
+    bool is_swapped = false;
+    if (walk.is_memory && (survey_take()->userfault || swap_is_used())) {
+        const struct mapping_usage *usage = mappings_usage(mapping);
+        if (!usage || (usage->swapped_bytes && (usage->userfault || !is_guessable(mapping))))
+            return false;
+        walk.has_handler = usage->userfault;
+        is_swapped = usage->swapped_bytes;
+    }
+    bool is_inherited = last.pid != found.pid && found.pid != first_pid;
+    walk.is_guessed = is_swapped || ((is_evicted || (is_inherited && !knows_cache(&walk))) &&
+                                     spend(&guessed_bytes, GUESSED_BYTES, mapping->range));
+
+    bool is_listed =
+        pagemap < 0 ? visit_without_pagemap(&walk, range, walk.is_new || is_evicted || is_swapped)
+                    : pagemap_touched(pagemap, range, true, visit_present, &walk) == range.end;
+    if (is_listed)
+        visit_present((struct range){range.end, range.end}, &walk);
+    return is_listed && walk.is_complete;
+}

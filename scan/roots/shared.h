@@ -1,0 +1,30 @@
+/* Which pages of a shared mapping may hold this process's pointers.
+ *
+ * A page that it wrote is in its page table, unless a fork, the program or the kernel's reclaim has
+ * taken it out. So an absent page is read only if one of those may have happened since the last
+ * visit, and then again only while it holds an address in the heap. A page that the process never
+ * touched costs nothing after the first visit, and a hole is left alone. */
+#pragma once
+
+#include "scan/os/mappings.h"
+
+/* World stopped, after memory_prepare. These bracket each visit of the roots. */
+void shared_begin(void);
+void shared_end(bool is_complete);
+
+/* Visits runs of whole pages in `range`, a page-aligned part of `mapping`, in order. Ranges come in
+ * address order too. `pagemap` may be negative. False when it cannot tell. */
+bool shared_visit(long pagemap, const struct mapping *mapping, struct range range,
+                  range_visitor *visit, void *context);
+
+/* Any thread. The program is giving this protection to some pages. */
+void shared_note_protection(int protection);
+
+/* Any thread. It has made a shared mapping there. */
+void shared_note_mapped(uintptr_t start, bool is_writable_file);
+
+/* Any thread. Before and after it takes pages out of its page table. */
+void shared_note_dropped(struct range range);
+
+/* Once, from the library's constructor. */
+void shared_init(void);

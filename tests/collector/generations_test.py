@@ -2,7 +2,9 @@
 
 import unittest
 
-from tests.collector.mutator import MB, cycles, require_tracker
+from tests.collector.mutator import BUILD, MB, cycles, require_tracker
+
+SHAPES = BUILD / "tools/bench/bench_shapes"
 
 
 def first_promotion(lines):
@@ -62,6 +64,15 @@ class Generations(unittest.TestCase):
         for earlier, later in zip(growing, growing[1:]):
             self.assertGreater(later.before, 1.5 * earlier.before)
         self.assertLess(len(growing), len(cycles("leak:400")) / 2)
+
+    def test_a_temporary_buffer_starts_no_cycle(self):
+        def count(buffers):
+            return len(cycles(f"temporaries_ms 40 100 {buffers}", program=SHAPES))
+
+        self.assertEqual(count(50), count(0))
+
+    def test_untouched_blocks_start_only_the_first_cycle(self):
+        self.assertEqual(len(cycles("sparse 500 16 16384", program=SHAPES)), 1)
 
     def test_the_log_names_the_tracker(self):
         def trackers(step, tracker):

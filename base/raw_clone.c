@@ -2,6 +2,7 @@
 
 #include "base/check.h"
 #include "base/sys.h"
+#include "base/valgrind.h"
 
 #include <linux/futex.h>
 #include <sys/wait.h>
@@ -10,7 +11,8 @@ bool raw_clone_start(struct raw_clone *child, int flags, void *stack_end, int (*
                      void *argument)
 {
     *child = (struct raw_clone){.id = -1, .flags = flags};
-    if (!sys_is_vetoed(SYS_clone, flags))
+    bool is_fatal = flags & CLONE_THREAD && flags != RAW_CLONE_THREAD && valgrind_is_running();
+    if (!is_fatal && !sys_is_vetoed(SYS_clone, flags))
         child->id = clone(work, stack_end, flags, argument, &child->running, NULL, &child->running);
     return child->id > 0;
 }

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* As pthread_create's, less TLS. Valgrind ends a process that makes any other kind of thread. */
+/* As pthread_create's, less TLS. Under Valgrind, any other kind of thread is refused. */
 #define RAW_CLONE_THREAD                                                                           \
     (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |            \
      CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID)

@@ -54,7 +54,7 @@ static long install(call_maker *make, long number, const long arguments[6], bool
     signal_mask before = 0;
     bool is_unsafe = strict || !seccomp_program_grants(program, SYS_rt_sigreturn);
     bool binds_all = flags & SECCOMP_FILTER_FLAG_TSYNC || __libc_single_threaded;
-    bool goes_deaf = is_unsafe && binds_all && !world_go_deaf();
+    bool starts_ignoring = is_unsafe && binds_all && !world_ignore_signal();
     bool blocks = is_unsafe &&
                   sys_call(SYS_rt_sigprocmask, SIG_BLOCK, &request, &before, sizeof request) == 0;
     struct seccomp_filter *filter = seccomp_installing(program, flags & SECCOMP_FILTER_FLAG_TSYNC);
@@ -63,8 +63,8 @@ static long install(call_maker *make, long number, const long arguments[6], bool
         seccomp_refused(filter);
         if (blocks)
             signals_set_mask(before, NULL);
-        if (goes_deaf)
-            world_hear_again();
+        if (starts_ignoring)
+            world_handle_signal();
     }
     return result;
 }

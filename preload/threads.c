@@ -5,6 +5,7 @@
 #include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
 #include "scan/stop/resume/resume.h"
+#include "scan/stop/stop_signal.h"
 #include "scan/stop/world.h"
 
 #include <pthread.h>
@@ -27,7 +28,7 @@ static bool before_thread(void)
 static int after_thread(bool was_first, int result)
 {
     if (was_first)
-        world_listen();
+        stop_signal_install();
     return result;
 }
 
@@ -104,6 +105,6 @@ void threads_after_action(int number)
 GENC_EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 {
     if (wanted && !(wanted->ss_flags & SS_DISABLE))
-        world_note_alternate_stack(wanted->ss_size);
+        stop_signal_note_alternate_stack(wanted->ss_size);
     return NEXT(sigaltstack)(wanted, old);
 }

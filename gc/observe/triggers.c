@@ -12,6 +12,7 @@
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/report/publish.h"
 #include "gc/observe/report/reporter.h"
+#include "scan/stop/stop_handler.h"
 #include "scan/stop/world.h"
 
 #include <stdlib.h>
@@ -71,7 +72,7 @@ static void on_exit_handlers_done(int status, void *unused)
 void triggers_init(char *const *arguments)
 {
     publish_begin_run(arguments);
-    world_on_request(on_request);
+    stop_handler_on_request(on_request);
     if (!publish_reports_the_end())
         return;
     if (options.leaks[0])

@@ -4,6 +4,7 @@
 #include "scan/roots/roots.h"
 
 #include "base/sys.h"
+#include "base/valgrind.h"
 #include "base/window.h"
 #include "scan/modules/abi.h"
 #include "scan/modules/loader.h"
@@ -119,8 +120,9 @@ static void report_pages(struct range pages, void *context)
     visit->has_met_witness |= range_holds(pages, (uintptr_t)&witness);
     for (struct range rest = range_overlap(pages, visit->piece); range_bytes(rest);) {
         const struct mapping *mapping = mappings_find(rest.start);
-        /* Only genc maps memory during a stop: a mark stack that has grown, say. */
-        if (!mapping && range_holds(window_own(), rest.start)) {
+        /* Only genc maps memory during a stop: a mark stack that has grown, say. So may Valgrind.
+         */
+        if (!mapping && (range_holds(window_own(), rest.start) || valgrind_is_running())) {
             rest.start = GENC_MIN(align_up(rest.start + 1, PAGE_BYTES), rest.end);
             continue;
         }

@@ -1,12 +1,15 @@
 #include "scan/stop/helpers.h"
 
+#include "base/check.h"
 #include "base/options.h"
 #include "base/own.h"
 #include "base/range.h"
 #include "base/raw_clone.h"
 #include "base/sys.h"
+#include "base/valgrind.h"
 #include "scan/os/limit.h"
 #include "scan/os/seccomp.h"
+#include "scan/stop/world.h"
 
 #define STACK_BYTES (256 * KIB)
 
@@ -29,11 +32,13 @@ static bool allowed_cpus(cpu_set_t *cpus)
     return sys_call(SYS_sched_getaffinity, 0, sizeof *cpus, cpus) > 0;
 }
 
+/* Valgrind runs one thread at a time. */
 unsigned helpers_available(void)
 {
     cpu_set_t cpus;
     size_t markers = options.markers ? GENC_MIN(options.markers, MARKERS_MAX) : MARKERS_MAX;
-    if (markers == 1 || !seccomp_allows(SYS_clone, RAW_CLONE_THREAD) || !allowed_cpus(&cpus))
+    if (markers == 1 || valgrind_is_running() || !seccomp_allows(SYS_clone, RAW_CLONE_THREAD) ||
+        !allowed_cpus(&cpus))
         return 0;
     markers = GENC_MIN(markers, (size_t)CPU_COUNT(&cpus));
     return markers > 1 ? (unsigned)GENC_MIN(markers, limit_cpus()) - 1 : 0;
@@ -75,6 +80,7 @@ static bool start(struct helper *helper)
 
 unsigned helpers_start(unsigned count, helpers_work *work, void *argument)
 {
+    GENC_ASSERT(world_is_entered_here() && !started_count);
     shared_work = work;
     shared_argument = argument;
     if (count && seccomp_allows(SYS_clone, RAW_CLONE_THREAD))

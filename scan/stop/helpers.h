@@ -4,7 +4,7 @@
 
 enum { MARKERS_MAX = 8 };
 
-typedef void helpers_work(unsigned member, void *argument);
+typedef void helpers_work(unsigned number, void *argument);
 
 /* How many helpers could run beside the caller now, from 0 to MARKERS_MAX - 1. */
 unsigned helpers_available(void);

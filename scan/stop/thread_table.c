@@ -1,90 +1,50 @@
 #include "scan/stop/thread_table.h"
 
-#include "base/compiler.h"
-#include "base/own.h"
+#include "base/hash_map.h"
 
-#include <string.h>
+static struct known_threads threads;
+static struct hash_map places; /* from an id to its index plus one */
 
-enum { FEWEST_PLACES = 64 };
-
-static struct own_buffer members;
-static size_t member_count;
-
-/* An open-addressed table, at most half full, of indices plus one. Its size is a power of two. */
-static struct own_buffer places;
-static size_t place_count;
-
-static struct member *member_at(size_t index)
+const struct known_threads *thread_table_all(void)
 {
-    return (struct member *)members.data + index;
+    return &threads;
 }
 
-static uint32_t *place_of(pid_t tid)
+struct known_thread *thread_table_find(pid_t tid)
 {
-    for (size_t probe = (uint32_t)tid * 0x9e3779b1U >> 8;; probe++) {
-        uint32_t *place = (uint32_t *)places.data + (probe & (place_count - 1));
-        if (!*place || member_at(*place - 1)->tid == tid)
-            return place;
-    }
+    uint64_t place = hash_map_get(&places, (uint64_t)tid);
+    return place ? &threads.items[place - 1] : NULL;
 }
 
-static void fill_places(void)
+static bool append(struct known_thread thread)
 {
-    memset(places.data, 0, place_count * sizeof(uint32_t));
-    for (size_t i = 0; i < member_count; i++)
-        *place_of(member_at(i)->tid) = (uint32_t)i + 1;
-}
-
-struct member *thread_table_members(size_t *count)
-{
-    *count = member_count;
-    return members.data;
-}
-
-struct member *thread_table_find(pid_t tid)
-{
-    uint32_t place = member_count ? *place_of(tid) : 0;
-    return place ? member_at(place - 1) : NULL;
-}
-
-static bool make_room(void)
-{
-    if (2 * member_count < place_count)
-        return true;
-    size_t grown = GENC_MAX(2 * place_count, FEWEST_PLACES);
-    if (!own_reserve(&members, grown / 2 * sizeof(struct member)) ||
-        !own_reserve(&places, grown * sizeof(uint32_t)))
-        return false;
-    place_count = grown;
-    fill_places();
-    return true;
+    return ARRAY_RESERVE(&threads, threads.count + 1) &&
+           hash_map_put(&places, (uint64_t)thread.tid, threads.count + 1) &&
+           ARRAY_PUSH(&threads, thread);
 }
 
 bool thread_table_add(pid_t tid, int name)
 {
-    struct member *member = thread_table_find(tid);
-    if (member && member->state != MEMBER_GONE) {
-        member->name = name;
-        return true;
-    }
-    if (!member) {
-        if (!make_room())
-            return false;
-        member = member_at(member_count++);
-        *place_of(tid) = (uint32_t)member_count;
-    }
-    *member = (struct member){.tid = tid, .name = name};
+    struct known_thread *thread = thread_table_find(tid);
+    if (!thread)
+        return append((struct known_thread){.tid = tid, .name = name});
+    if (thread->state == THREAD_GONE)
+        *thread = (struct known_thread){.tid = tid};
+    thread->name = name;
     return true;
 }
 
-void thread_table_tidy(void)
+/* A thread for which memory is refused is dropped too, and found again by listing /proc. */
+void thread_table_drop_gone(void)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < member_count; i++)
-        if (member_at(i)->state != MEMBER_GONE)
-            *member_at(kept++) = *member_at(i);
-    if (kept != member_count) {
-        member_count = kept;
-        fill_places();
-    }
+    size_t count = threads.count, index = 0;
+    while (index < count && threads.items[index].state != THREAD_GONE)
+        index++;
+    if (index == count)
+        return;
+    hash_map_release(&places);
+    threads.count = 0;
+    for (index = 0; index < count; index++)
+        if (threads.items[index].state != THREAD_GONE)
+            append(threads.items[index]);
 }

@@ -4,6 +4,7 @@
 
 #include "base/range.h"
 #include "scan/os/signals.h"
+#include "scan/stop/context.h"
 
 #include <signal.h>
 #include <sys/types.h>
@@ -16,15 +17,6 @@
 
 /* Blocks them, and returns the mask to restore. */
 signal_mask world_defer_signals(void);
-
-struct stopped_thread {
-    pid_t tid;
-    uintptr_t thread_pointer;  /* the TLS base */
-    uintptr_t other_base;      /* of the segment that programs may use as they like */
-    const ucontext_t *context; /* where the program was; for the caller, its world_enter call */
-    struct range registers[2]; /* the saved general and vector registers; a range may be empty */
-    struct range own_frames;   /* genc's handler on the program's stack: not a root; may be empty */
-};
 
 /* Called from the library's constructor and in the child of a fork. It names the process that
  * owns this memory: a vfork child shares the heap, but world_enter refuses it. */
@@ -59,23 +51,10 @@ const struct stopped_thread *world_threads(size_t *count);
 void world_exec_begin(void);
 void world_exec_end(void);
 
-/* Returns true if it dealt with the signal. Runs in the handler, and may call world_enter. */
-typedef bool world_request_hook(const siginfo_t *info, ucontext_t *context);
-
-/* Offers `hook` each WORLD_SIGNAL that is not a stop. The program does not see one that it takes.
- */
-void world_on_request(world_request_hook *hook);
-
-/* Installs the handler again if glibc replaced it, as the first pthread_create does. */
-void world_listen(void);
-
 /* Before all threads lose the right to return from a handler: makes the process ignore the signal,
- * and waits for those that are handling it. Returns whether it was deaf already. */
-bool world_go_deaf(void);
-void world_hear_again(void);
-
-/* Before the program sets an alternate signal stack, which may be too small for any handler. */
-void world_note_alternate_stack(size_t bytes);
+ * and waits for those that are handling it. Returns whether it ignored it already. */
+bool world_ignore_signal(void);
+void world_handle_signal(void);
 
 /* Before a clone whose child is no thread, yet runs in this memory beside its parent. It cannot be
  * stopped, so stops fail until the returned word is zeroed; if that is NULL, for good. */

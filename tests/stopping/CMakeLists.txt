@@ -11,3 +11,7 @@ foreach(module waits transfers handlers)
   target_link_libraries(${module}_test PRIVATE stopping_support)
   genc_add_test(NAME stopping.${module} COMMAND ${module}_test)
 endforeach()
+
+add_executable(under_valgrind under_valgrind.c)
+target_link_libraries(under_valgrind PRIVATE genc Threads::Threads)
+genc_add_python_test(stopping.valgrind under_valgrind_test.py)

@@ -2,7 +2,7 @@
 #include "tests/stopping/stops.h"
 
 #include "base/range.h"
-#include "scan/stop/park.h"
+#include "scan/stop/stop_signal.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -388,7 +388,7 @@ static void refuse_and_stop(int number, siginfo_t *info, void *context)
     (void)number, (void)info, (void)context;
     signals_set_mask(SIGNALS_ALL, NULL);
     be_refused(NULL);
-    park_signal(getpid(), gettid());
+    stop_signal_send(getpid(), gettid());
 }
 
 enum moment { BEFORE_THE_STOP, DURING_THE_STOP, AFTER_THE_STOP, MOMENTS };
@@ -400,7 +400,7 @@ START_TEST(a_batch_leaves_a_real_error_for_the_next_call)
     int error = 0;
     open_udp();
     caller_start(&caller);
-    world_listen();
+    stop_signal_install();
     ck_assert_int_eq(write(writer, sent, 10), 10);
     for (int queued = 1; queued; caller_await_sleep(&caller))
         ioctl(reader, FIONREAD, &queued);

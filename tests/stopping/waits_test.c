@@ -1,6 +1,6 @@
 /* Stops alone never end a wait, shorten it or start its time-out again. */
 #include "scan/stop/context.h"
-#include "scan/stop/park.h"
+#include "scan/stop/stop_signal.h"
 #include "tests/stopping/blocking.h"
 
 #include <sys/mman.h>
@@ -263,7 +263,7 @@ static void rewind_to_restart(int number, siginfo_t *info, void *context)
     registers[REG_RIP] -= 2;
     registers[REG_RAX] = SYS_restart_syscall;
     signals_set_mask(SIGNALS_ALL, NULL);
-    park_signal(getpid(), gettid());
+    stop_signal_send(getpid(), gettid());
 }
 
 static long (*const restarted_calls[])(void) = {call_poll, call_nanosleep, call_nanosleep_in_place,
@@ -274,7 +274,7 @@ START_TEST(a_wait_that_the_kernel_is_about_to_restart_goes_on)
     wait_ms = 60;
     struct caller caller = {.name = "the wait", .call = restarted_calls[_i / 2]};
     caller_start(&caller);
-    world_listen();
+    stop_signal_install();
     if (_i % 2) { /* The second time round, it is genc's own call that is restarted. */
         stop_once(NULL, NULL);
         caller_await_sleep(&caller);
@@ -294,12 +294,12 @@ START_TEST(a_sleep_keeps_its_end_across_sigstop)
     wait_ms = WAIT_MS;
     struct caller caller = {.name = "nanosleep", .call = call_nanosleep_in_place};
     caller_start(&caller);
-    world_listen();
+    stop_signal_install();
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         kill(parent, SIGSTOP);
         sys_nap(STOPPED_MS * NS_PER_MS);
-        park_signal(parent, caller.tid);
+        stop_signal_send(parent, caller.tid);
         _exit(kill(parent, SIGCONT));
     }
     waitpid(child, NULL, 0);

@@ -29,7 +29,7 @@ static bool is_in_libc_call(const ucontext_t *context)
 static void add_signal_frame(struct dead_words_part *part, const ucontext_t *context)
 {
     struct stopped_thread thread;
-    context_describe(&thread, context, 0);
+    context_describe(&thread, 0, context, 0);
     uintptr_t sp = abi_stack_pointer(context);
     bool is_calling = is_in_libc_call(context);
     part->saved[part->saved_count++] = thread.registers[0];

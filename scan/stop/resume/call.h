@@ -45,8 +45,8 @@ void call_rewind(ucontext_t *context, long number);
 /* Ends a rewound call with EINTR. */
 void call_end_rewound(ucontext_t *context);
 
-/* Makes the result of an ended call final: call_inspect sees no call there any more. */
-void call_settle(ucontext_t *context);
+/* Gives an ended call its final result: call_inspect sees no call there any more. */
+void call_settle(ucontext_t *context, long result);
 
 /* Makes the thread, once the handler has returned, run its `finish` on its own stack and go on with
  * the result. `resumption` may lie in the handler's frame, so the caller blocks every signal in

@@ -1,10 +1,10 @@
 #include "scan/stop/resume/resume.h"
 
+#include "base/valgrind.h"
+#include "scan/modules/symbol.h"
 #include "scan/stop/resume/resume_transfer.h"
 #include "scan/stop/resume/resume_wait.h"
 
-#include <dlfcn.h>
-#include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <string.h>
 
@@ -86,7 +86,7 @@ void resume_before_stop(ucontext_t *context)
         return;
     call.number = number_of_ended(context);
     if (transfer_clear_interruption(&call))
-        call_settle(context);
+        call_settle(context, call.result);
 }
 
 /* A goroutine's stack has no room below the stack pointer. There is room wherever the kernel has
@@ -115,6 +115,11 @@ static void divert(ucontext_t *context, uint64_t cut_ns, struct resumption *resu
     resumption->overwritten = is_hinted ? hint->overwritten : 0;
     resumption->program_mask = *mask;
     resumption->finish = finish;
+    /* Valgrind would ignore a change to the frame's mask, so there the handler itself waits. */
+    if (valgrind_is_running()) {
+        call_settle(context, finish(resumption));
+        return;
+    }
     *mask = SIGNALS_ALL;
     call_divert(context, resumption, range_holds(libc_code, call_address(context)));
 }
@@ -161,9 +166,10 @@ void resume_watch(int number)
 
 void resume_prepare(void)
 {
-    struct dl_find_object libc;
-    if (!libc_code.end && _dl_find_object((void *)gnu_get_libc_version(), &libc) == 0)
+    if (!libc_code.end) {
+        struct dl_find_object libc = symbol_libc();
         libc_code = (struct range){(uintptr_t)libc.dlfo_map_start, (uintptr_t)libc.dlfo_map_end};
+    }
     for (int number = 1; number < NSIG; number++)
         resume_watch(number);
 }

@@ -1,12 +1,13 @@
 #include "scan/stop/context.h"
 
 #include "base/sys.h"
+#include "base/valgrind.h"
+#include "scan/os/x86_64/signal_frame.h"
 
+#include <asm/hwcap2.h>
 #include <asm/prctl.h>
+#include <sys/auxv.h>
 #include <sys/platform/x86.h>
-
-/* The kernel describes an xsave area in the last bytes of the legacy one that starts it. */
-enum { LEGACY_AREA_BYTES = 512 };
 
 /* Fills `registers` as a signal frame would, with the state at this call's return. */
 void context_switch(greg_t *registers, void *stack_end, void (*work)(void *), void *argument);
@@ -90,31 +91,31 @@ void context_run(ucontext_t *context, void *stack_end, void (*work)(void *), voi
     context_switch(context->uc_mcontext.gregs, stack_end, run_and_clear_wide_registers, &task);
 }
 
-struct range context_vector_area(const ucontext_t *context)
+/* A raw clone may have no TLS to read the thread pointer from. */
+static void read_bases(struct stopped_thread *thread)
 {
-    uintptr_t start = (uintptr_t)context->uc_mcontext.fpregs;
-    if (!start)
-        return (struct range){0, 0};
-    const struct _fpx_sw_bytes *layout = (const void *)(start + LEGACY_AREA_BYTES - sizeof *layout);
-    bool extended = layout->magic1 == FP_XSTATE_MAGIC1;
-    return (struct range){start, start + (extended ? layout->xstate_size : LEGACY_AREA_BYTES)};
+    if (getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE && !valgrind_is_running()) {
+        __asm__ volatile("rdfsbase %0; rdgsbase %1"
+                         : "=r"(thread->thread_pointer), "=r"(thread->other_base));
+        return;
+    }
+    sys_call(SYS_arch_prctl, ARCH_GET_GS, &thread->other_base);
+    if (sys_call(SYS_arch_prctl, ARCH_GET_FS, &thread->thread_pointer) < 0)
+        thread->thread_pointer = (uintptr_t)__builtin_thread_pointer();
 }
 
-void context_describe(struct stopped_thread *thread, const ucontext_t *context,
+void context_describe(struct stopped_thread *thread, pid_t tid, const ucontext_t *context,
                       uintptr_t frames_start)
 {
     /* What follows the stack pointer is not the program's data: the last fault's address, say. */
     const greg_t *general = context->uc_mcontext.gregs;
     *thread = (struct stopped_thread){
-        .tid = (pid_t)sys_call(SYS_gettid),
+        .tid = tid,
         .context = context,
         .registers = {{(uintptr_t)general, (uintptr_t)&general[REG_RIP + 1]},
-                      context_vector_area(context)},
+                      signal_frame_vectors(context)},
     };
     if (frames_start)
         thread->own_frames = (struct range){frames_start, thread->registers[1].end};
-    sys_call(SYS_arch_prctl, ARCH_GET_GS, &thread->other_base);
-    /* A raw clone may have no TLS to read the pointer from. */
-    if (!frames_start || sys_call(SYS_arch_prctl, ARCH_GET_FS, &thread->thread_pointer) < 0)
-        thread->thread_pointer = (uintptr_t)__builtin_thread_pointer();
+    read_bases(thread);
 }

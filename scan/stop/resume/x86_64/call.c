@@ -1,8 +1,9 @@
 /* `syscall` leaves its return address in rcx and the flags in r11, which is how a frame shows that
- * the thread was in the kernel. Both are dead on either side of it, so r11 can carry a mark. */
+ * the thread was in the kernel. Both are dead on either side of it, so rcx can carry a mark. */
 #include "scan/stop/resume/call.h"
 
-#include "scan/stop/context.h"
+#include "base/valgrind.h"
+#include "scan/os/x86_64/signal_frame.h"
 
 #include <stddef.h>
 
@@ -11,8 +12,9 @@ enum { SYSCALL_BYTES = 2, RESUME_FLAG = 1 << 16 };
 /* Where AVX-512's part of an xsave area ends. */
 #define WIDE_AREA_BYTES ((size_t)2688)
 
-/* No value of the flags. */
-enum { MARK_SETTLED = -1, MARK_FRAGILE = -2, MARK_RESTARTABLE = -3 };
+/* Bits that no address has. */
+#define MARK_FRAGILE ((greg_t)1 << 61)
+#define MARK_RESTARTABLE ((greg_t)1 << 62)
 
 /* Labels in the code below. */
 GENC_SHARED const char call_diversion[], call_attempt_syscall[], call_attempt_end[];
@@ -111,10 +113,12 @@ __asm__(".pushsection .text\n"
         "  .endr\n"
         "  .cfi_register %rip, %rcx\n"
         "  .cfi_restore %rbp\n"
-        "  mov $-1, %r11\n" /* MARK_SETTLED */
+        "  mov %rcx, %r11\n"
+        "  .cfi_register %rip, %r11\n"
+        "  mov $0, %ecx\n" /* The result is settled. */
         "  lea 128(%rsp), %rsp\n"
         "  .cfi_adjust_cfa_offset -128\n"
-        "  notrack jmp *%rcx\n"
+        "  notrack jmp *%r11\n"
         "  .cfi_endproc\n"
         ".size call_diversion, . - call_diversion\n"
         ".popsection");
@@ -141,21 +145,22 @@ static struct attempt *attempt_under_way(const ucontext_t *context)
     return inside ? (struct attempt *)context->uc_mcontext.gregs[REG_RBX] : NULL;
 }
 
-/* Whether rcx lies `distance` ahead and follows a syscall instruction, with r11 still `expected`.
- */
-static bool near_syscall(const greg_t *registers, greg_t distance, greg_t expected)
+/* Whether rcx, but for `mark`, lies `distance` ahead and follows a syscall instruction. Valgrind
+ * leaves r11 alone. */
+static bool near_syscall(const greg_t *registers, greg_t distance, greg_t mark)
 {
-    const unsigned char *next = (const unsigned char *)registers[REG_RCX];
-    return registers[REG_RCX] == registers[REG_RIP] + distance &&
-           !((registers[REG_R11] ^ expected) & ~RESUME_FLAG) && next[-2] == 0x0f &&
-           next[-1] == 0x05;
+    const unsigned char *next = (const unsigned char *)registers[REG_RIP] + distance;
+    return registers[REG_RCX] == ((greg_t)next | mark) &&
+           (mark || !((registers[REG_R11] ^ registers[REG_EFL]) & ~RESUME_FLAG) ||
+            valgrind_is_running()) &&
+           next[-2] == 0x0f && next[-1] == 0x05;
 }
 
 static void end_interrupted(greg_t *registers, uintptr_t site)
 {
     registers[REG_RIP] = (greg_t)site + SYSCALL_BYTES;
     registers[REG_RAX] = -EINTR;
-    registers[REG_R11] = MARK_SETTLED;
+    registers[REG_RCX] = 0;
 }
 
 enum call_state call_inspect(ucontext_t *context, struct call *call)
@@ -163,7 +168,7 @@ enum call_state call_inspect(ucontext_t *context, struct call *call)
     greg_t *r = context->uc_mcontext.gregs;
     /* After SIGSTOP, the kernel goes on with a timed wait by this call. It forgets the wait when a
      * handler returns, so that has in effect ended. */
-    if (r[REG_RAX] == SYS_restart_syscall && near_syscall(r, SYSCALL_BYTES, r[REG_EFL])) {
+    if (r[REG_RAX] == SYS_restart_syscall && near_syscall(r, SYSCALL_BYTES, 0)) {
         r[REG_RIP] += SYSCALL_BYTES;
         r[REG_RAX] = -EINTR;
     }
@@ -178,20 +183,21 @@ enum call_state call_inspect(ucontext_t *context, struct call *call)
         .arguments = {r[REG_RDI], r[REG_RSI], r[REG_RDX], r[REG_R10], r[REG_R8], r[REG_R9]},
         .result = r[REG_RAX],
     };
-    if (near_syscall(r, SYSCALL_BYTES, r[REG_EFL]))
+    if (near_syscall(r, SYSCALL_BYTES, 0))
         return CALL_REWOUND;
     call->number = CALL_UNKNOWN;
-    return near_syscall(r, 0, r[REG_EFL]) ? CALL_ENDED : CALL_NONE;
+    return near_syscall(r, 0, 0) ? CALL_ENDED : CALL_NONE;
 }
 
-void call_settle(ucontext_t *context)
+void call_settle(ucontext_t *context, long result)
 {
-    context->uc_mcontext.gregs[REG_R11] = MARK_SETTLED;
+    context->uc_mcontext.gregs[REG_RAX] = result;
+    context->uc_mcontext.gregs[REG_RCX] = 0;
 }
 
 void call_guard_rewound(ucontext_t *context)
 {
-    context->uc_mcontext.gregs[REG_R11] = MARK_RESTARTABLE;
+    context->uc_mcontext.gregs[REG_RCX] |= MARK_RESTARTABLE;
 }
 
 void call_rewind(ucontext_t *context, long number)
@@ -199,14 +205,15 @@ void call_rewind(ucontext_t *context, long number)
     greg_t *registers = context->uc_mcontext.gregs;
     registers[REG_RIP] -= SYSCALL_BYTES;
     registers[REG_RAX] = number;
-    registers[REG_R11] = MARK_FRAGILE;
+    registers[REG_RCX] |= MARK_FRAGILE;
 }
 
 void call_divert(ucontext_t *context, const struct resumption *resumption, bool in_libc)
 {
     greg_t *registers = context->uc_mcontext.gregs;
-    size_t vector_bytes = GENC_MIN(range_bytes(context_vector_area(context)), WIDE_AREA_BYTES);
+    size_t vector_bytes = GENC_MIN(range_bytes(signal_frame_vectors(context)), WIDE_AREA_BYTES);
     registers[REG_RAX] = (greg_t)(in_libc ? sizeof(struct _libc_fpstate) : vector_bytes);
+    registers[REG_RCX] = registers[REG_RIP];
     registers[REG_RIP] = (greg_t)call_diversion;
     registers[REG_R11] = (greg_t)resumption;
 }
@@ -225,8 +232,8 @@ void call_note_handler(ucontext_t *context, enum call_handler handler)
         attempt->never_restarts |= handler != CALL_RESTARTING;
         if (call_address(context) <= (uintptr_t)call_attempt_syscall)
             end_interrupted(registers, (uintptr_t)call_attempt_syscall);
-    } else if (near_syscall(registers, 0, registers[REG_EFL])) {
-        call_settle(context); /* A stop that comes next must not undo this. */
+    } else if (near_syscall(registers, 0, 0)) {
+        call_settle(context, registers[REG_RAX]); /* A stop that comes next must not undo this. */
     } else if (near_syscall(registers, SYSCALL_BYTES, MARK_FRAGILE) ||
                (handler == CALL_INTERRUPTING &&
                 near_syscall(registers, SYSCALL_BYTES, MARK_RESTARTABLE))) {

@@ -18,7 +18,8 @@ static GENC_NOINLINE void *allocate_slowly(size_t bytes, struct caller caller,
     record_init();
     if (record_is_on())
         return record_alloc(bytes, caller, alignment_bytes, zeroed);
-    return alloc_block(&(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller)});
+    return alloc_block(
+        &(struct alloc_request){bytes, alignment_bytes, zeroed, site_of(caller, bytes)});
 }
 
 GENC_INLINE void *allocate(size_t bytes, struct caller caller, size_t alignment_bytes, bool zeroed)

@@ -67,12 +67,15 @@ static inline uint64_t cpu_ticks(void)
 }
 
 /* Bit i of the result is set when (words[i] & mask) == value, for 16 words. */
-static inline uint32_t cpu_match_words(const uint16_t *words, uint16_t mask, uint16_t value)
+static inline uint32_t cpu_match_words(const uint32_t *words, uint32_t mask, uint32_t value)
 {
-    __m128i masks = _mm_set1_epi16((short)mask);
-    __m128i values = _mm_set1_epi16((short)value);
-    __m128i low = _mm_and_si128(_mm_loadu_si128((const __m128i *)words), masks);
-    __m128i high = _mm_and_si128(_mm_loadu_si128((const __m128i *)words + 1), masks);
-    __m128i both = _mm_packs_epi16(_mm_cmpeq_epi16(low, values), _mm_cmpeq_epi16(high, values));
-    return (uint32_t)_mm_movemask_epi8(both);
+    __m128i same[4];
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++) {
+        __m128i some = _mm_loadu_si128((const __m128i *)words + i);
+        same[i] = _mm_cmpeq_epi32(_mm_and_si128(some, _mm_set1_epi32((int)mask)),
+                                  _mm_set1_epi32((int)value));
+    }
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm_packs_epi32(same[0], same[1]), _mm_packs_epi32(same[2], same[3])));
 }

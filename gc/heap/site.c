@@ -1,88 +1,124 @@
 #include "gc/heap/site.h"
 
-#include "gc/heap/word.h"
-#include "scan/modules/frame.h"
-#include "scan/modules/symbol.h"
+#include "base/array.h"
+#include "base/hash_map.h"
+#include "gc/heap/heap.h"
+#include "gc/heap/pages.h"
+#include "gc/heap/wrapper.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
-enum { MAX_FRAME_WORDS = 16 };
+/* A key that finds both its entries taken gets one this seldom, so that hot keys win in the end
+ * and do not fight over a cache line. */
+enum { MISSES_PER_EVICTION = 16 };
 
-uint8_t site_fast_table[SITE_TABLE_SIZE];
-uint64_t site_wrappers[SITE_WRAPPERS];
+_Static_assert(WRAPPER_MAX_WORDS < SITE_COUNT - SITE_LIMIT, "a meaning can hold any frame");
+
+uint64_t site_cache[SITE_CACHE_ENTRIES];
 size_t site_fixed_limit_bytes;
 
-static uint8_t slow_table[SITE_TABLE_SIZE];
-static uint8_t *table = site_fast_table;
-static unsigned site_count;
+static bool is_disabled, has_cached;
 
-static const char *const wrapper_names[] = {
-    "strdup",  "strndup", "wcsdup",  "_Znwm",    "_ZnwmSt11align_val_t",
-    "xmalloc", "xcalloc", "xstrdup", "g_malloc", "g_malloc0",
+struct calls {
+    uintptr_t frames[SITE_FRAMES];
 };
 
-static bool is_in_wrapper(const struct link_map *module, uintptr_t address)
+/* Added to under the pages lock. */
+static struct hash_map meanings;
+static struct ARRAY(struct calls) sites; /* from SITE_MALLOC + 1 on */
+
+static void cache(uint64_t key, uint64_t meaning)
 {
-    for (size_t i = 0; i < GENC_COUNT(wrapper_names); i++) {
-        const ElfW(Sym) *symbol = symbol_find(module, wrapper_names[i]);
-        if (symbol && address - (module->l_addr + symbol->st_value) < symbol->st_size)
-            return true;
+    static GENC_THREAD_LOCAL unsigned miss_count;
+    if (GENC_LOAD(is_disabled) || site_meaning(key, key) < SITE_COUNT ||
+        site_meaning(key ^ 1, key) < SITE_COUNT)
+        return;
+    size_t index = key % SITE_CACHE_ENTRIES;
+    if (GENC_LOAD(site_cache[index])) {
+        if (GENC_LOAD(site_cache[index ^ 1]) && ++miss_count % MISSES_PER_EVICTION)
+            return;
+        index ^= !GENC_LOAD(site_cache[index ^ 1]) || miss_count / MISSES_PER_EVICTION % 2;
     }
-    return false;
+    GENC_STORE(has_cached, true);
+    GENC_STORE(site_cache[index], key << SITE_KEY_SHIFT | meaning);
 }
 
-/* Returns whether `address` is now known to be in a wrapper. */
-static GENC_COLD bool learn_wrapper(uintptr_t address)
+/* `frame_words` is 0 if the calls make a site. */
+static uint64_t add_meaning(uint64_t key, const struct calls *calls, size_t frame_words)
 {
-    uint64_t *entry = &site_wrappers[(uint32_t)address % SITE_WRAPPERS];
-    struct dl_find_object found;
-    if (GENC_LOAD(*entry) || _dl_find_object((void *)address, &found) != 0 ||
-        !is_in_wrapper(found.dlfo_link_map, address))
-        return false;
-    struct range function;
-    struct frame_rule rule = frame_rule_find(found.dlfo_eh_frame, address, &function);
-    if (rule.kind != FRAME_FROM_SP || rule.offset_words < 1 || rule.offset_words > MAX_FRAME_WORDS)
-        return false;
-    GENC_STORE(*entry, address | (uint64_t)(rule.offset_words - 1) << SITE_DEPTH_SHIFT);
-    return true;
+    pages_lock();
+    uint64_t meaning = hash_map_get(&meanings, key);
+    if (!meaning) {
+        meaning = SITE_LIMIT + frame_words;
+        if (!frame_words) {
+            bool is_numbered =
+                SITE_MALLOC + sites.count + 1 < SITE_LIMIT && ARRAY_PUSH(&sites, *calls);
+            meaning = SITE_MALLOC + (is_numbered ? sites.count : 0);
+        }
+        if (meaning != SITE_MALLOC && !hash_map_put(&meanings, key, meaning))
+            meaning = SITE_MALLOC;
+    }
+    pages_unlock();
+    return meaning;
 }
 
-/* Threads that race here give one call two numbers, which only splits its origin. */
-unsigned site_of(struct caller caller)
+static GENC_NOINLINE unsigned look_up(struct caller caller, size_t bytes)
 {
-    uintptr_t address = site_look_through(caller);
-    uint8_t *entry = &GENC_LOAD(table)[address % SITE_TABLE_SIZE];
-    unsigned site = GENC_LOAD(*entry);
-    if (GENC_LIKELY(site))
-        return site;
-    if (address == caller.address && learn_wrapper(address)) {
-        entry = &GENC_LOAD(table)[site_look_through(caller) % SITE_TABLE_SIZE];
-        if (GENC_LOAD(*entry))
-            return *entry;
+    struct calls calls = {{0}};
+    uint64_t key = caller.address;
+    for (size_t depth = 0; depth < SITE_FRAMES; depth++) {
+        calls.frames[depth] = depth ? caller.stack[-1] : caller.address;
+        uint64_t meaning = hash_map_get(&meanings, key << SITE_KEY_SHIFT | 1);
+        if (!meaning) {
+            if (heap_lock_depth)
+                break; /* a signal handler has interrupted the allocator */
+            size_t frame_words = depth + 1 < SITE_FRAMES
+                                     ? wrapper_frame_words(calls.frames[depth], caller.stack, bytes)
+                                     : 0;
+            meaning = add_meaning(key << SITE_KEY_SHIFT | 1, &calls, frame_words);
+        }
+        cache(key, meaning);
+        if (meaning < SITE_LIMIT)
+            return (unsigned)meaning;
+        key = site_step(&caller.stack, key, meaning);
     }
-    site = SITE_MALLOC + (GENC_ADD(site_count, 1) - 1) % (SITE_COUNT - SITE_MALLOC);
-    GENC_STORE(*entry, (uint8_t)site);
-    return site;
+    return SITE_MALLOC;
+}
+
+unsigned site_of(struct caller caller, size_t bytes)
+{
+    unsigned site = site_cached(caller);
+    return GENC_LIKELY(site) ? site : look_up(caller, bytes);
+}
+
+size_t site_frames(unsigned site, uintptr_t frames[SITE_FRAMES])
+{
+    size_t index = (size_t)site - SITE_MALLOC - 1;
+    size_t count = 0;
+    for (; index < sites.count && count < SITE_FRAMES && sites.items[index].frames[count]; count++)
+        frames[count] = sites.items[index].frames[count];
+    return count;
 }
 
 void site_raise_fixed_limit(size_t bytes)
 {
-    if (GENC_LOAD(table) == site_fast_table)
+    if (!GENC_LOAD(is_disabled))
         GENC_STORE(site_fixed_limit_bytes, bytes);
 }
 
 void site_disable_fast_path(void)
 {
     GENC_STORE(site_fixed_limit_bytes, 0);
-    if (__atomic_exchange_n(&table, slow_table, __ATOMIC_SEQ_CST) == slow_table || !site_count)
+    __atomic_store_n(&is_disabled, true, __ATOMIC_SEQ_CST);
+    if (!__atomic_exchange_n(&has_cached, false, __ATOMIC_SEQ_CST))
         return;
-    memcpy(slow_table, site_fast_table, sizeof slow_table);
-    memset(site_fast_table, 0, sizeof site_fast_table);
+    /* Entry by entry, since other threads must never read half of one. */
+    for (size_t index = 0; index < SITE_CACHE_ENTRIES; index++)
+        if (GENC_LOAD(site_cache[index]))
+            GENC_STORE(site_cache[index], 0);
 }
 
 void site_enable_fast_path(void)
 {
-    memcpy(site_fast_table, slow_table, sizeof slow_table);
-    GENC_STORE(table, site_fast_table);
+    GENC_STORE(is_disabled, false);
 }

@@ -1,15 +1,17 @@
-/* Numbers the program's calls to malloc. Numbers are given out in turn, so the first 250 call sites
- * differ unless their addresses are equal in the low 14 bits. A call from a well-known wrapper,
- * such as strdup or operator new, takes the number of the call to the wrapper. */
+/* Numbers the places where the program allocates. A site is a call of the malloc family, together
+ * with the calls that led to it through wrappers (wrapper.h). No two share a number, until the
+ * numbers run out: later ones all get SITE_MALLOC. */
 #pragma once
 
-#include "base/compiler.h"
+#include "gc/heap/word.h"
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-enum { SITE_TABLE_SIZE = 1 << 14, SITE_WRAPPERS = 61, SITE_DEPTH_SHIFT = 56 };
+enum {
+    SITE_FRAMES = 4, /* so up to three wrappers are looked through */
+    SITE_CACHE_ENTRIES = 4096,
+    SITE_KEY_SHIFT = 16,
+};
 
 /* Where an allocating function was called from. */
 struct caller {
@@ -20,26 +22,49 @@ struct caller {
 #define SITE_CALLER()                                                                              \
     ((struct caller){(uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa()})
 
-GENC_SHARED uint8_t site_fast_table[SITE_TABLE_SIZE];
+/* An entry is a key above a meaning: a site, or SITE_LIMIT plus the words in a wrapper's frame.
+ * The key is a return address, mixed with the key of the wrapper that was called there. */
+GENC_SHARED uint64_t site_cache[SITE_CACHE_ENTRIES];
 
-/* A return address into a wrapper and, in the top byte, how far up the stack the next one is. */
-GENC_SHARED uint64_t site_wrappers[SITE_WRAPPERS];
-
-GENC_INLINE uintptr_t site_look_through(struct caller caller)
+/* SITE_COUNT or more if the entry is another key's. */
+GENC_INLINE uint64_t site_meaning(size_t index, uint64_t key)
 {
-    uint64_t wrapper = GENC_LOAD(site_wrappers[(uint32_t)caller.address % SITE_WRAPPERS]);
-    bool known = (wrapper ^ caller.address) << (64 - SITE_DEPTH_SHIFT) == 0;
-    return known ? caller.stack[wrapper >> SITE_DEPTH_SHIFT] : caller.address;
+    return GENC_LOAD(site_cache[index % SITE_CACHE_ENTRIES]) ^ key << SITE_KEY_SHIFT;
+}
+
+/* Steps out of a wrapper's frame, and returns the next key. */
+GENC_INLINE uint64_t site_step(const uintptr_t **stack, uint64_t key, uint64_t meaning)
+{
+    *stack += meaning - SITE_LIMIT;
+    return (*stack)[-1] + key * 0x6f4f2a35;
 }
 
 /* For the fast path: 0 if the caller is new, or while every allocation takes the slow path. */
 GENC_INLINE unsigned site_cached(struct caller caller)
 {
-    unsigned site = site_fast_table[caller.address % SITE_TABLE_SIZE];
-    return GENC_LIKELY(site) ? site : site_fast_table[site_look_through(caller) % SITE_TABLE_SIZE];
+    for (uint64_t key = caller.address;;) {
+        uint64_t meaning = site_meaning(key, key);
+        if (GENC_UNLIKELY(meaning >= SITE_LIMIT)) {
+            if (GENC_UNLIKELY(meaning >= SITE_COUNT) &&
+                (meaning = site_meaning(key ^ 1, key)) >= SITE_COUNT)
+                return 0;
+            if (meaning >= SITE_LIMIT) {
+                key = site_step(&caller.stack, key, meaning);
+                continue;
+            }
+        }
+        if (!meaning)
+            __builtin_unreachable();
+        return (unsigned)meaning;
+    }
 }
 
-unsigned site_of(struct caller caller);
+/* `bytes` is the request. On the caller's thread, while its frames stand. */
+unsigned site_of(struct caller caller, size_t bytes);
+
+/* The return addresses that make up a site, innermost first. Returns how many: 0 for SITE_MALLOC.
+ * Pages lock held. */
+size_t site_frames(unsigned site, uintptr_t frames[SITE_FRAMES]);
 
 /* Smaller blocks with a fixed site may come straight from a thread's cache. It starts at 0, so the
  * first takes the slow path, which may then raise it unless the fast path is disabled. */

@@ -109,7 +109,7 @@ static inline uint32_t group_slots(size_t first, size_t slot_count)
 GENC_INLINE uint32_t group_take_alike(const slot_word *group, uint32_t *rest, slot_word *word)
 {
     *word = GENC_LOAD(group[__builtin_ctz(*rest)]);
-    uint32_t alike = group_match(group, UINT16_MAX, *word) & *rest;
+    uint32_t alike = group_match(group, UINT32_MAX, *word) & *rest;
     *rest &= ~alike;
     return alike;
 }

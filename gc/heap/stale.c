@@ -3,14 +3,14 @@
 #include "gc/heap/class.h"
 #include "gc/heap/word.h"
 
-enum { REMEMBERED_CYCLES = 8 };
+enum { REMEMBERED_CYCLES = 8, SITE_KINDS = 256 };
 
 static bool has_reclaimed, always_large;
-static uint8_t cycles_left[CLASS_COUNT + SITE_COUNT];
+static uint8_t cycles_left[CLASS_COUNT + SITE_KINDS];
 
 static uint8_t *kind_of(unsigned class_index, unsigned site)
 {
-    return &cycles_left[class_index == CLASS_LARGE ? CLASS_COUNT + site : class_index];
+    return &cycles_left[class_index == CLASS_LARGE ? CLASS_COUNT + site % SITE_KINDS : class_index];
 }
 
 bool stale_needs_zeroing(unsigned class_index, unsigned site)

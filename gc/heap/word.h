@@ -1,6 +1,6 @@
-/* The side word: sixteen bits per slot, kept apart from the blocks, which have no headers or links.
+/* The side word: 32 bits per slot, kept apart from the blocks, which have no headers or links.
  *
- * The low byte is the site, written by the thread that allocates or frees. The high byte is the
+ * The low half is the site, written by the thread that allocates or frees. The next byte is the
  * collector's state. Allocation stores the whole word, so a slot never passes on a mark. The state
  * of a free or cached slot means nothing, unless it is STATE_ZEROED. */
 #pragma once
@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef uint16_t slot_word;
+typedef uint32_t slot_word;
 
 enum {
     SITE_FREE,    /* in its span's pool */
@@ -20,7 +20,8 @@ enum {
     SITE_TYPED,   /* scanned by the layout that its last bytes name */
     SITE_ATOMIC,  /* never scanned; comes just before SITE_MALLOC for site_is_opaque */
     SITE_MALLOC,  /* this and every higher value: the call site of a malloc block */
-    SITE_COUNT = 256,
+    SITE_LIMIT = 0xff00, /* values from here on are not sites */
+    SITE_COUNT = 0x10000,
 };
 
 /* A colour is a mark that is cleared by changing what the current colour is: the young one in
@@ -41,7 +42,7 @@ enum {
     STATE_COHORT_MASK = 0x1f,
 };
 
-enum { WORD_SITE_MASK = 0xff, WORD_STATE_SHIFT = 8 };
+enum { WORD_SITE_MASK = 0xffff, WORD_STATE_SHIFT = 16 };
 
 static inline unsigned word_site(slot_word word)
 {
@@ -64,21 +65,23 @@ static inline bool word_is_block(slot_word word)
 }
 
 /* Each half is stored alone, so that the collector and a running thread never undo each other. */
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the site is the first byte");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the site comes first");
+
+typedef uint16_t site_half __attribute__((may_alias));
 
 static inline void word_set_site(slot_word *word, unsigned site)
 {
-    GENC_STORE(((uint8_t *)word)[0], (uint8_t)site);
+    GENC_STORE(*(site_half *)word, (uint16_t)site);
 }
 
 static inline void word_set_state(slot_word *word, unsigned state)
 {
-    GENC_STORE(((uint8_t *)word)[1], (uint8_t)state);
+    GENC_STORE(((uint8_t *)word)[2], (uint8_t)state);
 }
 
 static inline unsigned word_load_state(const slot_word *word)
 {
-    return GENC_LOAD(((const uint8_t *)word)[1]);
+    return GENC_LOAD(((const uint8_t *)word)[2]);
 }
 
 static inline bool state_is_new(unsigned state)

@@ -46,7 +46,7 @@ enum { CORRUPT = 10, UNBOUNDED = 11, BEHAVIOUR = 12, SKIPPED = 77 }; /* exit sta
 typedef void *volatile slot;
 
 static bool bound_off;
-static uintptr_t disguise;
+static bool disguise;
 static size_t scrub_depth = 32768;
 static long victims_seen, victims_damaged;
 static sem_t parked, released;
@@ -54,7 +54,7 @@ static sem_t parked, released;
 __attribute__((constructor)) static void read_settings(void)
 {
     bound_off = getenv("HAZARD_NO_BOUND") != NULL;
-    disguise = getenv("HAZARD_DISGUISE") ? (uintptr_t)1 << 46 : 0;
+    disguise = getenv("HAZARD_DISGUISE") != NULL;
     sem_init(&parked, 0, 0);
     sem_init(&released, 0, 0);
 }
@@ -123,9 +123,11 @@ static OPAQUE void check(const void *block, size_t size, uint64_t id)
         ADD(victims_damaged, 1);
 }
 
-/* The one call site that both victims and leaked blocks come from. */
+/* The one call site that both victims and leaked blocks come from. Its frame has no fixed size, so
+ * genc cannot look through it to its callers. */
 static OPAQUE void *block_new(size_t size, uint64_t id)
 {
+    __asm__ volatile("" : : "r"(__builtin_alloca(size % 2 + 1)));
     void *block = malloc(size);
     if (!block)
         fail(UNBOUNDED, "malloc(%zu) failed", size);
@@ -146,10 +148,17 @@ static inline void warm_up(size_t size)
     leak(size, 64 * MB);
 }
 
-/* Its own inverse, and the identity unless the negative control is on. */
+/* Its own inverse, and no encoding that genc knows: the key differs from block to block. */
+static inline void *scramble(const void *pointer)
+{
+    uint64_t key = (uint16_t)(uintptr_t)pointer * 0x9e3779b97f4a7c15u >> 34 | 1 << 30;
+    return (void *)((uintptr_t)pointer ^ key << 16);
+}
+
+/* The identity, unless the negative control is on. */
 static inline void *flip(void *pointer)
 {
-    return (void *)((uintptr_t)pointer ^ disguise);
+    return disguise ? scramble(pointer) : pointer;
 }
 
 /* Leaked blocks on both sides keep a pointer to one victim's edge from retaining the next. */

@@ -6,7 +6,7 @@
 /* Its own inverse. */
 static OPAQUE void *veil(const void *pointer)
 {
-    return (void *)~(uintptr_t)pointer;
+    return scramble(pointer);
 }
 
 /* Ids come from the slots' addresses, as in victims_make. */

@@ -76,7 +76,7 @@ void marker_mark_alike(struct marker *marker, size_t span, slot_word word)
     size_t plain_count = 0;
     for (size_t base = 0; base < slot_count; base += WORD_GROUP) {
         slot_word *group = unit->words + base;
-        uint32_t alike = group_match(group, UINT16_MAX, word) & group_slots(base, slot_count);
+        uint32_t alike = group_match(group, UINT32_MAX, word) & group_slots(base, slot_count);
         FOR_EACH_BIT (bit, alike) {
             if (is_plain)
                 word_set_state(group + bit, marked);

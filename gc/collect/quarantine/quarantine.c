@@ -7,7 +7,7 @@
 enum {
     COHORTS = STATE_COHORT_MASK + 1,
     COHORTS_PER_BUDGET = 16, /* smaller losses share a cohort */
-    ORIGINS = SITE_COUNT * CLASS_COUNT,
+    ORIGINS = 256 * CLASS_COUNT,
     TRUST_MAX = 6,
     MANY_CLASSES = 3,
 };
@@ -47,7 +47,7 @@ static size_t origin_bytes(const struct origin *origin)
 
 struct origin *quarantine_origin(unsigned site, unsigned class_index)
 {
-    return site >= SITE_MALLOC ? &origins[class_index * SITE_COUNT + site] : NULL;
+    return site >= SITE_MALLOC ? &origins[class_index * 256 + site % 256] : NULL;
 }
 
 bool quarantine_spares(const struct origin *origin)
@@ -169,17 +169,17 @@ static bool is_losing(const struct origin *origin)
  * blocks and has shown no life goes with them. */
 static bool convict_neighbours(void)
 {
-    uint8_t class_counts[SITE_COUNT] = {0};
+    uint8_t class_counts[256] = {0};
     for (const struct origin *origin = losers; origin; origin = origin->next)
-        class_counts[(size_t)(origin - origins) % SITE_COUNT] += origin->convicted;
+        class_counts[(size_t)(origin - origins) % 256] += origin->convicted;
     bool found = false;
     for (struct origin *origin = losers; origin; origin = origin->next) {
         size_t index = (size_t)(origin - origins);
         if (origin->convicted || origin->trust || !is_losing(origin) ||
-            class_counts[index % SITE_COUNT] < MANY_CLASSES)
+            class_counts[index % 256] < MANY_CLASSES)
             continue;
         /* Two classes each way, because those at powers of two are narrow. */
-        for (size_t step = SITE_COUNT; step <= 2 * SITE_COUNT; step += SITE_COUNT)
+        for (size_t step = 256; step <= 2 * 256; step += 256)
             origin->convicted |= (index >= step && origins[index - step].convicted) ||
                                  (index + step < ORIGINS && origins[index + step].convicted);
         found |= origin->convicted;

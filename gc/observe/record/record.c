@@ -85,7 +85,7 @@ GENC_INLINE struct label note_with(struct recorder *recorder, struct frame frame
         note_rarely(frame.pc);
     struct recent_stack *stack = recent_find(&recorder->recent, frame);
     if (GENC_UNLIKELY(!stack->site))
-        stack->site = (uint16_t)site_of(caller);
+        stack->site = (uint16_t)site_of(caller, bytes);
     recorder_count(recorder, stack->node, bytes);
     return (struct label){stack->node, stack->site};
 }
@@ -95,7 +95,7 @@ static GENC_NOINLINE struct label note(const struct frame *frame, struct caller 
 {
     struct recorder *recorder = recorder_borrow();
     if (!recorder)
-        return (struct label){STACK_EMPTY, site_of(caller)};
+        return (struct label){STACK_EMPTY, site_of(caller, bytes)};
     /* A request that is bound to fail would swamp the total. */
     struct label label =
         note_with(recorder, *frame, caller, bytes <= ALLOCATION_MAX_BYTES ? bytes : 0);
@@ -135,7 +135,7 @@ void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, b
     struct alloc_request request = {bytes, alignment_bytes, zeroed, 0};
     if (allocations.stacks == STACKS_ALL)
         return scrub_stack(alloc_slowly(request, note(&frame, caller, bytes)));
-    request.site = site_of(caller);
+    request.site = site_of(caller, bytes);
     return sampler_alloc(&request, &frame);
 }
 

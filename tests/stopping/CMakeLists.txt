@@ -1,6 +1,6 @@
 # The wrapped calls linked straight into Check programs, which decide exactly when a stop happens.
 file(GLOB wrappers ${PROJECT_SOURCE_DIR}/preload/*/syscall.c)
-foreach(name binding confinement descriptors next threads waits observed_calls)
+foreach(name binding confinement descriptors next threads waits observed_calls page_calls passing)
   list(APPEND wrappers ${PROJECT_SOURCE_DIR}/preload/${name}.c)
 endforeach()
 add_library(stopping_support OBJECT stops.c ${wrappers})

@@ -119,9 +119,7 @@ static size_t rest_of_bytes(const struct transfer *transfer, struct transfer_ste
         GENC_MIN(step->piece.iov_len, awaited - GENC_MIN(awaited, transfer->done));
     aim_at_piece(transfer, step);
     /* A call that has made progress raises no SIGPIPE on a socket. */
-    long flags = (transfer->flags & ~MSG_FASTOPEN) | (!sends           ? 0
-                                                      : transfer->done ? MSG_NOSIGNAL
-                                                                       : 0);
+    long flags = (transfer->flags & ~MSG_FASTOPEN) | (sends && transfer->done ? MSG_NOSIGNAL : 0);
     struct call with_flags = {
         SYS_sendto,
         {transfer->end.descriptor, (long)step->piece.iov_base, (long)step->piece.iov_len, flags},

@@ -7,7 +7,7 @@
 
 enum { PAUSE_MS = 5, PIPE_BYTES = 1 << 18, STOPS = 3 };
 
-static int terminal, pipe_ends[2], quiet_ends[2], socket_ends[2];
+static int terminal, pipe_ends[2], quiet_ends[2], socket_ends[2], batch_ends[2], reset_ends[2];
 
 static void *read_terminal(void *unused)
 {
@@ -33,6 +33,21 @@ static void *splice_all(void *unused)
         left -= count > 0 ? count : 0;
     }
     close(socket_ends[1]);
+    return unused;
+}
+
+/* Each has had some data when the stops come. After a fault, either may end early. */
+static void *receive_batch(void *unused)
+{
+    struct mmsghdr messages[2] = {0};
+    EXPECT(recvmmsg(batch_ends[0], messages, COUNT(messages), 0, NULL) > 0);
+    return unused;
+}
+
+static void *receive_until_reset(void *unused)
+{
+    char bytes[2];
+    EXPECT(recv(reset_ends[0], bytes, sizeof bytes, MSG_WAITALL) == 1);
     return unused;
 }
 
@@ -68,14 +83,20 @@ int main(void)
     EXPECT(pipe(quiet_ends) == 0);
     EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, socket_ends) == 0);
     EXPECT(setsockopt(socket_ends[1], SOL_SOCKET, SO_SNDBUF, &(int){1}, sizeof(int)) == 0);
+    EXPECT(socketpair(AF_UNIX, SOCK_DGRAM, 0, batch_ends) == 0 &&
+           write(batch_ends[1], "x", 1) == 1);
+    EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, reset_ends) == 0);
+    EXPECT(write(reset_ends[0], "x", 1) == 1 && write(reset_ends[1], "x", 1) == 1);
     pthread_t threads[] = {start_or_end(read_terminal, NULL), start_or_end(await_hang_up, NULL),
-                           start_or_end(splice_all, NULL)};
+                           start_or_end(splice_all, NULL), start_or_end(receive_batch, NULL),
+                           start_or_end(receive_until_reset, NULL)};
     poll(&(struct pollfd){.fd = socket_ends[0], .events = POLLIN}, 1, -1);
     join(start_or_end(collect_often, NULL));
     size_t received = 0;
     for (ssize_t count; (count = read(socket_ends[0], buffer, sizeof buffer)) > 0;)
         received += (size_t)count;
     EXPECT(received == PIPE_BYTES && write(master, "x", 1) == 1 && close(quiet_ends[1]) == 0);
+    EXPECT(write(batch_ends[1], "x", 1) == 1 && close(reset_ends[1]) == 0);
     for (int i = 0; i < COUNT(threads); i++)
         join(threads[i]);
     return verdict_within(0);

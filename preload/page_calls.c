@@ -18,11 +18,13 @@ static bool advice_lasts(int advice)
     return advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == ADVICE_GUARD_INSTALL;
 }
 
-static void note_if_dropped(struct range range, int advice)
+static void note_advice(struct range range, int advice)
 {
     if (advice == MADV_DONTNEED || advice == ADVICE_DONTNEED_LOCKED || advice == MADV_PAGEOUT ||
         advice == ADVICE_COLLAPSE)
         shared_note_dropped(range);
+    if (advice == MADV_NORMAL || advice == MADV_RANDOM || advice == MADV_SEQUENTIAL)
+        shared_note_advice();
 }
 
 /* For changes that the list of mappings does not show. */
@@ -60,7 +62,7 @@ void page_calls_before(long number, const long arguments[6])
     case SYS_madvise:
         if (advice_lasts((int)arguments[2]))
             note_unseen(range);
-        note_if_dropped(range, (int)arguments[2]);
+        note_advice(range, (int)arguments[2]);
         break;
     case SYS_munmap:
         note_unseen(range);
@@ -89,7 +91,7 @@ void page_calls_after(long number, const long arguments[6], long result)
     bool maps_shared = number == SYS_mmap && arguments[3] & MAP_SHARED;
     bool maps_file = maps_shared && !(arguments[3] & MAP_ANONYMOUS);
     if (number == SYS_madvise)
-        note_if_dropped(range_at(arguments[0], arguments[1]), (int)arguments[2]);
+        note_advice(range_at(arguments[0], arguments[1]), (int)arguments[2]);
     else if (maps_shared || number == SYS_shmat || number == SYS_mremap)
         shared_note_mapped((uintptr_t)result, maps_file && arguments[2] & PROT_WRITE);
     if (maps_file)
@@ -127,6 +129,14 @@ DEFINE_PAGE_CALL(mlock2, false)
 DEFINE_PAGE_CALL(munmap, false)
 DEFINE_PAGE_CALL(mremap, true)
 DEFINE_PAGE_CALL(shmat, true)
+
+/* It ignores POSIX_MADV_DONTNEED. */
+GENC_EXPORT int posix_madvise(void *start, size_t bytes, int advice)
+{
+    int result = NEXT(posix_madvise)(start, bytes, advice);
+    shared_note_advice();
+    return result;
+}
 
 /* Keeps the program's mappings out of genc's windows, where they would block the heap's growth.
  * JavaScript engines and hardened allocators pick their hints at random. */

@@ -110,6 +110,9 @@ static void add_usage(struct mapping_usage *usage, const char *line)
         usage->userfault = strstr(value, " um") || strstr(value, " ui");
         usage->markers = usage->userfault && strstr(value, " uw");
         usage->is_undumped = strstr(value, " dd");
+        usage->advice = strstr(value, " rr")   ? MADV_RANDOM
+                        : strstr(value, " sr") ? MADV_SEQUENTIAL
+                                               : MADV_NORMAL;
         /* Drivers forbid their mappings to grow, and so does hugetlbfs. */
         usage->is_device = strstr(value, " io") || strstr(value, " pf") ||
                            (strstr(value, " de") && !strstr(value, " ht"));
@@ -149,7 +152,8 @@ static void merge_usage(struct range range, const struct mapping_usage *usage, v
                                       sum->userfault || usage->userfault,
                                       sum->markers || usage->markers,
                                       usage->is_undumped,
-                                      usage->is_device};
+                                      usage->is_device,
+                                      usage->advice};
     }
 }
 

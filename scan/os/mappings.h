@@ -14,6 +14,7 @@ struct mapping_usage {
     bool markers;   /* and some of those may look swapped out */
     bool is_undumped;
     bool is_device;
+    int advice; /* MADV_NORMAL, MADV_RANDOM or MADV_SEQUENTIAL */
 };
 
 struct mapping {

@@ -112,10 +112,10 @@ bool passed_lock(signal_mask *program_mask)
     long holder = 0;
     while ((holder = __atomic_exchange_n(&locker, self, __ATOMIC_ACQUIRE)) == self)
         sys_nap(NS_PER_US);
-    /* A fork came in the middle of a change. Of what the kernel had, a child shares only rings. */
+    /* A fork came in the middle of a change. */
     if (holder) {
         entries = (__typeof__(entries)){0};
-        omit(PASSED_URING);
+        omit(PASSED_FOR_GOOD);
     }
     readable_page = 0;
     return true;

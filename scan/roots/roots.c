@@ -20,9 +20,6 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-/* A live stack up to this size is read without asking which of its pages are touched. */
-#define SHORT_STACK_BYTES (32 * KIB)
-
 /* Longer ranges are left out of a glance. It is less than the gap below the main stack. */
 #define GLANCE_BYTES (256 * KIB)
 
@@ -224,22 +221,13 @@ static void visit_stack(struct visit *visit, const struct stopped_thread *thread
                          ROOT_TLS,
                          thread->tid,
                          ""};
-    bool holds_tls = range_holds(stack.live, pointer);
-    if (holds_tls) {
+    if (range_holds(stack.live, pointer)) {
         tls.range = range_overlap((struct range){tls.range.start, stack.live.end}, stack.live);
         frames.range.end = tls.range.start;
     }
-    struct range whole = {stack.dead.start, stack.live.end};
-    if (holds_tls && stack.is_whole && range_bytes(stack.live) <= SHORT_STACK_BYTES &&
-        !range_holds(window_heap(), pointer) && !survey_take()->userfault && !excluded.count &&
-        add_gap(whole)) {
-        report_region(visit, frames, stack.mapping);
-        report_region(visit, tls, stack.mapping);
-    } else {
-        add_gap(stack.dead);
-        regions_add(&labels, frames);
-        regions_add(&labels, tls);
-    }
+    add_gap(stack.dead);
+    regions_add(&labels, frames);
+    regions_add(&labels, tls);
     if (!range_holds(stack.dead, thread->own_frames.start))
         add_gap(thread->own_frames);
 }

@@ -33,6 +33,7 @@ struct known_mapping {
     uint64_t inode;
     uintptr_t origin; /* where offset 0 would be */
     bool is_device, is_memory;
+    int advice; /* about reading ahead */
 };
 
 /* What the last complete visit found, and what this one has found so far. */
@@ -49,7 +50,7 @@ static struct notes {
     uint8_t dropped[NOTE_BITS / 8], mapped[NOTE_BITS / 8];
 } notes;
 
-static bool has_notes, is_write_withdrawn;
+static bool has_notes, has_new_advice, is_write_withdrawn;
 static long first_pid;
 static size_t always_read_bytes, guessed_bytes; /* in this visit */
 
@@ -64,7 +65,7 @@ struct walk {
     bool is_small;    /* within ALWAYS_READ_BYTES */
     bool is_guessed;  /* any absent page may have been written, and the cache does not show it */
     bool has_handler; /* reading an absent page would wait for the program's userfaultfd */
-    bool has_address, has_borrowed, is_complete;
+    bool has_address, has_borrowed, is_advised, is_complete;
     enum { CACHE_UNASKED, CACHE_KNOWN, CACHE_CONCEALED, CACHE_REFUSED } cache;
 };
 
@@ -77,6 +78,11 @@ void shared_note_protection(int protection)
 {
     if (!(protection & PROT_WRITE))
         GENC_STORE(is_write_withdrawn, true);
+}
+
+void shared_note_advice(void)
+{
+    GENC_STORE(has_new_advice, true);
 }
 
 static bool is_noted(const uint8_t *bits, uintptr_t index)
@@ -100,12 +106,12 @@ void shared_note_dropped(struct range range)
     note(notes.dropped, (range.end - 1) / CHUNK_BYTES);
 }
 
-/* One more than the number of files' pages that the system has evicted, or 0 if it does not say. */
+/* One more than the number of files' pages that the system has tried to evict; 0 if unknown. */
 static uint64_t count_evictions(void)
 {
     static struct byte_array text;
     const char *value =
-        descriptor_read("/proc/vmstat", &text) > 0 ? text_field(text.items, "pgsteal_file ") : NULL;
+        descriptor_read("/proc/vmstat", &text) > 0 ? text_field(text.items, "pgscan_file ") : NULL;
     return value ? text_scan_number(&value, 10) + 1 : 0;
 }
 
@@ -154,7 +160,7 @@ void shared_end(bool is_complete)
     regions_sort(&last.written);
     if (has_notes)
         notes = (struct notes){0};
-    has_notes = false;
+    has_notes = has_new_advice = false;
 }
 
 static void look_for_address(const struct view *view, void *context)
@@ -209,6 +215,21 @@ static void borrow(struct range range, void *context)
     runs_finish(&runs);
 }
 
+static void advise(const struct mapping *mapping, int advice)
+{
+    sys_call(SYS_madvise, mapping->range.start, range_bytes(mapping->range), advice);
+}
+
+/* A fault on a cached page may start the kernel reading further, holes included. */
+static void borrow_cached(struct range range, void *context)
+{
+    struct walk *walk = context;
+    if (!walk->is_memory && !walk->is_advised)
+        advise(walk->mapping, MADV_RANDOM);
+    walk->is_advised = !walk->is_memory;
+    borrow(range, walk);
+}
+
 static void add_bytes(struct range range, void *total)
 {
     *(size_t *)total += range_bytes(range);
@@ -254,7 +275,7 @@ static void visit_absent(struct walk *walk, struct range range, bool was_written
     if (walk->is_guessed || (is_suspect && (!walk->is_memory || !knows_cache(walk))))
         borrow(range, walk);
     else if (knows_cache(walk))
-        walk->is_complete &= pagemap_resident(range, borrow, walk) == range.end;
+        walk->is_complete &= pagemap_resident(range, borrow_cached, walk) == range.end;
     else if (walk->is_small && walk->cache == CACHE_REFUSED)
         borrow(range, walk);
 }
@@ -322,14 +343,15 @@ static bool recognise(struct walk *walk, struct range range, struct known_mappin
         !walk->is_same || range_bytes(range_overlap(known->range, range)) < range_bytes(range) ||
         last.pid != found.pid || is_noted(notes.mapped, mapping->range.start / PAGE_BYTES);
     known->range = range;
-    if (walk->is_same)
+    if (walk->is_same && (known->is_memory || !has_new_advice))
         return true;
-    *known =
-        (struct known_mapping){range, mapping->inode, origin, false, mappings_is_memory(mapping)};
+    *known = (struct known_mapping){range, mapping->inode, origin,
+                                    .is_memory = mappings_is_memory(mapping)};
     if (mappings_is_nameless_memory(mapping))
         return true;
     const struct mapping_usage *usage = mappings_usage(mapping);
     known->is_device = usage && usage->is_device;
+    known->advice = usage ? usage->advice : MADV_NORMAL;
     return usage != NULL;
 }
 
@@ -376,5 +398,7 @@ bool shared_visit(long pagemap, const struct mapping *mapping, struct range rang
                     : pagemap_touched(pagemap, range, true, visit_present, &walk) == range.end;
     if (is_listed)
         visit_present((struct range){range.end, range.end}, &walk);
+    if (walk.is_advised)
+        advise(mapping, known.advice);
     return is_listed && walk.is_complete;
 }

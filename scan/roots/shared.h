@@ -20,6 +20,9 @@ bool shared_visit(long pagemap, const struct mapping *mapping, struct range rang
 /* Any thread. The program is giving this protection to some pages. */
 void shared_note_protection(int protection);
 
+/* Any thread. It has said how some pages should be read ahead. */
+void shared_note_advice(void);
+
 /* Any thread. It has made a shared mapping there. */
 void shared_note_mapped(uintptr_t start, bool is_writable_file);
 

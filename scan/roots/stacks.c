@@ -135,7 +135,7 @@ struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
     enum walk_end proof = WALK_AT_CLONE;
     if (!range_holds(block, sp)) {
         if (strcmp(mapping->name, "[stack]") != 0)
-            return (struct stack){walk.stack, dead, mapping, false};
+            return (struct stack){walk.stack, dead};
         block = mapping->range;
         proof = WALK_AT_START;
     }
@@ -146,7 +146,7 @@ struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
         walk.end = walk_cheaply(&walk, thread->tid);
     if (walk.end == proof)
         dead = (struct range){block.start, walk.stack.start};
-    return (struct stack){walk.stack, dead, mapping, walk.end == proof};
+    return (struct stack){walk.stack, dead};
 }
 
 /* Only a stack of glibc's own has a guard. Since glibc 2.42 that is no mapping of its own, so one

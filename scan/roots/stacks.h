@@ -7,8 +7,6 @@
 struct stack {
     struct range live; /* from the red zone to the end of the stack, or else of its mapping */
     struct range dead; /* just below; may be empty */
-    const struct mapping *mapping;
-    bool is_whole; /* the two make up the stack, which is proven */
 };
 
 /* Once per visit of the roots, before stacks_measure. */

@@ -19,6 +19,9 @@
  * means trying every number. */
 enum { FEW_DESCRIPTORS = 64, SPARSEST_TABLE = 64 };
 
+/* O_LARGEFILE, which the kernel sets on every file that is opened by its path. */
+enum { OPENED_BY_PATH = 0100000 };
+
 static const char uring_reason[] = "the program uses io_uring";
 
 static struct survey survey;
@@ -94,6 +97,9 @@ static bool try_every_number(long table_size)
             continue;
         if (position == -ESPIPE &&
             (!may_enter || sys_call(SYS_io_uring_enter, number) == -EOPNOTSUPP))
+            continue;
+        long flags = position == 0 ? sys_call(SYS_fcntl, number, F_GETFL) : 0;
+        if (flags > 0 && flags & OPENED_BY_PATH)
             continue;
         if (!identify((struct descriptor_place){0, number}))
             return false;

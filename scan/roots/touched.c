@@ -40,14 +40,17 @@ static bool private_in_mapping(long pagemap, const struct mapping *mapping, stru
 
 bool touched_private(long pagemap, struct range range, range_visitor *visit, void *context)
 {
+    size_t count = 0;
+    const struct mapping *mapping = mappings_from(range.start, &count);
+    if (!count || mapping->range.start >= range.end)
+        return true;
     /* As a rule, one call covers all the mappings. */
     if (pagemap >= 0 && !survey_take()->userfault)
         range.start =
             pagemap_scan(pagemap, range, pagemap_touched_query(pagemap, false), visit, context);
-    size_t count = 0;
-    const struct mapping *mapping = range_bytes(range) ? mappings_from(range.start, &count) : NULL;
-    for (; count-- && mapping->range.start < range.end; mapping++)
-        if (!private_in_mapping(pagemap, mapping, range_overlap(range, mapping->range), visit,
+    for (; count-- && range_bytes(range) && mapping->range.start < range.end; mapping++)
+        if (mapping->range.end > range.start &&
+            !private_in_mapping(pagemap, mapping, range_overlap(range, mapping->range), visit,
                                 context))
             return false;
     return true;

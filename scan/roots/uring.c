@@ -232,9 +232,9 @@ static bool is_mapped_at(const void *address, uint64_t inode)
     return mapping && mapping->inode == inode && mapping->protection;
 }
 
-/* The ring with this inode has never taken a request. Its first word counts them, except in a ring
- * that always starts from its first entry. */
-static bool is_unused(uint64_t inode)
+/* Whether the ring with this inode has never taken a request. Its first word counts them, except in
+ * a ring that always starts from its first entry. */
+static bool is_unused(uint64_t inode, bool needs_mapping)
 {
     bool has_head = false;
     bool is_blank = true;
@@ -250,25 +250,32 @@ static bool is_unused(uint64_t inode)
         else if (mapping->offset == IORING_OFF_SQES)
             is_blank &= range_page_is_zero(mapping->range.start);
     }
-    return has_head && is_blank;
+    return is_blank && (has_head || !needs_mapping);
 }
 
-static bool review(uint64_t inode)
+static bool is_in_place(const struct ring *ring)
 {
-    bool is_recorded = false;
-    bool is_followed = true;
+    return is_mapped(ring) && is_mapped_at(ring->layout.submit_head, ring->inode) &&
+           is_mapped_at(ring->layout.completions, ring->inode);
+}
+
+/* Whether all requests in flight on that ring are on record. Before Linux 5.12 all rings have one
+ * inode, so a mapping is matched by its address too. */
+static bool review(uint64_t inode, const struct mapping *mapping)
+{
+    bool is_new = false; /* set up, but yet to be mapped */
     ARRAY_EACH (ring, &rings) {
-        const struct uring_layout *layout = &ring->layout;
         if (ring->inode != inode)
             continue;
-        ring->exists = is_recorded = true;
-        if (is_mapped_at(layout->submit_head, inode) && is_mapped_at(layout->completions, inode))
+        ring->exists = true;
+        is_new |= !ring->next_submission && !ring->is_bypassed;
+        if (is_in_place(ring) &&
+            (!mapping || range_holds(mapping->range, (uintptr_t)ring->layout.submit_head))) {
             follow(ring, ring->next_submission);
-        else /* It may be yet to be mapped. */
-            is_followed &= !layout->submit_head && !layout->submissions;
-        is_followed &= !ring->is_bypassed;
+            return !ring->is_bypassed;
+        }
     }
-    return is_recorded ? is_followed : is_unused(inode);
+    return is_unused(inode, !is_new);
 }
 
 const char *uring_review(const struct survey *survey)
@@ -279,18 +286,18 @@ const char *uring_review(const struct survey *survey)
         ring->exists = false;
     ARRAY_EACH (place, &survey->rings) {
         char path[SURVEY_PATH_BYTES];
-        are_followed &= review(inode_of(AT_FDCWD, survey_path(*place, "fd", path)));
+        are_followed &= review(inode_of(AT_FDCWD, survey_path(*place, "fd", path)), NULL);
     }
     size_t count = 0;
     for (const struct mapping *mapping = mappings_all(&count); count--; mapping++) {
         if (mapping->shared && strcmp(mapping->name, SURVEY_RING_NAME) == 0) {
             has_ring = true;
-            are_followed &= review(mapping->inode);
+            bool is_head = mapping->offset == IORING_OFF_SQ_RING;
+            are_followed &= review(mapping->inode, is_head ? mapping : NULL);
         }
     }
     for (size_t i = rings.count; i--;)
-        if (!rings.items[i].exists &&
-            !is_mapped_at(rings.items[i].layout.submit_head, rings.items[i].inode))
+        if (!rings.items[i].exists)
             rings.items[i] = rings.items[--rings.count];
     if (!has_ring)
         passed_release(PASSED_URING);

@@ -165,18 +165,19 @@ END_TEST
 
 START_TEST(holes_in_a_file_are_not_read)
 {
-    enum { PAGES = 8192 };
-    static unsigned char cached[PAGES];
+    /* Too large to be read on a guess, whatever the system evicts meanwhile. */
+    enum { PAGES = 32768 };
+    static unsigned char before[PAGES], after[PAGES];
     int file = fileno(tmpfile());
     ck_assert_int_eq(ftruncate(file, PAGES * PAGE_BYTES), 0);
     char *pages = mmap(NULL, PAGES * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    ck_assert_int_eq(madvise(pages, PAGES * PAGE_BYTES, MADV_RANDOM), 0);
-    /* A larger one is never guessed at, whatever the system evicts meanwhile. */
-    pages = mremap(pages, PAGES * PAGE_BYTES, GIB, MREMAP_MAYMOVE);
     mark(pages);
+    ck_assert_int_eq(mincore(pages, PAGES * PAGE_BYTES, before), 0);
     ck_assert_uint_eq(find(false).count, 1);
-    ck_assert_int_eq(mincore(pages, PAGES * PAGE_BYTES, cached), 0);
-    ck_assert_ptr_null(memchr(cached + PAGES / 2, 1, PAGES / 2));
+    ck_assert_int_eq(mincore(pages, PAGES * PAGE_BYTES, after), 0);
+    for (size_t i = 0; i < PAGES; i++)
+        if (after[i] > before[i])
+            ck_abort_msg("page %zu was read", i);
 }
 END_TEST
 

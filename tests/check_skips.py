@@ -69,7 +69,12 @@ def has_memory_cgroups():
 
 
 def has_setuid():
-    return is_root() and status("NoNewPrivs") == "0" and not os.statvfs("/tmp").f_flag & os.ST_NOSUID
+    is_honoured = not os.statvfs("/tmp").f_flag & os.ST_NOSUID
+    return is_root() and status("NoNewPrivs") == "0" and is_honoured
+
+
+def has_io_uring():
+    return libc.syscall(SYS_IO_URING_SETUP, 1, ctypes.create_string_buffer(120)) >= 0
 
 
 def cpu_has(flag):
@@ -87,7 +92,7 @@ FEATURES = [
     ("setuid", has_setuid),
     ("write tracking|tracker=", has_write_tracking),
     ("userfaultfd", has_userfaultfd),
-    ("io_uring", lambda: libc.syscall(SYS_IO_URING_SETUP, 1, ctypes.create_string_buffer(120)) >= 0),
+    ("io_uring", has_io_uring),
     (r"\bAIO\b", lambda: libc.syscall(SYS_IO_SETUP, 1, ctypes.create_string_buffer(8)) == 0),
     ("timers", lambda: os.path.exists("/proc/self/timers")),
     ("two CPUs", has_two_cpus),

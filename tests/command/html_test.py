@@ -90,6 +90,9 @@ class Page(Case):
         self.assertEqual(seen["rows"], 100)
 
 
-if __name__ == "__main__":
+def setUpModule():
     require("chromium")
+
+
+if __name__ == "__main__":
     unittest.main()

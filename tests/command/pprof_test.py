@@ -29,6 +29,9 @@ class Pprof(Case):
         self.assertIn("shop::Basket<long>::fill(int)", self.pprof("-top"))
 
 
-if __name__ == "__main__":
+def setUpModule():
     require("go")
+
+
+if __name__ == "__main__":
     unittest.main()

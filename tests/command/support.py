@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 import unittest
@@ -23,10 +22,9 @@ needs_root = unittest.skipUnless(os.geteuid() == 0, "changing user needs root")
 
 
 def require(tool):
-    """Skips the whole file without the tool."""
+    """Skips the test without the tool, or from setUpModule the whole file."""
     if not shutil.which(tool):
-        print(f"skipped: no {tool}")
-        sys.exit(77)
+        raise unittest.SkipTest(f"needs {tool}")
 
 
 def line_of(source, mark):

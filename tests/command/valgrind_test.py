@@ -26,6 +26,9 @@ class Agreement(Case):
         self.assertEqual(self.compare(PROGRAMS / "server", input="\n" * 20)["lost_blocks"], 2000)
 
 
-if __name__ == "__main__":
+def setUpModule():
     require("valgrind")
+
+
+if __name__ == "__main__":
     unittest.main()

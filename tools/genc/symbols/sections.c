@@ -33,7 +33,8 @@ static bool inflate_section(Elf *elf, Elf_Scn *section, section_buffers *buffers
 {
     GElf_Chdr packed;
     Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !gelf_getchdr(section, &packed) || packed.ch_type != ELFCOMPRESS_ZLIB ||
+    Elf_Data *raw = elf_rawdata(section, NULL);
+    if (!data || !raw || !gelf_getchdr(section, &packed) || packed.ch_type != ELFCOMPRESS_ZLIB ||
         packed.ch_size / DEFLATE_MAX_RATIO > data->d_size)
         return false;
 
@@ -47,9 +48,10 @@ static bool inflate_section(Elf *elf, Elf_Scn *section, section_buffers *buffers
                                                NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(inflater);
     if (inflated) {
-        data->d_buf = buffer;
-        data->d_size = packed.ch_size;
-        data->d_type = ELF_T_BYTE;
+        /* Which of the two libdw reads depends on its version. */
+        data->d_buf = raw->d_buf = buffer;
+        data->d_size = raw->d_size = packed.ch_size;
+        data->d_type = raw->d_type = ELF_T_BYTE;
     }
     return inflated;
 }

@@ -62,10 +62,10 @@ static long read_numbers(long directory, struct int_array *numbers)
  * a FUSE or network file, and acts on some devices. These are known to take no notice. */
 static bool ignores_flush(long number, const struct statfs *system)
 {
-    enum { ZFS_MAGIC = 0x2fc12fc1, PID_FS_MAGIC = 0x50494446, LAST_TERMINAL_MAJOR = 5 };
+    enum { ZFS_TYPE = 0x2fc12fc1, PIDFS_TYPE = 0x50494446, LAST_TERMINAL_MAJOR = 5 };
     static const unsigned types[] = {SOCKFS_MAGIC,        PIPEFS_MAGIC,       ANON_INODE_FS_MAGIC,
-                                     PID_FS_MAGIC,        EXT4_SUPER_MAGIC,   XFS_SUPER_MAGIC,
-                                     BTRFS_SUPER_MAGIC,   ZFS_MAGIC,          F2FS_SUPER_MAGIC,
+                                     PIDFS_TYPE,        EXT4_SUPER_MAGIC,   XFS_SUPER_MAGIC,
+                                     BTRFS_SUPER_MAGIC,   ZFS_TYPE,          F2FS_SUPER_MAGIC,
                                      SQUASHFS_MAGIC,      HUGETLBFS_MAGIC,    OVERLAYFS_SUPER_MAGIC,
                                      PROC_SUPER_MAGIC,    DEVPTS_SUPER_MAGIC, SYSFS_MAGIC,
                                      CGROUP2_SUPER_MAGIC, NSFS_MAGIC,         CGROUP_SUPER_MAGIC};

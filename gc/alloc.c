@@ -7,6 +7,8 @@
 #include "gc/heap/large.h"
 #include "gc/heap/reentry.h"
 #include "gc/heap/span.h"
+#include "gc/release.h"
+#include "scan/stop/wipe.h"
 
 #include <errno.h>
 
@@ -17,7 +19,7 @@ void alloc_apply_options(void)
     if (options.collect_every_bytes)
         site_disable_fast_path();
     if (options.free == FREE_DEFER)
-        GENC_STORE(heap.fast_free_bytes, 0);
+        heap_disable_fast_free();
 }
 
 void alloc_init(void)
@@ -50,6 +52,7 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
     unsigned class_index = class_for(bytes, GENC_MAX(request->alignment_bytes, GRANULE_BYTES));
     if (class_index == CLASS_LARGE) {
         collect_poll(GENC_MIN(bytes, WINDOW_BYTES));
+        release_poll(0);
         return large_alloc(bytes, request->alignment_bytes, request->zeroed, request->site);
     }
     void *block =
@@ -57,7 +60,11 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
     if (block)
         return block;
     collect_poll(0);
-    return tlab_alloc(class_index, request->site, request->zeroed);
+    release_poll(0);
+    block = tlab_alloc(class_index, request->site, request->zeroed);
+    /* The refill's dead frames name its slots, and one stale word keeps a whole dead queue. */
+    wipe_shallow();
+    return block;
 }
 
 /* Other threads may take what the cycles reclaim, so the attempts start over while a fair share of

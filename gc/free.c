@@ -1,5 +1,4 @@
-/* The slow paths of alloc_free. */
-#include "gc/alloc.h"
+#include "gc/free.h"
 
 #include "base/options.h"
 #include "gc/collect/collect.h"
@@ -7,7 +6,17 @@
 #include "gc/collect/quarantine/quarantine.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/large.h"
+#include "gc/heap/span.h"
 #include "gc/owner.h"
+#include "gc/release.h"
+
+static void (*free_observer)(void *pointer);
+
+void alloc_observe_frees(void (*observer)(void *pointer))
+{
+    GENC_STORE(free_observer, observer);
+    heap_disable_fast_free();
+}
 
 static GENC_NOINLINE void free_into_full_bin(unsigned class_index, struct slot slot)
 {
@@ -19,17 +28,18 @@ static GENC_NOINLINE void free_into_full_bin(unsigned class_index, struct slot s
         return; /* likewise */
     tlab_free(class_index, slot);
     /* A program that only frees must still bring an open cycle to its end. */
-    if (GENC_LOAD(heap.is_marking))
+    if (heap_is_marking())
         collect_poll(0);
+    release_poll(0);
 }
 
 /* The slot is cached already, so a cycle from here on leaves the flag on. */
 GENC_INLINE void free_cached(void *pointer, slot_word *word)
 {
     const struct unit *unit = unit_of((uintptr_t)pointer);
-    uint8_t *flag = &heap.span_flags[unit_index(unit->start)];
-    if (GENC_LOAD(*flag) != SPAN_YOUNG)
-        GENC_STORE(*flag, SPAN_YOUNG);
+    size_t span = unit_index(unit->start);
+    if (span_flag(span) != SPAN_YOUNG)
+        span_set_flag(span, SPAN_YOUNG);
     struct bin *bin = &tlab_here.bins[unit->class_index];
     if (GENC_LIKELY(bin->top != bin->limit)) {
         bin_push(bin, (struct slot){pointer, word});
@@ -62,8 +72,10 @@ static GENC_NOINLINE void free_generally(void *pointer)
         word_set_site(block.word, SITE_CACHED);
         GENC_ORDER();
         alloc_free_cached(pointer, block.word);
-    } else if (!heap_lock_depth && !large_free(block.start)) {
-        owner_report_misuse(pointer, "free");
+    } else if (!heap_lock_depth) {
+        if (!large_free(block.start))
+            owner_report_misuse(pointer, "free");
+        release_poll(block.slot_bytes);
     }
 }
 
@@ -78,14 +90,19 @@ void alloc_free_aged(void *pointer, slot_word *word)
     free_cached(pointer, word);
 }
 
-/* Under GENC_FREE=defer, every call comes this way. */
+/* Under GENC_FREE=defer or an observer, every call comes this way. */
 void alloc_free_slow(void *pointer)
 {
+    void (*observer)(void *) = GENC_LOAD(free_observer);
+    if (observer)
+        observer(pointer);
     uintptr_t address = (uintptr_t)pointer;
     slot_word *word;
-    if (options.free == FREE_DEFER && heap_holds(address) &&
-        unit_starts_slot(unit_of(address), address, &word) && owner_is_sole(GENC_LOAD(*word)))
+    if (!heap_holds(address) || !unit_starts_slot(unit_of(address), address, &word) ||
+        !owner_is_sole(GENC_LOAD(*word)))
+        free_generally(pointer);
+    else if (options.free == FREE_DEFER)
         word_set_site(word, SITE_FREED);
     else
-        free_generally(pointer);
+        alloc_free_aged(pointer, word);
 }

@@ -1,14 +1,15 @@
-/* A block's usable size, and changing it. */
-#include "gc/alloc.h"
+#include "gc/resize.h"
 
 #include "base/options.h"
 #include "base/window.h"
+#include "gc/alloc.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/mark/layout.h"
 #include "gc/collect/quarantine/quarantine.h"
 #include "gc/heap/large.h"
 #include "gc/heap/reentry.h"
 #include "gc/owner.h"
+#include "gc/release.h"
 
 #include <errno.h>
 #include <string.h>
@@ -52,7 +53,9 @@ static bool resize_in_place(struct block block, size_t bytes)
     if (bytes < room_bytes && options.free == FREE_DEFER)
         return bytes >= room_bytes / 2;
     collect_poll(bytes > room_bytes ? GENC_MIN(bytes - room_bytes, WINDOW_BYTES) : 0);
-    return large_resize(block.start, bytes);
+    bool fits = large_resize(block.start, bytes);
+    release_poll(size_minus(room_bytes, bytes));
+    return fits;
 }
 
 /* The old block is left alone, so the program loses nothing but that memory. */

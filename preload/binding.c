@@ -13,7 +13,8 @@ static const char *const family[] = {
     "malloc",        "free",           "calloc",         "realloc",         "memalign",
     "aligned_alloc", "posix_memalign", "valloc",         "pvalloc",         "malloc_usable_size",
     "malloc_trim",   "mallinfo",       "mallinfo2",      "cfree",           "__libc_malloc",
-    "__libc_free",   "__libc_calloc",  "__libc_realloc", "__libc_memalign",
+    "__libc_free",   "__libc_calloc",  "__libc_realloc", "__libc_memalign", "mallopt",
+    "malloc_info",   "malloc_stats",
 };
 
 static struct dl_find_object object_at(const void *address)

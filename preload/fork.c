@@ -5,6 +5,7 @@
 #include "gc/heap/arena.h"
 #include "gc/observe/record/calltree.h"
 #include "gc/observe/triggers.h"
+#include "gc/release.h"
 #include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
 #include "scan/stop/world.h"
@@ -57,8 +58,7 @@ static void in_parent(void)
     unlock(_IO_list_unlock);
 }
 
-/* An open cycle goes on in the child, where every page counts as written. The slots that other
- * threads had cached stay cached for good. */
+/* An open cycle goes on in the child, where every page counts as written. */
 static void in_child(void)
 {
     world_init();
@@ -66,6 +66,7 @@ static void in_child(void)
     collect_start_clock();
     client_after_fork();
     triggers_after_fork();
+    release_init();
     unlock(_IO_list_resetlock);
 }
 

@@ -1,7 +1,6 @@
 /* The malloc family, with glibc's behaviour at the edges. */
 #include "base/options.h"
 #include "gc/alloc.h"
-#include "gc/heap/pages.h"
 #include "gc/observe/record/record.h"
 
 #include <errno.h>
@@ -154,39 +153,6 @@ GENC_EXPORT void free_aligned_sized(void *ptr, size_t alignment, size_t size)
     (void)alignment;
     (void)size;
     process_free(ptr);
-}
-
-GENC_EXPORT int malloc_trim(size_t pad)
-{
-    (void)pad;
-    alloc_init();
-    tlab_flush();
-    arena_trim();
-    return pages_purge() > 0;
-}
-
-/* Other threads' caches count as in use, as glibc's do. */
-GENC_EXPORT struct mallinfo2 mallinfo2(void)
-{
-    alloc_init();
-    arena_report_all();
-    size_t used_bytes = heap_used_bytes();
-    size_t idle_bytes = pages_idle_bytes();
-    size_t held_bytes = GENC_MAX(GENC_LOAD(heap.span_bytes), used_bytes) + idle_bytes;
-    used_bytes -= GENC_MIN(tlab_cached_bytes(), used_bytes);
-    return (struct mallinfo2){.arena = held_bytes,
-                              .uordblks = used_bytes,
-                              .fordblks = held_bytes - used_bytes,
-                              .keepcost = idle_bytes};
-}
-
-GENC_EXPORT struct mallinfo mallinfo(void)
-{
-    struct mallinfo2 wide = mallinfo2();
-    return (struct mallinfo){.arena = (int)wide.arena,
-                             .uordblks = (int)wide.uordblks,
-                             .fordblks = (int)wide.fordblks,
-                             .keepcost = (int)wide.keepcost};
 }
 
 /* Programs that wrap malloc reach the real one by these names, and old ones call cfree. */

@@ -4,6 +4,7 @@
 #include "gc/collect/log/logfile.h"
 #include "gc/observe/record/record.h"
 #include "gc/observe/triggers.h"
+#include "gc/release.h"
 #include "preload/binding.h"
 #include "preload/fork.h"
 #include "scan/modules/symbol.h"
@@ -22,4 +23,5 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     fork_init();
     binding_redirect_libc();
     triggers_init(arguments);
+    release_init();
 }

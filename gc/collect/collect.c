@@ -11,7 +11,6 @@
 #include "gc/collect/quarantine/quarantine.h"
 #include "gc/collect/situation.h"
 #include "gc/heap/pages.h"
-#include "gc/heap/paging.h"
 #include "gc/heap/tlab.h"
 #include "scan/os/signals.h"
 #include "scan/roots/tracker.h"
@@ -98,8 +97,8 @@ static void close_cycle(const struct cycle_result *result)
     log_cycle(plan, result);
     if (plan->facts.headroom_bytes < pages_idle_bytes())
         pages_purge();
-    pages_expect(plan->facts.whole ? 0 : pace_reuse_bytes(history, &collector.opening));
-    pages_trim_until(plan->facts.whole ? UINT64_MAX : sys_now_ns() + SLICE_NS / 2);
+    if (plan->facts.whole)
+        pages_trim(SIZE_MAX);
     if (!result->skipped && keeps_tracker)
         dirty_unprotect_free(sys_now_ns() + SLICE_NS / 2);
     struct situation now = situation_now(collector.outside_bytes, false);
@@ -112,7 +111,6 @@ static void advance(uint64_t slice_ns)
     uint64_t began_ns = sys_now_ns();
     for (uint64_t left_ns = slice_ns; collector.is_open && left_ns > slice_ns / 2;) {
         const struct cycle_result *result = cycle_step(left_ns);
-        paging_note_own_faults();
         if (result)
             close_cycle(result);
         if (slice_ns != MARK_NO_DEADLINE)

@@ -14,29 +14,44 @@ enum { ARENA_MAX = 64, ARENAS_PER_CPU = 2 };
 /* An arena reports to the heap's total in steps, to keep that cache line quiet. */
 #define REPORT_BYTES ((ptrdiff_t)(32 * KIB))
 
+/* Slots come from the fullest spans first, so that the emptiest can drain. A span is listed once an
+ * eighth of it is free, so that each visit finds a batch. */
+enum list { LIST_FULLER, LIST_HALF, LIST_EMPTIER, LIST_TRIMMED, LIST_COUNT, LIST_NONE = UINT8_MAX };
+static const uint8_t free_eighths[] = {[LIST_FULLER] = 1, [LIST_HALF] = 4, [LIST_EMPTIER] = 7};
+
 static struct arena {
     _Alignas(64) struct lock lock;
     unsigned thread_count; /* under join_lock */
     ptrdiff_t unreported_bytes;
-    struct shelf {
+    struct class_spans {
         uint32_t current; /* the span that slots are taken from; it is not listed */
-        uint32_t first;   /* of the spans with room */
-    } shelves[CLASS_COUNT];
+        uint32_t first[LIST_COUNT];
+    } classes[CLASS_COUNT];
 } arenas[ARENA_MAX];
 
 static struct lock join_lock;
-static unsigned arena_count = 1;
+static unsigned arena_count = 1, chosen_limit;
+static uint8_t tick;
+
+unsigned arena_cpu_count(void)
+{
+    static unsigned count;
+    if (!GENC_LOAD(count)) {
+        cpu_set_t cpus = {0};
+        sys_call(SYS_sched_getaffinity, 0, sizeof cpus, &cpus);
+        GENC_STORE(count, (unsigned)GENC_MAX(CPU_COUNT(&cpus), 2));
+    }
+    return GENC_LOAD(count);
+}
+
+void arena_set_limit(unsigned count)
+{
+    GENC_STORE(chosen_limit, count);
+}
 
 static unsigned arena_limit(void)
 {
-    static unsigned limit;
-    if (!limit) {
-        cpu_set_t cpus = {0};
-        sys_call(SYS_sched_getaffinity, 0, sizeof cpus, &cpus);
-        unsigned cpu_count = (unsigned)CPU_COUNT(&cpus);
-        limit = GENC_MIN(GENC_MAX(cpu_count, 2) * ARENAS_PER_CPU, ARENA_MAX);
-    }
-    return limit;
+    return GENC_MIN(GENC_LOAD(chosen_limit) ?: arena_cpu_count() * ARENAS_PER_CPU, ARENA_MAX);
 }
 
 unsigned arena_join(void)
@@ -62,7 +77,7 @@ void arena_leave(unsigned arena)
 
 static void report(struct arena *arena)
 {
-    GENC_ADD(heap.used_bytes, arena->unreported_bytes);
+    heap_add_used(arena->unreported_bytes);
     arena->unreported_bytes = 0;
 }
 
@@ -102,42 +117,100 @@ void arena_unlock_heap(void)
     lock_release(&join_lock);
 }
 
-static void shelf_add(struct shelf *shelf, size_t index)
+static void list_remove(struct class_spans *spans, size_t index)
 {
     struct span *span = &heap.spans[index];
-    span->listed = true;
-    span->previous = 0;
-    span->next = shelf->first;
-    if (span->next)
-        heap.spans[span->next].previous = (uint32_t)index;
-    shelf->first = (uint32_t)index;
-}
-
-static void shelf_remove(struct shelf *shelf, size_t index)
-{
-    struct span *span = &heap.spans[index];
-    span->listed = false;
-    *(span->previous ? &heap.spans[span->previous].next : &shelf->first) = span->next;
+    if (span->list == LIST_NONE)
+        return;
+    *(span->previous ? &heap.spans[span->previous].next : &spans->first[span->list]) = span->next;
     if (span->next)
         heap.spans[span->next].previous = span->previous;
+    span->list = LIST_NONE;
+    if (span->loose_pages)
+        GENC_ADD(heap.loose_bytes, -(span->loose_pages * PAGE_BYTES));
+    span->loose_pages = 0;
 }
 
-/* Makes `span` the current one, or a new span if it is 0. */
-static bool shelf_restock(struct shelf *shelf, size_t span, unsigned arena, unsigned class_index)
+static void list_add(struct class_spans *spans, size_t index, enum list list)
 {
+    struct span *span = &heap.spans[index];
+    span->list = list;
+    span->listed_tick = GENC_LOAD(tick);
+    span->previous = 0;
+    span->next = spans->first[list];
+    if (span->next)
+        heap.spans[span->next].previous = (uint32_t)index;
+    spans->first[list] = (uint32_t)index;
+    if (list == LIST_HALF || list == LIST_EMPTIER) {
+        span->loose_pages = (uint16_t)(span_loose_bytes(index) >> PAGE_SHIFT);
+        GENC_ADD(heap.loose_bytes, span->loose_pages * PAGE_BYTES);
+    }
+}
+
+/* Lists a span that is not current by how much of it is free, or deletes it. */
+static void relist(struct class_spans *spans, size_t index)
+{
+    struct span *span = &heap.spans[index];
+    size_t slot_count = span_slot_count(index);
+    GENC_CHECK(span->free_count <= slot_count);
+    list_remove(spans, index);
+    if (span->free_count == slot_count && !heap_is_marking()) {
+        pages_lock();
+        span_delete(index);
+        pages_unlock();
+        return;
+    }
+    size_t next = 0;
+    while (next < GENC_COUNT(free_eighths) &&
+           span->free_count > slot_count * free_eighths[next] / 8)
+        next++;
+    span->relist_count =
+        (uint16_t)(next < GENC_COUNT(free_eighths) ? slot_count * free_eighths[next] / 8 + 1
+                                                   : slot_count);
+    if (next)
+        list_add(spans, index, (enum list)(next - 1));
+}
+
+static void drop_current(struct class_spans *spans)
+{
+    size_t span = spans->current;
+    spans->current = 0;
+    if (span)
+        relist(spans, span);
+}
+
+static size_t fullest_listed(const struct class_spans *spans)
+{
+    size_t span = 0;
+    for (size_t list = 0; !span && list < LIST_COUNT; list++)
+        span = spans->first[list];
+    return span;
+}
+
+/* Makes `span` the current one, or a new span if it is 0. A class that has filled one span is
+ * expected to fill the next. */
+static bool make_current(size_t span, unsigned arena, unsigned class_index)
+{
+    struct class_spans *spans = &arenas[arena].classes[class_index];
+    bool has_filled_one = spans->current != 0;
+    drop_current(spans);
     if (span) {
-        shelf_remove(shelf, span);
-        heap.spans[span].cursor = 0;
-        span_prepare_refill(span);
+        list_remove(spans, span);
     } else {
         pages_lock();
         span = span_new_small(class_index);
         if (span)
             heap.spans[span].arena = (uint8_t)arena;
         pages_unlock();
+        if (!span)
+            return false;
     }
-    shelf->current = (uint32_t)span;
-    return span != 0;
+    heap.spans[span].list = LIST_NONE;
+    heap.spans[span].relist_count = UINT16_MAX;
+    heap.spans[span].cursor = 0;
+    span_prepare_refill(span, has_filled_one);
+    spans->current = (uint32_t)span;
+    return true;
 }
 
 typedef uintptr_t slot_vector __attribute__((vector_size(sizeof(struct slot))));
@@ -184,12 +257,12 @@ size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size
                   unsigned state)
 {
     struct arena *arena = &arenas[index];
-    struct shelf *shelf = &arena->shelves[class_index];
+    struct class_spans *spans = &arena->classes[class_index];
     heap_lock(&arena->lock);
-    if ((shelf->current && heap.spans[shelf->current].free_count) ||
-        shelf_restock(shelf, shelf->first, index, class_index)) {
-        count = GENC_MIN(count, heap.spans[shelf->current].free_count);
-        span_take(shelf->current, slots + count, count, word_make(SITE_CACHED, state));
+    if ((spans->current && heap.spans[spans->current].free_count) ||
+        make_current(fullest_listed(spans), index, class_index)) {
+        count = GENC_MIN(count, heap.spans[spans->current].free_count);
+        span_take(spans->current, slots + count, count, word_make(SITE_CACHED, state));
         arena->unreported_bytes += (ptrdiff_t)(count * size_classes[class_index].slot_bytes);
     } else {
         count = 0;
@@ -198,55 +271,28 @@ size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size
     return count;
 }
 
-static void delete_span(size_t span)
+GENC_INLINE void span_gain(struct arena *arena, size_t index, size_t freed_count)
 {
-    pages_lock();
-    span_delete(span);
-    pages_unlock();
-}
-
-/* A span is listed once an eighth of it is free, so that each visit finds a batch. Returns
- * whether the span was deleted. */
-GENC_INLINE bool span_gain(struct arena *arena, size_t index, size_t freed_count)
-{
+    GENC_ASSERT(lock_is_held(&arena->lock));
     struct span *span = &heap.spans[index];
-    unsigned class_index = heap.units[index].class_index;
-    const struct size_class *class = &size_classes[class_index];
-    struct shelf *shelf = &arena->shelves[class_index];
-
-    arena->unreported_bytes -= (ptrdiff_t)(freed_count * class->slot_bytes);
+    const struct unit *unit = &heap.units[index];
+    arena->unreported_bytes -= (ptrdiff_t)(freed_count * unit->slot_bytes);
     span->free_count += (uint16_t)freed_count;
-    if (shelf->current == index || span->free_count <= class->slot_count / 8)
-        return false;
-    GENC_CHECK(span->free_count <= class->slot_count);
-    if (span->free_count == class->slot_count && !GENC_LOAD(heap.is_marking)) {
-        if (span->listed)
-            shelf_remove(shelf, index);
-        delete_span(index);
-        return true;
-    }
-    if (!span->listed)
-        shelf_add(shelf, index);
-    return false;
+    if (span->free_count >= span->relist_count)
+        relist(&arena->classes[unit->class_index], index);
 }
 
 bool arena_open_span(unsigned index, unsigned class_index)
 {
-    struct arena *arena = &arenas[index];
-    struct shelf *shelf = &arena->shelves[class_index];
-    heap_lock(&arena->lock);
-    size_t previous = shelf->current;
-    bool opened = shelf_restock(shelf, 0, index, class_index);
-    if (previous)
-        span_gain(arena, previous, 0);
-    arena_unlock(arena);
+    heap_lock(&arenas[index].lock);
+    bool opened = make_current(0, index, class_index);
+    arena_unlock(&arenas[index]);
     return opened;
 }
 
 void arena_give(const struct slot *slots, size_t count)
 {
     struct arena *locked = NULL;
-    bool deleted = false;
     for (const struct slot *end = slots + count; slots < end;) {
         size_t span = span_of((uintptr_t)slots->block);
         struct arena *arena = &arenas[heap.spans[span].arena];
@@ -262,12 +308,10 @@ void arena_give(const struct slot *slots, size_t count)
         do
             *slots->word = SITE_FREE;
         while (++slots < end && (uintptr_t)slots->block - unit_start < UNIT_BYTES);
-        deleted |= span_gain(arena, span, (size_t)(slots - first));
+        span_gain(arena, span, (size_t)(slots - first));
     }
     if (locked)
         arena_unlock(locked);
-    if (deleted)
-        pages_trim();
 }
 
 static bool starts_small_span(size_t span, unsigned arena)
@@ -298,14 +342,50 @@ void arena_unlock_span(size_t span, size_t freed_count)
 void arena_trim(void)
 {
     for (unsigned index = 0; index < GENC_LOAD(arena_count); index++) {
-        struct arena *arena = &arenas[index];
-        heap_lock(&arena->lock);
-        for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++) {
-            size_t span = arena->shelves[class_index].current;
-            arena->shelves[class_index].current = 0;
-            if (span)
-                span_gain(arena, span, 0);
-        }
-        arena_unlock(arena);
+        heap_lock(&arenas[index].lock);
+        for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++)
+            drop_current(&arenas[index].classes[class_index]);
+        arena_unlock(&arenas[index]);
     }
+}
+
+void arena_tick(void)
+{
+    GENC_ADD(tick, 1);
+    arena_trim();
+}
+
+/* A trimmed span is listed anew at its next free slot. One that an open cycle has kept empty is
+ * listed anew by the sweep. */
+static size_t trim_list(struct class_spans *spans, enum list list, enum arena_reach reach,
+                        size_t *budget_bytes)
+{
+    size_t bytes = 0;
+    for (size_t index = spans->first[list], next; index && *budget_bytes; index = next) {
+        struct span *span = &heap.spans[index];
+        next = span->next;
+        if (reach == ARENA_STALE && (uint8_t)(GENC_LOAD(tick) - span->listed_tick) < 2)
+            continue;
+        *budget_bytes = size_minus(*budget_bytes, span_loose_bytes(index) + PAGE_BYTES);
+        bytes += span_return_pages(index);
+        list_remove(spans, index);
+        list_add(spans, index, LIST_TRIMMED);
+        span->relist_count = (uint16_t)GENC_MIN(span->free_count + 1U, span_slot_count(index));
+    }
+    return bytes;
+}
+
+size_t arena_return_pages(enum arena_reach reach, size_t *budget_bytes)
+{
+    size_t bytes = 0;
+    for (int list = LIST_EMPTIER; list >= (reach == ARENA_ALL ? LIST_FULLER : LIST_HALF); list--) {
+        for (unsigned index = 0; *budget_bytes && index < GENC_LOAD(arena_count); index++) {
+            heap_lock(&arenas[index].lock);
+            for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++)
+                bytes += trim_list(&arenas[index].classes[class_index], (enum list)list, reach,
+                                   budget_bytes);
+            arena_unlock(&arenas[index]);
+        }
+    }
+    return bytes;
 }

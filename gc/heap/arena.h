@@ -32,8 +32,26 @@ void arena_give(const struct slot *slots, size_t count);
 bool arena_lock_span(size_t span);
 void arena_unlock_span(size_t span, size_t freed_count);
 
-/* Deletes the empty spans that arenas were keeping at hand. */
+/* Lets go of the spans that slots were being taken from, so that they can be deleted or trimmed. */
 void arena_trim(void);
+
+/* About once a second. Does that too. */
+void arena_tick(void);
+
+/* Which spans give up their free pages. */
+enum arena_reach {
+    ARENA_STALE, /* those that are over half free, and have been for a whole tick */
+    ARENA_LOOSE, /* those that are over half free */
+    ARENA_ALL,
+};
+
+/* Returns free pages inside spans to the kernel, the emptiest spans first, and tells how much.
+ * `budget_bytes` falls by the free slots that it looks at, and it stops at 0. */
+size_t arena_return_pages(enum arena_reach reach, size_t *budget_bytes);
+
+/* No more arenas are made than this; 0 restores the default. */
+void arena_set_limit(unsigned count);
+unsigned arena_cpu_count(void);
 
 /* Brings heap_used_bytes up to date. */
 void arena_report_all(void);

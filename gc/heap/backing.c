@@ -1,197 +1,201 @@
 #include "gc/heap/backing.h"
 
+#include "base/check.h"
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/heap/heap.h"
 #include "gc/heap/paging.h"
-#include "gc/heap/word_arrays.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-#define KEEP_MIN_BYTES (16 * MIB)
-#define TICK_NS (250 * NS_PER_MS)
-#define PATIENT_TICK_NS (4 * TICK_NS)
-/* Free runs this long give up their address space, which limits and overcommit count. */
-#define UNMAP_UNITS (32 * MIB / UNIT_BYTES)
-/* How much is given back between looks at a deadline. */
-#define PIECE_UNITS (4 * UNITS_PER_HUGE_PAGE)
+enum {
+    REGION = UNITS_PER_HUGE_PAGE,
+    /* Under mlockall, all that is mapped is resident. */
+    MAP_STEP_UNITS = 4,
+    /* Free runs this long give up their address space, which limits and overcommit count. Shorter
+     * ones would lengthen the kernel's list of mappings. */
+    UNMAP_UNITS = 32 * MIB / UNIT_BYTES,
+};
 
-static size_t idle_bytes;
-static size_t keep_bytes = KEEP_MIN_BYTES;
-static size_t purged_lately_bytes;
-static bool has_regret; /* since the last tick */
-static uint64_t tick_ns;
-static uint64_t deadline_ns = UINT64_MAX; /* of the trim that is under way */
+static void set_backing(size_t first, size_t end, unsigned backing)
+{
+    GENC_ASSERT(heap_pages_are_locked());
+    size_t idle_count = 0;
+    for (size_t unit = first; unit < end; unit++)
+        idle_count += heap.unit_backing[unit] == BACKING_IDLE;
+    memset(heap.unit_backing + first, (int)backing, end - first);
+    size_t added_count = backing == BACKING_IDLE ? end - first : 0;
+    GENC_STORE(heap.idle_bytes, heap.idle_bytes + (added_count - idle_count) * UNIT_BYTES);
+}
 
-/* Memory is mapped and unmapped in whole huge pages. */
-bool backing_map(size_t first, size_t count, size_t slot_bytes)
+/* The end of the run from `unit` on whose backing is in [least, most]. */
+static size_t run_end(size_t unit, size_t limit, unsigned least, unsigned most)
+{
+    while (unit < limit && heap.unit_backing[unit] - least <= most - least)
+        unit++;
+    return unit;
+}
+
+/* The start of the run below `unit`, at most UNMAP_UNITS long. */
+static size_t run_start(size_t unit, unsigned least, unsigned most)
+{
+    size_t limit = size_minus(unit, UNMAP_UNITS);
+    while (unit > limit && heap.unit_backing[unit - 1] - least <= most - least)
+        unit--;
+    return unit;
+}
+
+static bool map_holes(size_t first, size_t end)
+{
+    while ((first = run_end(first, end, BACKING_CLEAN, BACKING_USED)) < end) {
+        size_t hole_end = run_end(first, end, BACKING_NONE, BACKING_NONE);
+        struct range hole = unit_range(first, hole_end - first);
+        if (!window_map(hole))
+            return false;
+        sys_call(SYS_madvise, hole.start, range_bytes(hole), MADV_NOHUGEPAGE);
+        set_backing(first, hole_end, BACKING_CLEAN);
+    }
+    return true;
+}
+
+static bool region_is_untouched(size_t first)
+{
+    return run_end(first, first + REGION, BACKING_NONE, BACKING_CLEAN) == first + REGION;
+}
+
+/* A long run decides for the regions that it fills, and a short one for a region that it opens. */
+bool backing_map(size_t first, size_t count, unsigned site)
 {
     size_t end = first + count;
-    for (size_t index = align_down(first, UNITS_PER_HUGE_PAGE); index < end;) {
-        size_t hole = index;
-        while (index < end && heap.unit_backing[index] == BACKING_NONE)
-            index += UNITS_PER_HUGE_PAGE;
-        if (index == hole) {
-            index += UNITS_PER_HUGE_PAGE;
-            continue;
-        }
-        struct range range = unit_range(hole, index - hole);
-        if (!window_map(range))
-            return false;
-        paging_prepare(range, slot_bytes);
-        memset(heap.unit_backing + hole, BACKING_CLEAN, index - hole);
+    if (run_end(first, end, BACKING_IDLE, BACKING_LOCKED) == end)
+        return true;
+    if (!map_holes(first, align_up(end, MAP_STEP_UNITS)) && !map_holes(first, end))
+        return false;
+    size_t region = align_down(end - 1, REGION);
+    if (count < REGION) {
+        if (region_is_untouched(region) && paging_predict_dense(region, REGION, PAGING_SHARED) &&
+            map_holes(region, region + REGION))
+            paging_set_huge(region, REGION, true);
+    } else if (paging_predict_dense(first, count, site)) {
+        region = align_up(first, REGION);
+        paging_set_huge(region, align_down(end, REGION) - region, true);
     }
     return true;
 }
 
 struct range backing_take(size_t first, size_t count)
 {
-    struct range dirty = {0};
-    size_t clean_bytes = count * UNIT_BYTES;
-    for (size_t index = first; index < first + count; index++) {
-        if (heap.unit_backing[index] >= BACKING_DIRTY) {
-            dirty.start = dirty.start ? dirty.start : unit_address(index);
-            dirty.end = unit_address(index + 1);
-            idle_bytes -= UNIT_BYTES;
-            clean_bytes -= UNIT_BYTES;
+    size_t end = first + count;
+    size_t low = run_end(first, end, BACKING_CLEAN, BACKING_CLEAN);
+    size_t high = end;
+    while (high > low && heap.unit_backing[high - 1] == BACKING_CLEAN)
+        high--;
+    set_backing(first, end, BACKING_USED);
+    return low < high ? unit_range(low, high - low) : (struct range){0};
+}
+
+void backing_give(size_t first, size_t count)
+{
+    set_backing(first, first + count, BACKING_IDLE);
+}
+
+void backing_use_small_pages(size_t first, size_t count)
+{
+    for (size_t end = align_down(first, REGION); end < first + count; end += REGION) {
+        size_t start = end;
+        while (end < first + count && paging_is_huge(end))
+            end += REGION;
+        if (start < end)
+            paging_set_huge(start, end - start, false);
+        for (size_t unit = start; unit < end; unit++)
+            if (heap.unit_backing[unit] == BACKING_CLEAN)
+                backing_give(unit, 1);
+    }
+}
+
+void backing_count_unused_parts(void)
+{
+    for (size_t first = 0; first < heap_unit_count(); first += REGION)
+        if (paging_is_huge(first) && memchr(heap.unit_backing + first, BACKING_CLEAN, REGION))
+            backing_use_small_pages(first, REGION);
+}
+
+static void note_returned(size_t first, size_t end, unsigned backing)
+{
+    set_backing(first, end, backing);
+    for (size_t unit = first; unit < end; unit++)
+        if (heap.unit_heat[unit].is_protected || heap.unit_heat[unit].may_fault)
+            heap.unit_heat[unit] = (struct unit_heat){0};
+}
+
+/* No hole lies in the run, since the program may have mapped something there. */
+static bool unmap(size_t first, size_t end)
+{
+    if (sys_failed(sys_call(SYS_munmap, unit_address(first), (end - first) * UNIT_BYTES)))
+        return false;
+    note_returned(first, end, BACKING_NONE);
+    return true;
+}
+
+static void return_run(size_t first, size_t end)
+{
+    size_t limit = GENC_MIN(end + UNMAP_UNITS, heap_unit_count());
+    backing_use_small_pages(first, end - first);
+    size_t free_count = run_end(end, limit, BACKING_NONE, BACKING_CLEAN) -
+                        run_start(first, BACKING_NONE, BACKING_CLEAN);
+    if (free_count >= UNMAP_UNITS && unmap(run_start(first, BACKING_CLEAN, BACKING_CLEAN),
+                                           run_end(end, limit, BACKING_CLEAN, BACKING_CLEAN)))
+        return;
+    if (sys_call(SYS_madvise, unit_address(first), (end - first) * UNIT_BYTES, MADV_DONTNEED) == 0)
+        note_returned(first, end, BACKING_CLEAN);
+    else
+        set_backing(first, end, BACKING_LOCKED);
+}
+
+static bool is_in_used_huge_page(size_t unit)
+{
+    return paging_is_huge(unit) &&
+           memchr(heap.unit_backing + align_down(unit, REGION), BACKING_USED, REGION);
+}
+
+/* From the top down, because allocation goes from the bottom up. */
+static void return_down_to(size_t goal_bytes, bool may_split)
+{
+    for (size_t first = heap_unit_count(); heap.idle_bytes > goal_bytes;) {
+        const uint8_t *last = memrchr(heap.unit_backing, BACKING_IDLE, first);
+        if (!last)
+            return;
+        size_t end = (size_t)(last - heap.unit_backing) + 1;
+        size_t limit = size_minus(end, (heap.idle_bytes - goal_bytes - 1) / UNIT_BYTES + 1);
+        limit = paging_is_huge(limit) ? align_down(limit, REGION) : limit;
+        for (first = end; first > limit && heap.unit_backing[first - 1] == BACKING_IDLE; first--)
+            if (!may_split && is_in_used_huge_page(first - 1))
+                break;
+        if (first < end)
+            return_run(first, end);
+        else
+            first = align_down(end - 1, REGION);
+    }
+}
+
+void backing_return(size_t bytes)
+{
+    size_t goal_bytes = size_minus(heap.idle_bytes, bytes);
+    return_down_to(goal_bytes, false);
+    if (!goal_bytes || heap.idle_bytes > goal_bytes + bytes / 2)
+        return_down_to(goal_bytes, true);
+}
+
+void backing_unmap_free(void)
+{
+    size_t top = heap_unit_count();
+    for (size_t first = 0; first < top; first++) {
+        size_t end = run_end(first, top, BACKING_CLEAN, BACKING_LOCKED);
+        if (first < end) {
+            backing_use_small_pages(first, end - first);
+            unmap(first, end);
         }
-        heap.unit_backing[index] = BACKING_DIRTY;
+        first = end;
     }
-    /* Memory that is needed again soon after it was given back should have been kept. The next
-     * swing may be wider or slower, so there is a margin for both. */
-    size_t regret_bytes = GENC_MIN(clean_bytes, purged_lately_bytes);
-    purged_lately_bytes -= regret_bytes;
-    keep_bytes += 2 * regret_bytes;
-    has_regret |= regret_bytes > 0;
-    return dirty;
-}
-
-void backing_give(size_t count)
-{
-    idle_bytes += count * UNIT_BYTES;
-}
-
-static void purge_run(size_t first, size_t count, bool unmap)
-{
-    size_t dirty_count = 0;
-    for (size_t index = first; index < first + count; index++)
-        dirty_count += heap.unit_backing[index] >= BACKING_DIRTY;
-    struct range range = unit_range(first, count);
-    long result =
-        sys_call(unmap ? SYS_munmap : SYS_madvise, range.start, range_bytes(range), MADV_DONTNEED);
-    if (sys_failed(result))
-        return; /* locked pages, or too many mappings */
-    memset(heap.unit_backing + first, unmap ? BACKING_NONE : BACKING_CLEAN, count);
-    memset(heap.unit_heat + first, 0, count * sizeof *heap.unit_heat);
-    idle_bytes -= dirty_count * UNIT_BYTES;
-    purged_lately_bytes += dirty_count * UNIT_BYTES;
-}
-
-static bool is_late(void)
-{
-    return deadline_ns != UINT64_MAX && sys_now_ns() >= deadline_ns;
-}
-
-/* Purges aligned runs of free units whose backing is at least `backing`, from the top down,
- * because allocation goes from the bottom up. */
-static void purge(unsigned backing, size_t alignment_units, size_t unmap_units, size_t goal_bytes)
-{
-    for (size_t index = heap_unit_count(); index > 0; index--) {
-        size_t end = index;
-        while (index > 0 && heap.unit_is_free[index - 1] && heap.unit_backing[index - 1] >= backing)
-            index--;
-        size_t first = align_up(index, alignment_units);
-        end = align_down(end, alignment_units);
-        size_t excess_units =
-            align_up(size_minus(idle_bytes, goal_bytes) / UNIT_BYTES + 1, alignment_units);
-        if (goal_bytes && end > first + excess_units)
-            first = end - excess_units;
-        for (; deadline_ns != UINT64_MAX && end > first + PIECE_UNITS && !is_late();
-             end -= PIECE_UNITS)
-            purge_run(end - PIECE_UNITS, PIECE_UNITS, false);
-        if (first < end && !is_late())
-            purge_run(first, end - first, end - first >= unmap_units);
-        if (index == 0 || idle_bytes < goal_bytes || is_late())
-            break;
-    }
-}
-
-static void tick(void)
-{
-    size_t before_bytes = idle_bytes;
-    purge(BACKING_STALE, UNITS_PER_HUGE_PAGE, UNMAP_UNITS, 0);
-    /* Splitting huge pages slows the program, so scraps go only when they add up. */
-    if (idle_bytes > heap.span_bytes / 8 + HUGE_PAGE_BYTES)
-        purge(BACKING_STALE, 1, SIZE_MAX, heap.span_bytes / 8);
-    size_t purged_bytes = before_bytes - idle_bytes;
-    if (purged_bytes)
-        words_purge();
-    keep_bytes =
-        keep_bytes > KEEP_MIN_BYTES + purged_bytes ? keep_bytes - purged_bytes : KEEP_MIN_BYTES;
-    purged_lately_bytes /= 2;
-    for (size_t index = 0; index < heap_unit_count(); index++)
-        if (heap.unit_is_free[index] && heap.unit_backing[index] == BACKING_DIRTY)
-            heap.unit_backing[index] = BACKING_STALE;
-}
-
-static void trim(void)
-{
-    static unsigned calls;
-    static size_t stuck_bytes; /* what the last purge could not give back */
-    if (idle_bytes < HUGE_PAGE_BYTES / 2)
-        return;
-    stuck_bytes = GENC_MIN(stuck_bytes, idle_bytes);
-    if (idle_bytes > GENC_MAX(keep_bytes, stuck_bytes) + KEEP_MIN_BYTES) {
-        purge(BACKING_DIRTY, UNITS_PER_HUGE_PAGE, UNMAP_UNITS, keep_bytes);
-        if (idle_bytes > keep_bytes + heap.span_bytes / 2)
-            purge(BACKING_DIRTY, 1, SIZE_MAX, keep_bytes);
-        stuck_bytes = is_late() ? stuck_bytes : idle_bytes;
-    }
-    /* The clock is read rarely while calls come quickly. */
-    static uint64_t checked_ns;
-    if (calls > 0) {
-        calls--;
-        return;
-    }
-    uint64_t now_ns = sys_now_ns();
-    calls = now_ns - checked_ns < NS_PER_MS ? 15 : 0;
-    checked_ns = now_ns;
-    if (now_ns - tick_ns >= (has_regret ? PATIENT_TICK_NS : TICK_NS)) {
-        has_regret = false;
-        tick_ns = now_ns;
-        tick();
-    }
-}
-
-void backing_expect(size_t bytes)
-{
-    keep_bytes = GENC_MAX(keep_bytes, bytes);
-}
-
-void backing_trim(uint64_t until_ns)
-{
-    deadline_ns = until_ns;
-    trim();
-    deadline_ns = UINT64_MAX;
-}
-
-size_t backing_purge(bool unmap)
-{
-    size_t before_bytes = idle_bytes;
-    if (unmap)
-        purge(BACKING_CLEAN, UNITS_PER_HUGE_PAGE, 0, 0);
-    purge(BACKING_DIRTY, 1, SIZE_MAX, 0);
-    words_purge();
-    if (idle_bytes < before_bytes)
-        words_purge_small();
-    keep_bytes = KEEP_MIN_BYTES;
-    purged_lately_bytes = 0;
-    has_regret = false;
-    return before_bytes - idle_bytes;
-}
-
-size_t backing_idle_bytes(void)
-{
-    return GENC_LOAD(idle_bytes);
 }

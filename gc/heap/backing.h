@@ -1,33 +1,32 @@
-/* The kernel memory behind free units: mapping it, choosing its page size, and giving it back.
- * The pages lock is held for everything here. */
+/* The kernel's memory behind units: mapping it, and returning it. The pages lock is held. */
 #pragma once
 
 #include "base/range.h"
 
 enum {
-    BACKING_NONE,  /* not mapped */
-    BACKING_CLEAN, /* mapped, and all zeros */
-    BACKING_DIRTY, /* in use, or freed lately */
-    BACKING_STALE, /* free since the last sign of the clock */
+    BACKING_NONE,   /* not mapped */
+    BACKING_CLEAN,  /* free and all zeros; resident only as part of a huge page */
+    BACKING_IDLE,   /* free, and counted in heap.idle_bytes */
+    BACKING_LOCKED, /* free, but the kernel would not take it back */
+    BACKING_USED,
 };
 
-/* Maps what is missing of a run of free units that is about to hold slots of `slot_bytes`. */
-bool backing_map(size_t first, size_t count, size_t slot_bytes);
+/* Maps what is missing of a run of free units, and chooses its page size (see paging.h). */
+bool backing_map(size_t first, size_t count, unsigned site);
 
 /* Accounts for mapped units that leave or join the free ones. `take` returns the part that is not
  * known to be zero. */
 struct range backing_take(size_t first, size_t count);
-void backing_give(size_t count);
+void backing_give(size_t first, size_t count);
 
-/* This much free memory is not surplus, for now. */
-void backing_expect(size_t bytes);
+/* Call before returning any page of these units. */
+void backing_use_small_pages(size_t first, size_t count);
 
-/* Gives back free memory that is surplus or has gone unused for a while. Outside stops only. */
-void backing_trim(uint64_t until_ns);
+/* Returns this much idle memory, or a little more to spare a huge page from being split. */
+void backing_return(size_t bytes);
 
-/* Gives back all free memory, and its address space too if `unmap`. Returns the bytes that were
- * resident. */
-size_t backing_purge(bool unmap);
+/* Counts the free parts of huge pages as idle. */
+void backing_count_unused_parts(void);
 
-/* Free memory that has not been given back. */
-size_t backing_idle_bytes(void);
+/* Gives up the address space of all free units. */
+void backing_unmap_free(void);

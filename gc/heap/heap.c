@@ -10,6 +10,9 @@ struct heap heap;
 GENC_THREAD_LOCAL unsigned heap_lock_depth;
 static GENC_THREAD_LOCAL bool holds_all_locks;
 
+static bool frees_slowly;
+static void (*usage_observer)(void);
+
 /* Each table grows in place, in a part of the own window. */
 static struct table {
     enum window_part part;
@@ -22,8 +25,9 @@ static struct table {
     {WINDOW_FLAGS, 0, 1, 0},
     {WINDOW_FLAGS, 16 * MIB, 1, 0},
     {WINDOW_FLAGS, 32 * MIB, 1, 0},
-    {WINDOW_FLAGS, 48 * MIB, sizeof(struct unit_heat), 0},
+    {WINDOW_FLAGS, 64 * MIB, sizeof(struct unit_heat), 0},
     {WINDOW_CARDS, 0, UNIT_BYTES / PAGE_BYTES, 0},
+    {WINDOW_FLAGS, 48 * MIB, 1, 0},
 };
 
 static void *table_start(size_t index)
@@ -50,6 +54,7 @@ void heap_init(void)
         heap.unit_backing = table_start(4);
         heap.unit_heat = table_start(5);
         heap.cards = table_start(6);
+        heap.region_is_huge = table_start(7);
         __atomic_store_n(&ready, true, __ATOMIC_RELEASE);
     }
     lock_release(&lock);
@@ -78,8 +83,29 @@ bool heap_extend_tables(size_t bytes)
     }
     heap_clear_units(heap_unit_count(), unit_count - heap_unit_count());
     __atomic_store_n(&heap.bytes, bytes, __ATOMIC_RELEASE);
-    GENC_STORE(heap.fast_free_bytes, options.free == FREE_NOW ? bytes : 0);
+    GENC_STORE(heap.fast_free_bytes, frees_slowly ? 0 : bytes);
     return true;
+}
+
+void heap_disable_fast_free(void)
+{
+    heap_lock(&heap.pages_lock);
+    frees_slowly = true;
+    GENC_STORE(heap.fast_free_bytes, 0);
+    heap_unlock(&heap.pages_lock);
+}
+
+void heap_add_used(ptrdiff_t bytes)
+{
+    GENC_ADD(heap.used_bytes, bytes);
+    void (*observer)(void) = GENC_LOAD(usage_observer);
+    if (observer)
+        observer();
+}
+
+void heap_observe_usage(void (*observer)(void))
+{
+    GENC_STORE(usage_observer, observer);
 }
 
 void heap_lock(struct lock *lock)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/cpu.h"
+#include "base/lock.h"
 #include "base/range.h"
 #include "gc/heap/class.h"
 #include "gc/heap/word.h"
@@ -33,11 +34,13 @@ struct span_facts {
 /* The rest of a span's state, at the index of its first unit. */
 struct span {
     /* Under the arena's lock. */
-    uint32_t next, previous; /* in the arena's list of spans with room */
+    uint32_t next, previous; /* in one of the arena's lists of spans with room */
     uint16_t free_count;
-    uint16_t cursor; /* the slot at which the search for free ones resumes */
-    uint8_t arena;
-    bool listed;
+    uint16_t cursor;         /* the slot at which the search for free ones resumes */
+    uint16_t relist_count;   /* the free count from which it belongs in another list */
+    uint16_t loose_pages;    /* its share of heap.loose_bytes */
+    uint16_t returned_pages; /* of every unit, not only the first: a bit for each page */
+    uint8_t arena, list, listed_tick;
     /* Under no lock: see altered.h. */
     bool is_altered;
     union {
@@ -75,6 +78,8 @@ struct heap {
     uint8_t *unit_is_free;
     uint8_t *unit_backing;
     struct unit_heat *unit_heat;
+    /* By region: see paging.h. */
+    uint8_t *region_is_huge;
     /* By page: set while the page may point to a young block. */
     uint8_t *cards;
 
@@ -83,6 +88,12 @@ struct heap {
 
     _Alignas(64) ptrdiff_t used_bytes; /* see heap_used_bytes */
     size_t span_bytes;
+    /* Memory that holds no block, and could be returned. */
+    size_t idle_bytes;  /* free units */
+    size_t loose_bytes; /* free slots in spans that are over half free, until they are trimmed */
+    size_t cache_bytes; /* the capacity of threads' caches */
+
+    _Alignas(64) struct lock pages_lock;
 };
 
 GENC_SHARED struct heap heap;
@@ -101,13 +112,24 @@ void heap_init(void);
 bool heap_extend_tables(size_t bytes);
 void heap_clear_units(size_t first, size_t count);
 
-struct lock;
+/* For good. */
+void heap_disable_fast_free(void);
+
+/* Changes heap_used_bytes, and then calls the observer, with a lock of the heap's held. */
+void heap_add_used(ptrdiff_t bytes);
+void heap_observe_usage(void (*observer)(void));
+
 void heap_lock(struct lock *lock);
 void heap_unlock(struct lock *lock);
 
 /* While this thread holds all the locks, the two above leave them alone. See arena_lock_heap. */
 void heap_set_locked_here(bool holds_all);
 bool heap_is_locked_here(void);
+
+static inline bool heap_pages_are_locked(void)
+{
+    return lock_is_held(&heap.pages_lock);
+}
 
 /* Not 0 on entry to the allocator only in a signal handler that has interrupted it. */
 GENC_SHARED GENC_THREAD_LOCAL unsigned heap_lock_depth;
@@ -122,6 +144,17 @@ static inline size_t heap_used_bytes(void)
 static inline size_t heap_unit_count(void)
 {
     return heap.bytes >> UNIT_SHIFT;
+}
+
+static inline size_t heap_loose_bytes(void)
+{
+    return GENC_LOAD(heap.loose_bytes);
+}
+
+/* Memory that holds no block, and could be returned. */
+static inline size_t heap_spare_bytes(void)
+{
+    return GENC_LOAD(heap.idle_bytes) + heap_loose_bytes() + GENC_LOAD(heap.cache_bytes);
 }
 
 /* All spans, whole. */
@@ -171,6 +204,16 @@ static inline struct range unit_range(size_t first, size_t count)
 static inline const struct unit *unit_of(uintptr_t address)
 {
     return &heap.units[unit_index(address)];
+}
+
+/* Fails outside the heap, and everywhere after heap_disable_fast_free. */
+GENC_INLINE bool unit_for_fast_free(uintptr_t address, const struct unit **unit)
+{
+    size_t offset = address - heap.start;
+    if (GENC_UNLIKELY(offset >= heap.fast_free_bytes))
+        return false;
+    *unit = &heap.units[offset >> UNIT_SHIFT];
+    return true;
 }
 
 static inline bool unit_is_free(size_t index)

@@ -4,7 +4,9 @@
 #include "base/sys.h"
 #include "base/window.h"
 #include "gc/heap/altered.h"
+#include "gc/heap/backing.h"
 #include "gc/heap/pages.h"
+#include "gc/heap/paging.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
 #include "scan/stop/wipe.h"
@@ -37,10 +39,14 @@ static bool looks_sparse(struct range range)
 
 static void zero(struct range range)
 {
-    size_t bytes = range_bytes(range);
-    if (bytes < HUGE_PAGE_BYTES || (bytes < FILL_MAX_BYTES && !looks_sparse(range)) ||
-        sys_failed(sys_call(SYS_madvise, range.start, bytes, MADV_DONTNEED)))
-        memset((void *)range.start, 0, bytes);
+    if (range_bytes(range) >= FILL_MAX_BYTES || looks_sparse(range)) {
+        pages_lock();
+        backing_use_small_pages(unit_index(range.start), range_bytes(range) >> UNIT_SHIFT);
+        pages_unlock();
+        if (sys_call(SYS_madvise, range.start, range_bytes(range), MADV_DONTNEED) == 0)
+            return;
+    }
+    memset((void *)range.start, 0, range_bytes(range));
 }
 
 static GENC_NOINLINE void *take_block(size_t bytes, size_t alignment_bytes, bool zeroed,
@@ -52,10 +58,10 @@ static GENC_NOINLINE void *take_block(size_t bytes, size_t alignment_bytes, bool
     struct range dirty;
     pages_lock();
     size_t span =
-        span_new_large(units_for(bytes), GENC_MAX(alignment_bytes, natural_bytes), &dirty);
+        span_new_large(units_for(bytes), GENC_MAX(alignment_bytes, natural_bytes), site, &dirty);
     if (span) {
         *heap.units[span].words = SITE_CACHED;
-        GENC_ADD(heap.used_bytes, (ptrdiff_t)heap.units[span].slot_bytes);
+        heap_add_used((ptrdiff_t)heap.units[span].slot_bytes);
     }
     pages_unlock();
     if (!span)
@@ -79,7 +85,7 @@ void *large_alloc(size_t bytes, size_t alignment_bytes, bool zeroed, unsigned si
 void large_delete(size_t span)
 {
     *heap.units[span].words = SITE_FREE;
-    GENC_ADD(heap.used_bytes, -(ptrdiff_t)heap.units[span].slot_bytes);
+    heap_add_used(-(ptrdiff_t)heap.units[span].slot_bytes);
     span_delete(span);
 }
 
@@ -93,7 +99,6 @@ bool large_free(uintptr_t start)
     else if (valid)
         *unit->words = SITE_CACHED; /* for good */
     pages_unlock();
-    pages_trim();
     return valid;
 }
 
@@ -104,25 +109,26 @@ bool large_resize(uintptr_t start, size_t bytes)
     size_t span = unit_index(start);
     size_t old_count = span_unit_count(span);
     size_t count = units_for(bytes);
+    unsigned site = word_site(*heap.units[span].words);
     struct range dirty = {0};
+    section_enter();
     pages_lock();
     bool fits =
-        count <= old_count || pages_take_at(span + old_count, count - old_count, bytes, &dirty);
+        count <= old_count || pages_take_at(span + old_count, count - old_count, site, &dirty);
     if (fits) {
         if (!altered_release(unit_block(&heap.units[span], 0), count << UNIT_SHIFT))
             count = old_count;
-        if (dirty.start && stale_needs_zeroing(CLASS_LARGE, word_site(*heap.units[span].words)))
-            zero(dirty);
         span_set_large_length(span, count);
-        GENC_ADD(heap.used_bytes, (ptrdiff_t)((count - old_count) << UNIT_SHIFT));
+        heap_add_used((ptrdiff_t)((count - old_count) << UNIT_SHIFT));
     }
     if (count < old_count) {
         heap_clear_units(span + count, old_count - count);
         pages_give(span + count, old_count - count);
     }
     pages_unlock();
-    if (count < old_count)
-        pages_trim();
+    if (dirty.start && stale_needs_zeroing(CLASS_LARGE, site))
+        zero(dirty);
+    section_leave();
     return fits;
 }
 
@@ -132,12 +138,15 @@ static bool remap(void *to, void *from, size_t bytes)
 {
     pages_lock();
     bool moved = false;
-    if (*unit_of((uintptr_t)to)->words < SITE_COUNT) {
+    if (word_load_state(unit_of((uintptr_t)to)->words) == STATE_NEW) {
         moved = !sys_failed(sys_call(SYS_mremap, from, bytes, bytes,
                                      MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to));
         /* A failed call may have unmapped its target. */
         if (!moved)
             window_map((struct range){(uintptr_t)to, (uintptr_t)to + bytes});
+        /* The pages bring their own size along, which the regions' flags do not know. */
+        size_t first = unit_index((uintptr_t)to);
+        paging_set_huge(first, bytes >> UNIT_SHIFT, paging_is_huge(first));
     }
     pages_unlock();
     return moved;

@@ -1,29 +1,31 @@
 #include "gc/heap/pages.h"
 
-#include "base/lock.h"
+#include "base/check.h"
 #include "base/options.h"
 #include "base/window.h"
 #include "gc/heap/backing.h"
-#include "gc/heap/heap.h"
-#include "gc/heap/paging.h"
+#include "gc/heap/rules.h"
+#include "gc/heap/word_arrays.h"
 
 #include <string.h>
 
-enum { HINTS = 8 };
-
-static struct lock lock;
+enum { HINTS = 12 };
 
 /* No free run of 2^i units or more starts below hints[i]. */
 static size_t hints[HINTS];
 
+/* Written under the lock, and also read without it. */
+static struct reserve reserve;
+static size_t reserve_limit, chosen_floor_bytes, growth_bytes;
+
 void pages_lock(void)
 {
-    heap_lock(&lock);
+    heap_lock(&heap.pages_lock);
 }
 
 void pages_unlock(void)
 {
-    heap_unlock(&lock);
+    heap_unlock(&heap.pages_lock);
 }
 
 /* The first unit in [from, limit) that is free, or is not; otherwise `limit`. */
@@ -73,37 +75,43 @@ static bool grow_to(size_t end)
         return false;
     memset(heap.unit_is_free + top, true, end - top);
     heap.unit_is_free[0] = false;
+    heap.unit_backing[0] = BACKING_USED;
     return true;
 }
 
-static bool claim(size_t first, size_t count, size_t slot_bytes, struct range *dirty)
+static bool claim(size_t first, size_t count, unsigned site, struct range *dirty)
 {
+    GENC_ASSERT(heap_pages_are_locked());
     size_t bytes = count << UNIT_SHIFT;
     if (options.max_heap_bytes && heap.span_bytes + bytes > options.max_heap_bytes)
         return false;
-    if (!grow_to(first + count) || !backing_map(first, count, slot_bytes)) {
+    if (!grow_to(first + count) || !backing_map(first, count, site)) {
         /* Address space may be short: give up what is not in use. */
-        backing_purge(true);
-        if (!grow_to(first + count) || !backing_map(first, count, slot_bytes))
+        backing_unmap_free();
+        if (!grow_to(first + count) || !backing_map(first, count, site))
             return false;
     }
     memset(heap.unit_is_free + first, false, count);
     *dirty = backing_take(first, count);
-    paging_note_fresh(bytes - range_bytes(*dirty), slot_bytes);
+    size_t fresh_bytes = bytes - range_bytes(*dirty);
+    reserve_note_fresh(&reserve, fresh_bytes);
+    reserve_note_idle(&reserve, heap.idle_bytes);
+    if (fresh_bytes && GENC_LOAD(heap.loose_bytes) > pages_floor_bytes())
+        GENC_ADD(growth_bytes, fresh_bytes);
     GENC_STORE(heap.span_bytes, heap.span_bytes + bytes);
     return true;
 }
 
-size_t pages_take(size_t count, size_t alignment_bytes, size_t slot_bytes, struct range *dirty)
+size_t pages_take(size_t count, size_t alignment_bytes, unsigned site, struct range *dirty)
 {
     size_t first = find_run(count, alignment_bytes);
-    return claim(first, count, slot_bytes, dirty) ? first : 0;
+    return claim(first, count, site, dirty) ? first : 0;
 }
 
-bool pages_take_at(size_t first, size_t count, size_t slot_bytes, struct range *dirty)
+bool pages_take_at(size_t first, size_t count, unsigned site, struct range *dirty)
 {
     size_t limit = GENC_MIN(first + count, heap_unit_count());
-    return find_unit(first, limit, false) == limit && claim(first, count, slot_bytes, dirty);
+    return find_unit(first, limit, false) == limit && claim(first, count, site, dirty);
 }
 
 void pages_give(size_t first, size_t count)
@@ -115,39 +123,68 @@ void pages_give(size_t first, size_t count)
         hints[order] = GENC_MIN(hints[order], first > reach ? first - reach : 0);
     }
     GENC_STORE(heap.span_bytes, heap.span_bytes - (count << UNIT_SHIFT));
-    backing_give(count);
+    backing_give(first, count);
+    reserve_note_idle(&reserve, heap.idle_bytes);
 }
 
-void pages_expect(size_t bytes)
+size_t pages_floor_bytes(void)
 {
+    return GENC_MAX(rules_floor_bytes(heap_used_bytes()), GENC_LOAD(chosen_floor_bytes));
+}
+
+void pages_set_floor(size_t bytes)
+{
+    GENC_STORE(chosen_floor_bytes, bytes);
+}
+
+static size_t excess_bytes(void)
+{
+    size_t limit_bytes = GENC_LOAD(reserve_limit) ?: reserve_limit_bytes(false, SIZE_MAX);
+    return reserve_excess_bytes(pages_idle_bytes(), pages_floor_bytes(),
+                                GENC_MIN(GENC_LOAD(reserve.wanted_bytes), limit_bytes));
+}
+
+bool pages_trim(size_t most_bytes)
+{
+    if (!excess_bytes() || heap_is_locked_here())
+        return false;
     pages_lock();
-    backing_expect(bytes);
+    size_t before_bytes = heap.idle_bytes;
+    backing_return(GENC_MIN(excess_bytes(), most_bytes));
+    words_return(MIB / 4);
+    reserve_note_returned(&reserve, size_minus(before_bytes, heap.idle_bytes));
+    reserve_note_idle(&reserve, heap.idle_bytes);
     pages_unlock();
-}
-
-void pages_trim(void)
-{
-    pages_trim_until(UINT64_MAX);
-}
-
-void pages_trim_until(uint64_t deadline_ns)
-{
-    if (heap_is_locked_here() || !backing_idle_bytes())
-        return;
-    pages_lock();
-    backing_trim(deadline_ns);
-    pages_unlock();
+    return excess_bytes() > 0;
 }
 
 size_t pages_purge(void)
 {
     pages_lock();
-    size_t bytes = backing_purge(false);
+    backing_count_unused_parts();
+    size_t bytes = heap.idle_bytes;
+    backing_return(bytes);
+    words_return(0);
+    reserve = (struct reserve){0};
     pages_unlock();
     return bytes;
 }
 
-size_t pages_idle_bytes(void)
+void pages_tick(void)
 {
-    return backing_idle_bytes();
+    pages_lock();
+    reserve_tick(&reserve, heap.idle_bytes, pages_floor_bytes());
+    pages_unlock();
+}
+
+void pages_limit_reserve(size_t bytes)
+{
+    GENC_STORE(reserve_limit, bytes);
+}
+
+size_t pages_take_growth(size_t least_bytes)
+{
+    return GENC_LOAD(growth_bytes) < least_bytes
+               ? 0
+               : __atomic_exchange_n(&growth_bytes, 0, __ATOMIC_RELAXED);
 }

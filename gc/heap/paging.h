@@ -1,18 +1,24 @@
-/* Chooses the page size of newly mapped heap. Huge pages save most of the cost of faults, but waste
- * memory that is used sparsely, and are not always cheap. The pages lock is held. */
+/* The page size of each region, which is a huge page's worth of units. Huge pages save most of the
+ * cost of faults, but make untouched memory resident, so new memory gets them only if the last of
+ * its kind turned out dense. The pages lock is held.
+ *
+ * Invariant: no page of a region that is flagged huge has been returned, since khugepaged would
+ * bring it back. */
 #pragma once
 
-#include "base/range.h"
+#include "gc/heap/heap.h"
 
-/* `range` is whole huge pages, and its start is about to hold slots of `slot_bytes`. */
-void paging_prepare(struct range range, size_t slot_bytes);
+/* Stands for the site of anything shorter than a region: such spans are all one kind. */
+enum { PAGING_SHARED = SITE_FREE };
 
-/* This much memory that is not resident has been taken for slots of `slot_bytes`. */
-void paging_note_fresh(size_t bytes, size_t slot_bytes);
+/* Whether the `count` units at `first`, which are about to be used, should get huge pages. They
+ * become the sample for the next of their kind. */
+bool paging_predict_dense(size_t first, size_t count, unsigned site);
 
-/* After a step of a cycle, with or without the lock. The marker reads pages that the program has
- * never touched, and those faults must not make its blocks look full. */
-void paging_note_own_faults(void);
+/* Both are whole regions, which for `huge` are mapped. */
+void paging_set_huge(size_t first, size_t count, bool is_huge);
 
-/* For other memory that will be used densely. */
-bool paging_prefers_huge(void);
+static inline bool paging_is_huge(size_t unit)
+{
+    return heap.region_is_huge[unit / UNITS_PER_HUGE_PAGE];
+}

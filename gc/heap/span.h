@@ -9,15 +9,23 @@
 /* Pages lock held. A span with every slot free, flagged young, or 0. `dirty` is as in pages_take.
  */
 size_t span_new_small(unsigned class_index);
-size_t span_new_large(size_t unit_count, size_t alignment_bytes, struct range *dirty);
+size_t span_new_large(size_t unit_count, size_t alignment_bytes, unsigned site,
+                      struct range *dirty);
 void span_delete(size_t span);
 
 /* Pages lock held. Points the units of a large block's span at its new length. */
 void span_set_large_length(size_t span, size_t unit_count);
 
-/* The span's holes are about to be filled. If the collector has protected its pages, takes their
- * faults in one system call. */
-void span_prepare_refill(size_t span);
+/* Arena's lock held. Slots are about to be taken from the span. Its pages' faults are taken in one
+ * system call if the collector has protected them, or if they are absent and `will_fill`. */
+void span_prepare_refill(size_t span, bool will_fill);
+
+/* Arena's lock held. Returns to the kernel the pages that hold only free slots, and tells how much
+ * that was. */
+size_t span_return_pages(size_t span);
+
+/* Free slots, less the pages that have been returned. */
+size_t span_loose_bytes(size_t span);
 
 static inline size_t span_of(uintptr_t address)
 {

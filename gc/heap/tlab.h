@@ -1,7 +1,7 @@
 /* Thread-local allocation buffers: per thread and size class, a bounded stack of cached slots.
- * Only the owning thread touches one, without a lock. The collector never does: it ignores cached
- * slots, so the thread may be stopped at any instruction. A signal handler may also jump out of
- * the inline paths at any instruction, which loses one slot at most. */
+ * The inline paths take no lock. The collector ignores cached slots, so the thread may be stopped
+ * at any instruction. A signal handler may also jump out of the inline paths at any instruction,
+ * which loses one slot at most. Only tlab_drain touches another thread's bins. */
 #pragma once
 
 #include "gc/heap/arena.h"
@@ -10,7 +10,8 @@
 
 #include <string.h>
 
-/* The entry below the bottom has no block. A bin that is not set up is both empty and full. */
+/* The entry below the bottom has no block, nor has one that was drained. A bin that is not set up
+ * is both empty and full. */
 struct bin {
     struct slot *top, *limit;
 };
@@ -29,6 +30,10 @@ GENC_INLINE void *bin_pop_noting(struct bin *bin, unsigned site, bool *is_zeroed
         return NULL;
     bin->top = top;
     GENC_ORDER();
+    if (GENC_UNLIKELY(top->block != slot.block)) { /* see tlab_drain */
+        bin->top = top + 1;
+        return NULL;
+    }
     __builtin_prefetch(slot.block, 1);
     *is_zeroed = *slot.word == word_make(SITE_CACHED, STATE_ZEROED);
     return block_publish(slot.block, slot.word, site);
@@ -72,10 +77,21 @@ void tlab_free(unsigned class_index, struct slot slot);
 /* Returns all of this thread's cached slots to their arenas. */
 void tlab_flush(void);
 
+/* About once a second, from a slow path. Threads empty the bins that have not turned since the last
+ * tick. */
+void tlab_tick(void);
+
+/* The capacity of the caches of idle threads, which have taken no slow path for a whole tick. */
+size_t tlab_idle_bytes(void);
+
+/* Returns the cached slots of every thread, or of the idle ones. They may be at any instruction.
+ * `fence` has every thread pass a memory barrier, or fails. Never during a fork. */
+void tlab_drain(bool only_idle, bool (*fence)(void));
+
 /* Whether, since the last call to tlab_forget_habits, the program has freed a fair share of the
  * blocks that it took. */
 bool tlab_program_frees(void);
 void tlab_forget_habits(void);
 
-/* What this thread has cached. */
+/* About what all threads have cached. Takes no lock. */
 size_t tlab_cached_bytes(void);

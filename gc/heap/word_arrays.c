@@ -1,121 +1,116 @@
 #include "gc/heap/word_arrays.h"
 
-#include "base/own.h"
+#include "base/array.h"
+#include "base/check.h"
+#include "base/options.h"
 #include "base/sys.h"
 #include "base/window.h"
-#include "gc/heap/paging.h"
+#include "gc/heap/heap.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-/* Arrays come in powers of two, from one group up, and are cut from whole pages. */
-enum { ORDERS = 8 };
 #define GROUP_BYTES (WORD_GROUP * sizeof(slot_word))
+#define SMALL_STEP_BYTES (64 * KIB)
+/* Beyond this the area grows by huge pages, of which at most one is partly used. */
 #define SMALL_PAGES_BYTES HUGE_PAGE_BYTES
 
-static struct pool {
-    struct own_buffer spare; /* a stack of unused arrays */
-    size_t spare_count, purged_count;
-    struct range uncut;
-} pools[ORDERS];
+/* By length in groups, the numbers of the first groups of unused arrays. */
+static struct ARRAY(uint32_t) spares[1 + UNIT_BYTES / GRANULE_BYTES / WORD_GROUP];
+
+/* By page, how many arrays in use touch it, or PAGE_IDLE if none does and it is resident. */
+enum { PAGE_IDLE = UINT8_MAX };
+static struct ARRAY(uint8_t) users;
+static size_t idle_page_count, resident_page_count;
 
 uintptr_t words_start;
 static size_t used_bytes, mapped_bytes;
+static bool has_huge_pages;
 
-static unsigned order_of(size_t count)
-{
-    return count <= WORD_GROUP ? 0 : 64 - (unsigned)__builtin_clzl((count - 1) / WORD_GROUP);
-}
-
-static bool area_cut(size_t bytes, struct range *out)
+static bool area_grow(void)
 {
     words_start = window_part(WINDOW_WORDS).start;
-    if (used_bytes + bytes > mapped_bytes) {
-        bool huge = mapped_bytes >= SMALL_PAGES_BYTES;
-        size_t step_bytes = huge ? HUGE_PAGE_BYTES : SMALL_PAGES_BYTES / 8;
-        struct range added = {words_start + mapped_bytes, words_start + mapped_bytes + step_bytes};
-        if (mapped_bytes == WINDOW_PART_BYTES || !window_map(added))
-            return false;
-        if (huge && paging_prefers_huge())
-            sys_call(SYS_madvise, added.start, step_bytes, MADV_HUGEPAGE);
-        mapped_bytes += step_bytes;
-    }
-    *out = (struct range){words_start + used_bytes, words_start + used_bytes + bytes};
-    used_bytes += bytes;
+    bool huge = mapped_bytes >= SMALL_PAGES_BYTES;
+    size_t end = mapped_bytes + (huge ? HUGE_PAGE_BYTES : SMALL_STEP_BYTES);
+    struct range added = {words_start + mapped_bytes, words_start + end};
+    if (end > WINDOW_PART_BYTES || !ARRAY_RESIZE(&users, end >> PAGE_SHIFT) || !window_map(added))
+        return false;
+    huge &= options.huge_pages != 0;
+    sys_call(SYS_madvise, added.start, range_bytes(added), huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    has_huge_pages |= huge;
+    mapped_bytes = end;
     return true;
+}
+
+static void count_user(size_t offset, size_t bytes, int change)
+{
+    GENC_ASSERT(heap_pages_are_locked());
+    for (size_t page = offset >> PAGE_SHIFT; page << PAGE_SHIFT < offset + bytes; page++) {
+        bool was_idle = users.items[page] == PAGE_IDLE;
+        resident_page_count += !users.items[page];
+        int count = (was_idle ? 0 : users.items[page]) + change;
+        users.items[page] = count ? (uint8_t)count : PAGE_IDLE;
+        idle_page_count += (size_t)(!count - was_idle);
+    }
 }
 
 slot_word *words_take(size_t count)
 {
-    unsigned order = order_of(count);
-    struct pool *pool = &pools[order];
-    size_t bytes = GROUP_BYTES << order;
-    if (pool->spare_count) {
-        slot_word *words = ((slot_word **)pool->spare.data)[--pool->spare_count];
-        pool->purged_count = GENC_MIN(pool->purged_count, pool->spare_count);
-        return memset(words, 0, bytes);
-    }
-    if (!range_bytes(pool->uncut) && !area_cut(GENC_MAX(bytes, PAGE_BYTES), &pool->uncut))
+    size_t groups = align_up(count, WORD_GROUP) / WORD_GROUP;
+    size_t bytes = groups * GROUP_BYTES;
+    size_t offset = used_bytes;
+    if (spares[groups].count) {
+        offset = spares[groups].items[--spares[groups].count] * GROUP_BYTES;
+        memset((void *)(words_start + offset), 0, bytes);
+    } else if (used_bytes + bytes <= mapped_bytes || area_grow()) {
+        used_bytes += bytes;
+    } else {
         return NULL;
-    pool->uncut.start += bytes;
-    return (slot_word *)(pool->uncut.start - bytes);
+    }
+    count_user(offset, bytes, 1);
+    return (slot_word *)(words_start + offset);
 }
 
+/* An array that cannot be listed is merely not used again. */
 void words_give(slot_word *words, size_t count)
 {
-    struct pool *pool = &pools[order_of(count)];
-    if (own_reserve(&pool->spare, (pool->spare_count + 1) * sizeof words))
-        ((slot_word **)pool->spare.data)[pool->spare_count++] = words;
+    size_t groups = align_up(count, WORD_GROUP) / WORD_GROUP;
+    size_t offset = (uintptr_t)words - words_start;
+    ARRAY_PUSH(&spares[groups], (uint32_t)(offset / GROUP_BYTES));
+    count_user(offset, groups * GROUP_BYTES, -1);
 }
 
-static void purge_range(struct range range)
+static void advise(size_t first_page, size_t end_page, int advice)
 {
-    if (range_bytes(range))
-        sys_call(SYS_madvise, range.start, range_bytes(range), MADV_DONTNEED);
+    sys_call(SYS_madvise, words_start + first_page * PAGE_BYTES,
+             (end_page - first_page) * PAGE_BYTES, advice);
 }
 
-void words_purge(void)
+void words_return(size_t least_bytes)
 {
-    for (unsigned order = order_of(PAGE_BYTES / sizeof(slot_word)); order < ORDERS; order++) {
-        struct pool *pool = &pools[order];
-        size_t bytes = GROUP_BYTES << order;
-        struct range run = {0};
-        for (; pool->purged_count < pool->spare_count; pool->purged_count++) {
-            uintptr_t start = ((uintptr_t *)pool->spare.data)[pool->purged_count];
-            if (start == run.end) {
-                run.end += bytes;
-            } else if (start + bytes == run.start) {
-                run.start = start;
-            } else {
-                purge_range(run);
-                run = (struct range){start, start + bytes};
-            }
-        }
-        purge_range(run);
-    }
-}
-
-void words_purge_small(void)
-{
-    size_t page_count = used_bytes >> PAGE_SHIFT;
-    uint8_t *spare_groups = own_map(page_count + 1);
-    if (!spare_groups)
+    if (idle_page_count * PAGE_BYTES <= least_bytes)
         return;
-    for (unsigned order = 0; GROUP_BYTES << order < PAGE_BYTES; order++) {
-        const uintptr_t *spares = pools[order].spare.data;
-        for (size_t i = 0; i < pools[order].spare_count; i++)
-            spare_groups[(spares[i] - words_start) >> PAGE_SHIFT] += 1 << order;
+    size_t page_count = align_up(used_bytes, PAGE_BYTES) >> PAGE_SHIFT;
+    /* khugepaged would bring the pages back. */
+    if (has_huge_pages) {
+        advise(0, mapped_bytes >> PAGE_SHIFT, MADV_NOHUGEPAGE);
+        advise(page_count, mapped_bytes >> PAGE_SHIFT, MADV_DONTNEED);
     }
-    for (size_t first = 0, end; first < page_count; first = end + 1) {
-        for (end = first; spare_groups[end] == PAGE_BYTES / GROUP_BYTES;)
-            end++;
-        purge_range(
-            (struct range){words_start + first * PAGE_BYTES, words_start + end * PAGE_BYTES});
+    has_huge_pages = false;
+    for (size_t end = 0; idle_page_count;) {
+        const uint8_t *found = memchr(users.items + end, PAGE_IDLE, page_count - end);
+        size_t first = (size_t)(found - users.items);
+        for (end = first; end < page_count && users.items[end] == PAGE_IDLE; end++)
+            users.items[end] = 0;
+        advise(first, end, MADV_DONTNEED);
+        idle_page_count -= end - first;
+        resident_page_count -= end - first;
     }
-    own_unmap(spare_groups, page_count + 1);
-    /* A huge page makes even the part that was never cut resident. */
-    if (mapped_bytes > SMALL_PAGES_BYTES)
-        purge_range((struct range){words_start + used_bytes, words_start + mapped_bytes});
+}
+
+size_t words_resident_bytes(void)
+{
+    return GENC_LOAD(resident_page_count) * PAGE_BYTES;
 }
 
 size_t words_number_limit(void)

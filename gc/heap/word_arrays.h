@@ -1,5 +1,5 @@
 /* Arrays of side words, one per span. They stay mapped for good, so a stale reader does no harm.
- * The pages lock is held for take, give and purge. */
+ * The pages lock is held for take, give and return. */
 #pragma once
 
 #include "gc/heap/word.h"
@@ -13,11 +13,11 @@ enum { WORD_GROUP = 32 };
 slot_word *words_take(size_t count);
 void words_give(slot_word *words, size_t count);
 
-/* Gives the pages of unused arrays back to the kernel. */
-void words_purge(void);
+/* Returns the pages that no array uses to the kernel, if they come to more than `least_bytes`. */
+void words_return(size_t least_bytes);
 
-/* The same for pages that several unused arrays share, which takes a look at them all. */
-void words_purge_small(void);
+/* Takes no lock. */
+size_t words_resident_bytes(void);
 
 GENC_SHARED uintptr_t words_start;
 

@@ -1,7 +1,7 @@
 #include "gc/observe/fatal.h"
 
-#include "gc/observe/alarm.h"
 #include "gc/observe/leak_check.h"
+#include "scan/os/alarm.h"
 #include "scan/os/signals.h"
 #include "scan/stop/world.h"
 

@@ -4,7 +4,6 @@
 #include "base/sys.h"
 #include "format/request.h"
 #include "gc/collect/log/counters.h"
-#include "gc/observe/alarm.h"
 #include "gc/observe/fatal.h"
 #include "gc/observe/leak_check.h"
 #include "gc/observe/record/allocations.h"
@@ -12,6 +11,8 @@
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/report/publish.h"
 #include "gc/observe/report/reporter.h"
+#include "gc/release.h"
+#include "scan/os/alarm.h"
 #include "scan/stop/stop_handler.h"
 #include "scan/stop/world.h"
 
@@ -34,6 +35,8 @@ static void schedule(bool soon)
 static bool on_request(const siginfo_t *info, ucontext_t *context)
 {
     (void)context;
+    if (release_on_signal(info))
+        return true;
     if (alarm_has_sent(&periodic, info)) {
         schedule(!leak_check_try(&(struct occasion){.cause = SNAPSHOT_PERIODIC}));
         return true;

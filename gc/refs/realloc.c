@@ -2,6 +2,7 @@
 #include "gc/observe/record/record.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/object.h"
+#include "gc/resize.h"
 
 #include <string.h>
 

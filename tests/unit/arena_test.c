@@ -1,4 +1,5 @@
 #include "gc/heap/span.h"
+#include "gc/resize.h"
 #include "tests/unit/blocks.h"
 
 enum { HELD = 20000, BATCH = 100, ARENAS = 3 };

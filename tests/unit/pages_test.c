@@ -53,13 +53,13 @@ static void change(struct run *run)
     has_refused = false;
     if (!run->count) {
         size_t alignment_bytes = UNIT_BYTES << (random_below(4) ? 0 : random_below(8));
-        run->first = pages_take(count, alignment_bytes, UNIT_BYTES, &dirty);
+        run->first = pages_take(count, alignment_bytes, SITE_MALLOC, &dirty);
         REQUIRE(run->first ? run->first == model_first_fit(count, alignment_bytes) : has_refused);
         run->count = run->first ? count : 0;
         occupy(run->first, run->count, dirty);
     } else if (random_below(4)) {
         vacate(run);
-    } else if (pages_take_at(end, count, UNIT_BYTES, &dirty)) {
+    } else if (pages_take_at(end, count, SITE_MALLOC, &dirty)) {
         REQUIRE(model_has_room(end, count));
         occupy(end, count, dirty);
         run->count += count;
@@ -89,7 +89,7 @@ START_TEST(runs_are_first_fit_even_if_the_kernel_refuses)
         pages_unlock();
         if (random_below(100) == 0)
             pages_purge();
-        pages_trim();
+        pages_trim(SIZE_MAX);
         size_t unit_count = 0;
         for (size_t i = 0; i < RUNS; i++)
             unit_count += runs[i].count;
@@ -107,12 +107,12 @@ START_TEST(the_limit_is_exact)
     set_option("GENC_MAX_HEAP", "1M");
     struct range dirty;
     pages_lock();
-    size_t first = pages_take(MIB / UNIT_BYTES, UNIT_BYTES, MIB, &dirty);
+    size_t first = pages_take(MIB / UNIT_BYTES, UNIT_BYTES, SITE_MALLOC, &dirty);
     ck_assert_uint_ne(first, 0);
-    ck_assert_uint_eq(pages_take(1, UNIT_BYTES, UNIT_BYTES, &dirty), 0);
-    ck_assert(!pages_take_at(first + MIB / UNIT_BYTES, 1, UNIT_BYTES, &dirty));
+    ck_assert_uint_eq(pages_take(1, UNIT_BYTES, SITE_MALLOC, &dirty), 0);
+    ck_assert(!pages_take_at(first + MIB / UNIT_BYTES, 1, SITE_MALLOC, &dirty));
     pages_give(first, 1);
-    ck_assert_uint_eq(pages_take(1, UNIT_BYTES, UNIT_BYTES, &dirty), first);
+    ck_assert_uint_eq(pages_take(1, UNIT_BYTES, SITE_MALLOC, &dirty), first);
 }
 END_TEST
 

@@ -178,9 +178,3 @@ struct pace pace_decide(struct history *history, const struct situation *now)
         respect_limit(&pace, history->last.after_bytes, now);
     return pace;
 }
-
-size_t pace_reuse_bytes(const struct history *history, const struct situation *now)
-{
-    size_t overshoot_bytes = GENC_MIN(history->grown_bytes, history->live_bytes);
-    return history->leaking ? 2 * GENC_MAX(leaking_step_bytes(history, now), overshoot_bytes) : 0;
-}

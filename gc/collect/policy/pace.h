@@ -37,6 +37,3 @@ static inline bool pace_is_late(const struct pace *pace, uint64_t now_ns)
 {
     return pace->due_ns && now_ns >= pace->due_ns;
 }
-
-/* How much free memory a leaking program is about to need again. */
-size_t pace_reuse_bytes(const struct history *history, const struct situation *now);

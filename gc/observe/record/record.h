@@ -4,6 +4,7 @@
 
 #include "gc/alloc.h"
 #include "gc/observe/record/allocations.h"
+#include "gc/resize.h"
 
 /* Does alloc_init, and settles which stacks are recorded. Before the first allocation; idempotent.
  */

@@ -6,6 +6,7 @@
 #include "gc/observe/record/allocations.h"
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/record/timeline.h"
+#include "gc/resize.h"
 
 #define BURST_GAP_NS (4 * NS_PER_MS)
 enum { BURST_ALLOCATIONS = 128, MISSES_PER_CLOCK_READ = 16 };

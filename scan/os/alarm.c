@@ -1,4 +1,4 @@
-#include "gc/observe/alarm.h"
+#include "scan/os/alarm.h"
 
 #include "base/sys.h"
 

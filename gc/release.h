@@ -1,0 +1,30 @@
+/* Returning memory to the kernel as time passes. A busy program does it from the allocator's slow
+ * paths, a piece at a time. Those keep postponing a timer, which is set only while much could be
+ * returned. So it fires once the allocator has been quiet for a second, and then all of it goes. */
+#pragma once
+
+#include "gc/heap/heap.h"
+
+#include <signal.h>
+
+void release_step(size_t freed_bytes);
+
+/* From the allocator's slow paths, with no heap lock held. `freed_bytes` are a large block's. */
+static inline void release_poll(size_t freed_bytes)
+{
+    if (heap_spare_bytes() > MIB)
+        release_step(freed_bytes);
+}
+
+/* Returns all that this thread can, and tells whether that was anything. */
+bool release_all(void);
+
+/* Once the stop signal's handler offers signals to release_on_signal, and in the child of a fork.
+ */
+void release_init(void);
+
+/* Before the first thread is made. Later, the kernel takes milliseconds to prepare its barrier. */
+void release_expect_threads(void);
+
+/* Returns whether the signal was the timer's. */
+bool release_on_signal(const siginfo_t *info);

@@ -5,7 +5,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 add_library(genc_command_needs INTERFACE)
 target_include_directories(genc_command_needs INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(genc_command_needs INTERFACE PkgConfig::COMMAND_LIBRARIES ${IBERTY_LIBRARY})
-target_compile_definitions(genc_command_needs INTERFACE
+target_compile_definitions(genc_command_needs INTERFACE GENC_VERSION="${PROJECT_VERSION}"
                            GENC_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/page/")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
@@ -13,8 +13,7 @@ add_executable(genc_command ${sources})
 target_link_libraries(genc_command PRIVATE genc_command_needs genc_base)
 target_compile_options(genc_command PRIVATE -Wmissing-prototypes)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(genc_command PRIVATE GENC_VERSION="${PROJECT_VERSION}"
-                           GENC_BIN_TO_LIB="${bin_to_lib}"
+target_compile_definitions(genc_command PRIVATE GENC_BIN_TO_LIB="${bin_to_lib}"
                            GENC_SONAME="$<TARGET_SONAME_FILE_NAME:genc>")
 set_target_properties(genc_command PROPERTIES OUTPUT_NAME genc
                                               RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

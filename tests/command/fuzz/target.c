@@ -63,14 +63,19 @@ static void render(const struct snapshot *snapshot)
     RENDER(json_write_retention, &retention, end_as_json);
     retention_free(&retention);
 
-    suppressions rules = {&(struct suppression){.pattern = "^/*z"}, 1, 1};
-    struct report report = report_build(profile, &rules, 0);
+    struct report_options options = {.shows_reachable = true,
+                                     .shows_usage = snapshot->process->is_profiled};
+    ARRAY_PUSH(options.rules, (struct suppression){.pattern = xstrdup("^/*z")});
+    struct report report = report_build(profile, &options, 0);
     report_name_all_sites(&report);
     RENDER(text_write_report, &report, end_as_text);
     RENDER(json_write_report, &report, end_as_json);
     RENDER(html_write_report, &report, end_as_text);
     RENDER(pprof_write_report, &report, end_as_anything);
-    free(report.leaks.items);
+    RENDER(sarif_write_report, &report, end_as_json);
+    RENDER(rules_write_report, &report, end_as_text);
+    report_free(&report);
+    suppressions_free(&options.rules);
     profile_free(profile);
 }
 

@@ -8,6 +8,7 @@
 #include "tools/genc/symbols/binary.h"
 
 #include <argp.h>
+#include <ctype.h>
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -26,9 +27,21 @@ static const struct option_definition {
     [OPTION_LIMIT] = {"limit", 'n', "N", "Show only the N largest; 0 shows all", NULL},
     [OPTION_SUPPRESSIONS] =
         {"suppressions", 's', "FILE",
-         "Leave out the leaks that match a LeakSanitizer suppression file; may be repeated", NULL},
+         "Leave out the leaks that match LeakSanitizer's or Valgrind's rules; may be repeated",
+         NULL},
+    [OPTION_BASELINE] = {"baseline", 0, "REPORT.json",
+                         "Count only the leaks that an earlier JSON report does not have", NULL},
+    [OPTION_ONLY] = {"only", 0, "PATTERN",
+                     "Report only on programs with this name, or in this file or folder if it has "
+                     "a slash; takes wildcards, and may be repeated",
+                     NULL},
+    [OPTION_SKIP] = {"skip", 0, "PATTERN", "Leave out such programs; may be repeated", NULL},
+    [OPTION_SHOW_REACHABLE] = {"show-reachable", 0, NULL,
+                               "Also list the blocks that are not lost, and were never freed",
+                               NULL},
     [OPTION_ERROR_EXITCODE] = {"error-exitcode", 0, "N",
-                               "Exit with N if there are leaks; 0 turns that off", NULL},
+                               "Exit with N if there are leaks or bad frees; 0 turns that off",
+                               NULL},
     [OPTION_DEBUG_DIR] = {"debug-dir", 0, "DIR",
                           "Look for debug files and copies of modules in DIR too; may be repeated",
                           NULL},
@@ -66,12 +79,14 @@ static const struct option_definition {
 
 static const struct {
     const char *name;
-    const char *suffixes[3];
+    const char *suffixes[4];
 } formats[FORMATS] = {
-    [FORMAT_TEXT] = {"text", {".txt"}},
+    [FORMAT_TEXT] = {"text", {".txt", ".log", ".out"}},
     [FORMAT_JSON] = {"json", {".json"}},
     [FORMAT_HTML] = {"html", {".html", ".htm"}},
     [FORMAT_PPROF] = {"pprof", {".pb.gz", ".pprof"}},
+    [FORMAT_SARIF] = {"sarif", {".sarif", ".sarif.json"}},
+    [FORMAT_SUPPRESSIONS] = {"suppressions", {".supp"}},
     [FORMAT_PROMETHEUS] = {"prometheus", {".prom"}},
 };
 
@@ -132,14 +147,35 @@ static enum format named_format(const struct parser *parser)
     reject(parser, parser->format_choices);
 }
 
-static enum format format_for_file(const struct command *command, const char *path)
+/* Letters after the last dot, unlike the end of "leaks", ".leaks" or "leaks.4242". */
+static bool has_suffix(const char *path)
 {
-    size_t length = strlen(path);
-    for (enum format format = 0; format < FORMATS; format++)
-        for (const char *const *suffix = formats[format].suffixes; *suffix; suffix++)
-            if ((command->formats & BIT(format)) && length >= strlen(*suffix) &&
-                strcasecmp(path + length - strlen(*suffix), *suffix) == 0)
-                return format;
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    return dot && dot > name && isalpha((unsigned char)dot[1]);
+}
+
+/* The longest suffix wins. Text under the name of another format would mislead its reader. The
+ * library cannot be refused, since its program has already run. */
+static enum format format_for_file(const struct parser *parser, const char *path)
+{
+    enum format found = FORMATS;
+    size_t length = strlen(path), longest = 0;
+    for (enum format format = 0; format < FORMATS; format++) {
+        for (const char *const *suffix = formats[format].suffixes; *suffix; suffix++) {
+            size_t count = strlen(*suffix);
+            if (count > longest && count <= length && !strcasecmp(path + length - count, *suffix)) {
+                found = format;
+                longest = count;
+            }
+        }
+    }
+    if (parser->command->formats & BIT(found))
+        return found;
+    if (parser->command->formats && has_suffix(path) && output_is_file(path) &&
+        !(parser->settings->given & BIT(OPTION_AT_EXIT)))
+        fail_usage("the name %s suggests a format that genc %s does not write; choose one with "
+                   "--format %s",
+                   path, parser->command->name, parser->format_choices);
     return FORMAT_TEXT;
 }
 
@@ -196,7 +232,19 @@ static void apply_option(struct parser *parser)
         settings->limit = whole_number(parser, 0, INT_MAX);
         break;
     case OPTION_SUPPRESSIONS:
-        suppressions_read(&settings->rules, value);
+        suppressions_read(&settings->report.rules, value);
+        break;
+    case OPTION_BASELINE:
+        baseline_read(&settings->report.baseline, value);
+        break;
+    case OPTION_ONLY:
+        selection_add(&settings->report.selection.only, value);
+        break;
+    case OPTION_SKIP:
+        selection_add(&settings->report.selection.skip, value);
+        break;
+    case OPTION_SHOW_REACHABLE:
+        settings->report.shows_reachable = true;
         break;
     case OPTION_ERROR_EXITCODE:
         settings->error_exitcode = (int)whole_number(parser, 0, MAX_EXIT_STATUS);
@@ -246,7 +294,7 @@ static void finish(const struct parser *parser)
     if ((settings->given & BIT(OPTION_EVERY)) && !settings->snapshot_folder)
         argp_error(parser->state, "--every needs --snapshots DIR");
     if (!(settings->given & BIT(OPTION_FORMAT)) && settings->output)
-        settings->format = format_for_file(command, settings->output);
+        settings->format = format_for_file(parser, settings->output);
     if (settings->given & (BIT(OPTION_OUTPUT) | BIT(OPTION_AT_EXIT)))
         require_writable(settings->output, output_error(settings->output));
     if (settings->format == FORMAT_PPROF && output_is_terminal(settings->output))

@@ -28,6 +28,7 @@ static struct profile *load_difference(const struct settings *settings)
 static int run(struct settings *settings)
 {
     struct profile *profile = load_difference(settings);
+    warnings_tell(profile);
     struct growth growth = growth_build(profile, settings->measure, settings->limit);
     FILE *out = output_open(settings->output);
     (settings->format == FORMAT_JSON ? json_write_growth : text_write_growth)(out, &growth);

@@ -1,8 +1,10 @@
 #include "tools/genc/commands/inputs.h"
 
 #include "tools/genc/process/request.h"
+#include "tools/genc/support/clock.h"
 #include "tools/genc/support/fail.h"
 #include "tools/genc/support/progress.h"
+#include "tools/genc/support/strings.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -27,17 +29,27 @@ pid_t inputs_require_pid(const char *operand)
     return parse_pid(operand);
 }
 
-/* Closes the descriptor, which may be the -1 of a failed open. */
-static struct snapshot read_from(int descriptor, const char *name)
+/* Closes the descriptor, which may be the -1 of a failed open. Returns what is wrong, or NULL. */
+static const char *read_from(int descriptor, struct snapshot *snapshot)
 {
-    struct snapshot snapshot = {0};
+    *snapshot = (struct snapshot){0};
     if (descriptor < 0)
-        fail("cannot read %s: %s", name, strerror(errno));
-    const char *wrong = snapshot_read(&snapshot, descriptor);
-    if (wrong)
-        fail("%s: %s", name, wrong);
+        return strerror(errno);
+    const char *wrong = snapshot_read(snapshot, descriptor);
     close(descriptor);
-    return snapshot;
+    if (wrong)
+        free(snapshot->file.items);
+    return wrong;
+}
+
+/* One bad file among others costs only its own process, which counts as unchecked. */
+static struct snapshot stand_in_for(const char *path, const char *wrong)
+{
+    const char *name = basename(path);
+    struct snapshot_process process = {.start_ns = (uint64_t)clock_now_ns(CLOCK_REALTIME)};
+    if (string_starts(name, "genc-"))
+        process.pid = (uint32_t)strtoul(name + strlen("genc-"), NULL, 10);
+    return snapshot_unchecked(process, name, path, wrong);
 }
 
 void inputs_add_process(snapshots *all, pid_t pid, int64_t timeout_ns)
@@ -56,6 +68,20 @@ static int is_snapshot_name(const struct dirent *entry)
     return suffix && strcmp(suffix, SNAPSHOT_SUFFIX) == 0;
 }
 
+static void add_from_folder(snapshots *all, const char *path, uint64_t since_ns)
+{
+    struct snapshot snapshot;
+    struct stat status;
+    const char *wrong = read_from(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), &snapshot);
+    /* A file may be gone by now, since a running process removes its older snapshots. */
+    if (wrong && stat(path, &status) == 0 && (uint64_t)clock_to_ns(status.st_mtim) >= since_ns)
+        ARRAY_PUSH(*all, stand_in_for(path, wrong));
+    else if (!wrong && snapshot.process->start_ns >= since_ns)
+        ARRAY_PUSH(*all, snapshot);
+    else if (!wrong)
+        free(snapshot.file.items);
+}
+
 void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns)
 {
     struct dirent **entries;
@@ -65,36 +91,44 @@ void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns)
     for (int i = 0; i < count; i++) {
         progress_show("reading snapshots", (size_t)i, (size_t)count);
         char *name = formatted("%s/%s", path, entries[i]->d_name);
-        int descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        /* A running process removes its older snapshots. */
-        if (descriptor >= 0 || errno != ENOENT) {
-            struct snapshot snapshot = read_from(descriptor, name);
-            if (snapshot.process->start_ns >= since_ns)
-                ARRAY_PUSH(*all, snapshot);
-            else
-                free(snapshot.file.items);
-        }
+        add_from_folder(all, name, since_ns);
         free(name);
         free(entries[i]);
     }
     free(entries);
 }
 
-void inputs_add(snapshots *all, const char *operand, int64_t timeout_ns)
+static void add_file(snapshots *all, const char *path, bool has_others)
+{
+    bool is_input = strcmp(path, "-") == 0;
+    int descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        fail("cannot read %s: %s", path, strerror(errno));
+    struct snapshot snapshot;
+    const char *wrong = read_from(descriptor, &snapshot);
+    if (wrong && !has_others)
+        fail("%s: %s", is_input ? "standard input" : path, wrong);
+    ARRAY_PUSH(*all, wrong ? stand_in_for(path, wrong) : snapshot);
+}
+
+static void add_operand(snapshots *all, const char *operand, int64_t timeout_ns, bool has_others)
 {
     struct stat status;
     bool exists = stat(operand, &status) == 0;
     size_t before = all->count;
-    if (strcmp(operand, "-") == 0)
-        ARRAY_PUSH(*all, read_from(dup(STDIN_FILENO), "standard input"));
-    else if (!exists && parse_pid(operand))
+    if (!exists && parse_pid(operand))
         inputs_add_process(all, parse_pid(operand), timeout_ns);
-    else if (exists && S_ISDIR(status.st_mode))
+    else if (exists && S_ISDIR(status.st_mode) && strcmp(operand, "-") != 0)
         inputs_add_folder(all, operand, 0);
     else
-        ARRAY_PUSH(*all, read_from(open(operand, O_RDONLY | O_CLOEXEC), operand));
+        add_file(all, operand, has_others);
     if (all->count == before)
         fail("%s holds no %s files", operand, SNAPSHOT_SUFFIX);
+}
+
+void inputs_add(snapshots *all, const char *operand, int64_t timeout_ns)
+{
+    add_operand(all, operand, timeout_ns, false);
 }
 
 static int compare_runs(const struct snapshot *a, const struct snapshot *b)
@@ -117,10 +151,6 @@ void inputs_merge(snapshots *all, enum inputs_choice choice, struct profile *pro
         if (rival < all->count && compare_runs(&all->items[i], &all->items[rival]) == 0)
             continue;
         profile_add(profile, &all->items[i]);
-        const struct process *added = &profile->processes.items[profile->processes.count - 1];
-        if (added->failure)
-            notice("process %u could not be checked, so all its blocks count as reachable: %s",
-                   added->record.pid, added->failure);
     }
 }
 
@@ -136,7 +166,7 @@ struct profile *inputs_load(char *const *operands, size_t count, int64_t timeout
 {
     snapshots all = {0};
     for (size_t i = 0; i < count; i++)
-        inputs_add(&all, operands[i], timeout_ns);
+        add_operand(&all, operands[i], timeout_ns, count > 1);
     return inputs_to_profile(&all);
 }
 

@@ -1,4 +1,5 @@
-/* The snapshots that a command's operands stand for. Every function fails on a bad one. */
+/* The snapshots that a command's operands stand for. A bad one is a failure if it is alone, and
+ * otherwise counts as a process that was not checked. */
 #pragma once
 
 #include "tools/genc/profile/profile.h"

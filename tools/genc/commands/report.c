@@ -2,6 +2,7 @@
 #include "tools/genc/commands/inputs.h"
 #include "tools/genc/commands/publish.h"
 #include "tools/genc/process/family.h"
+#include "tools/genc/support/fail.h"
 #include "tools/genc/support/output.h"
 
 /* The snapshot is on standard input. */
@@ -23,10 +24,12 @@ static int run(struct settings *settings)
         settings->given & BIT(OPTION_AT_EXIT)
             ? load_at_exit(settings)
             : inputs_load(settings->operands, settings->operand_count, settings->timeout_ns);
-    struct report report = report_build(profile, &settings->rules, settings->limit);
+    struct report report = report_build(profile, &settings->report, settings->limit);
     publish_report(settings, &report);
-    int status = report.leaks.count ? settings->error_exitcode : 0;
-    free(report.leaks.items);
+    int status = report_fails(&report) ? settings->error_exitcode : 0;
+    if (!status && settings->error_exitcode && !report.is_complete)
+        status = STATUS_CANNOT_CHECK;
+    report_free(&report);
     profile_free(profile);
     return status;
 }
@@ -43,8 +46,8 @@ const struct command command_report = {
         "  genc report after.snap\n"
         "  genc report -o report.html snaps/\n"
         "  genc report -o heap.pb.gz 4242 && pprof -top heap.pb.gz",
-    .options = RESULT_OPTIONS | BIT(OPTION_SUPPRESSIONS) | BIT(OPTION_ERROR_EXITCODE) |
-               BIT(OPTION_TIMEOUT) | BIT(OPTION_AT_EXIT),
+    .options =
+        REPORT_OPTIONS | BIT(OPTION_ERROR_EXITCODE) | BIT(OPTION_TIMEOUT) | BIT(OPTION_AT_EXIT),
     .formats = ALL_REPORT_FORMATS,
     .min_operands = 1,
     .defaults = {.output = "-"},

@@ -32,9 +32,9 @@ const struct command command_run = {
             "  genc run --snapshots snaps --every 60 -- ./server\n\n"
             "Exit status: the program's; 125 if genc fails, 126 if the program cannot be run, 127 "
             "if it is not found.",
-    .options = RESULT_OPTIONS | BIT(OPTION_REPORT) | BIT(OPTION_LIBGC) | BIT(OPTION_SUPPRESSIONS) |
-               BIT(OPTION_RECLAIM) | BIT(OPTION_MAX_HEAP) | BIT(OPTION_LOG) | BIT(OPTION_STACKS) |
-               BIT(OPTION_DEPTH) | BIT(OPTION_SNAPSHOTS) | BIT(OPTION_EVERY) | BIT(OPTION_LINGER),
+    .options = REPORT_OPTIONS | BIT(OPTION_REPORT) | BIT(OPTION_LIBGC) | BIT(OPTION_RECLAIM) |
+               BIT(OPTION_MAX_HEAP) | BIT(OPTION_LOG) | BIT(OPTION_STACKS) | BIT(OPTION_DEPTH) |
+               BIT(OPTION_SNAPSHOTS) | BIT(OPTION_EVERY) | BIT(OPTION_LINGER),
     .formats = ALL_REPORT_FORMATS,
     .min_operands = 1,
     .runs_program = true,

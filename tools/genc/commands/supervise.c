@@ -8,7 +8,6 @@
 #include "tools/genc/support/clock.h"
 #include "tools/genc/support/fail.h"
 #include "tools/genc/support/folder.h"
-#include "tools/genc/support/units.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -84,42 +83,35 @@ void supervise_keep_snapshots(const struct settings *settings)
     free(inside);
 }
 
-/* Says what the report misses. Returns whether the program itself was checked at its end. */
-static bool explain_gaps(const struct profile *profile, struct outcome outcome, const char *program)
+/* Adds what the report misses to the profile. */
+static void explain_gaps(struct profile *profile, struct outcome outcome, const char *program)
 {
     const struct snapshot_process *last = NULL;
     ARRAY_EACH (process, profile->processes)
         if (process->record.pid == (uint32_t)outcome.pid)
             last = &process->record;
+    int signal = WIFSIGNALED(outcome.status) ? WTERMSIG(outcome.status) : 0;
+    profile_note_main(profile, (uint32_t)outcome.pid, signal);
     if (outcome.has_left_children)
-        notice("children of %s are still running, and are not in the report; see --linger",
-               program);
-    if (last && (last->cause == SNAPSHOT_AT_EXIT || last->cause == SNAPSHOT_AT_SIGNAL))
-        return true;
+        profile_add_gap(profile,
+                        "children of %s are still running, and are not in the report; see --linger",
+                        program);
+    if (last && (last->cause == SNAPSHOT_AT_EXIT || last->cause == SNAPSHOT_AT_SIGNAL ||
+                 last->cause == SNAPSHOT_UNCHECKED))
+        return;
 
-    if (WIFSIGNALED(outcome.status))
-        notice("%s died of signal %d (%s) before it could be checked", program,
-               WTERMSIG(outcome.status), strsignal(WTERMSIG(outcome.status)));
+    if (signal)
+        profile_add_gap(profile, "%s died of signal %d (%s) before it could be checked", program,
+                        signal, strsignal(signal));
     else if (last && last->cause == SNAPSHOT_AT_EXEC)
-        notice("%s ran another program in its place, which was not checked: that one is static or "
-               "setuid, or its environment was cleared",
-               program);
+        profile_add_gap(profile,
+                        "%s ran another program in its place, which was not checked: that one is "
+                        "static or setuid, or its environment was cleared",
+                        program);
     else
-        notice("%s was not checked: it ran without genc, or could not write its snapshot", program);
-    return false;
-}
-
-/* A report that went to a file would otherwise pass unnoticed. */
-static void summarise(const struct settings *settings, const struct report *report)
-{
-    struct snapshot_amount lost = amount_lost(report->totals);
-    if (!report_has_findings(report)) {
-        if (isatty(STDERR_FILENO) && report->is_complete)
-            notice("no leaks found");
-    } else if (!publish_is_to_stderr(settings) && strcmp(settings->output, "-") != 0) {
-        notice("lost %s%s; see %s", units_amount((int64_t)lost.bytes, (int64_t)lost.blocks).text,
-               report->profile->bad_frees.count ? ", and made bad frees" : "", settings->output);
-    }
+        profile_add_gap(profile,
+                        "%s was not checked: it ran without genc, or could not write its snapshot",
+                        program);
 }
 
 void supervise_program(struct settings *settings)
@@ -144,16 +136,15 @@ void supervise_program(struct settings *settings)
     signal(SIGPIPE, SIG_IGN);
 
     struct profile *profile = inputs_to_profile(&all);
-    bool was_checked = explain_gaps(profile, outcome, program);
-    struct report report = report_build(profile, &settings->rules, settings->limit);
-    report.is_complete &= was_checked;
+    explain_gaps(profile, outcome, program);
+    struct report report = report_build(profile, &settings->report, settings->limit);
     publish_report(settings, &report);
-    summarise(settings, &report);
+    publish_verdict(settings, &report);
 
     /* A crash matters more than a leak, and a check that did not run must not pass for a clean one.
      */
     if (settings->error_exitcode && !WIFSIGNALED(outcome.status)) {
-        if (report.leaks.count)
+        if (report_fails(&report))
             exit(settings->error_exitcode);
         if (!report.is_complete && outcome.status == 0)
             exit(STATUS_CANNOT_CHECK);

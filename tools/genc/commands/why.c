@@ -9,6 +9,7 @@ static int run(struct settings *settings)
 {
     const char *selector = settings->operands[1];
     struct profile *profile = inputs_load(settings->operands, 1, settings->timeout_ns);
+    warnings_tell(profile);
     struct retention retention = retention_build(profile, selector, settings->limit);
     if (!retention.sites.count && selector)
         fail("no site with reachable blocks matches '%s'; genc report shows the lost ones",

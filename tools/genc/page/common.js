@@ -27,3 +27,32 @@ const formatCount = (count, noun) =>
   `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
+
+function formatSeconds(seconds) {
+  const [unit, name] = seconds >= 7200 ? [3600, "h"] : seconds < 1 ? [0.001, "ms"] : [1, "s"];
+  return seconds ? `${Number((seconds / unit).toPrecision(3))} ${name}` : "0";
+}
+
+// What the page shows lives in its address, so that Back, reloading and links all restore it.
+const STATE_KEYS = ["view", "process", "search"];
+
+function readState() {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const state = Object.fromEntries(STATE_KEYS.map((key) => [key, fields.get(key) ?? ""]));
+  return { ...state, zoom: fields.getAll("zoom") };
+}
+
+function addressOf(changes) {
+  const state = { ...readState(), ...changes };
+  return `#${new URLSearchParams([
+    ...STATE_KEYS.filter((key) => state[key]).map((key) => [key, state[key]]),
+    ...state.zoom.map((name) => ["zoom", name]),
+  ])}`;
+}
+
+function changeState(changes, { replace = false } = {}) {
+  const address = addressOf(changes);
+  if (address === (location.hash || "#")) return;
+  history[replace ? "replaceState" : "pushState"](null, "", address);
+  dispatchEvent(new Event("statechange"));
+}

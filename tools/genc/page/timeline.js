@@ -1,6 +1,7 @@
-// Memory over time. A point is [seconds, heap, used, lost].
+// Memory over time, as steps: a point's sizes hold until the next point. The line and the read-out
+// come from the same points, and nothing is drawn that was not measured.
 
-const SERIES = [["heap", "Heap"], ["used", "Allocated"], ["lost", "Found lost"]];
+const SERIES = ["heap", "used", "lost"];
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -12,61 +13,107 @@ function shape(tag, attributes, ...children) {
 // A round step that divides `most` into at most `parts`.
 function secondsStep(most, parts) {
   const power = 10 ** Math.floor(Math.log10(most / parts));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => most / step <= parts);
+  return [1, 2, 5, 10, 20].map((factor) => factor * power).find((step) => most / step <= parts);
 }
 
-function formatSeconds(seconds) {
-  const [unit, name] = seconds >= 7200 ? [3600, "h"] : seconds < 1 ? [0.001, "ms"] : [1, "s"];
-  return seconds ? `${Number((seconds / unit).toPrecision(3))} ${name}` : "0";
+// The sum of the processes. One that has ended holds no memory, but what it lost still counts.
+function timelinePoints(chosen) {
+  const changes = [];
+  for (const { start, points, hasEnded } of chosen) {
+    const offset = chosen.length > 1 ? start : 0;
+    let last = { heap: 0, used: 0, lost: 0 };
+    const add = (seconds, now, peak, isEnd) => {
+      changes.push({ seconds: seconds + offset, isEnd, extra: Math.max(0, peak - now.used),
+        ...Object.fromEntries(SERIES.map((name) => [name, now[name] - last[name]])) });
+      last = now;
+    };
+    for (const [seconds, heap, used, lost, peak] of points) add(seconds, { heap, used, lost }, peak);
+    if (hasEnded && points.length) add(points.at(-1)[0], { ...last, heap: 0, used: 0 }, 0, true);
+  }
+  changes.sort((a, b) => a.seconds - b.seconds);
+  if (changes.at(-1)?.isEnd) changes.pop();
+  const sum = { heap: 0, used: 0, lost: 0 };
+  return changes.map((change) => {
+    for (const name of SERIES) sum[name] += change[name];
+    return { ...sum, seconds: change.seconds, peak: sum.used + change.extra };
+  });
 }
 
-function drawTimeline(samples) {
+function seriesLabels(chosen) {
+  const included = ["suppressed", "known"].filter(hasBlocks).join(" and ");
+  const lost = chosen.every(({ isWhole }) => isWhole) ? "Lost" : "Found lost";
+  return { heap: "Heap", used: "Allocated", lost: included ? `${lost}, with ${included}` : lost };
+}
+
+function drawAxes(chart, { x, y, lastSecond, topBytes, bytesStep }) {
+  for (let bytes = 0; bytes <= topBytes; bytes += bytesStep) {
+    chart.append(
+      shape("line", { x1: x(0), x2: x(lastSecond), y1: y(bytes), y2: y(bytes) }),
+      shape("text", { x: x(0) - 8, y: y(bytes) + 4, "text-anchor": "end" }, formatSize(bytes)));
+  }
+  for (let seconds = 0; seconds <= lastSecond; seconds += secondsStep(lastSecond, 6)) {
+    const at = { x: x(seconds), y: y(0) + 17, "text-anchor": "middle" };
+    chart.append(shape("text", at, formatSeconds(seconds)));
+  }
+}
+
+function drawSeries(chart, points, name, { x, y, lastSecond }) {
+  const corners = [`${x(0)},${y(0)}`];
+  let level = 0;
+  for (const point of points) {
+    const levels = name === "used" ? [level, point.peak, point.used] : [level, point[name]];
+    for (const bytes of new Set(levels.slice(0, -1))) corners.push(`${x(point.seconds)},${y(bytes)}`);
+    level = point[name];
+    corners.push(`${x(point.seconds)},${y(level)}`);
+  }
+  const line = corners.join(" ");
+  chart.append(tinted(shape("g", { class: name },
+    shape("polygon", { points: `${line} ${x(lastSecond)},${y(0)}` }),
+    shape("polyline", { points: line })), name));
+}
+
+function drawTimeline({ process }) {
   const holder = byId("timeline");
-  if (!samples.length) {
+  const chosen = (process === null ? timelines : [timelines[process]])
+    .filter(({ points }) => points.length);
+  const points = timelinePoints(chosen);
+  if (!points.length) {
+    byId("legend").replaceChildren();
     holder.replaceChildren(element("p", "empty", "No samples were taken"));
     return;
   }
-  const points = [[0, 0, 0, 0], ...samples];
-  const width = holder.clientWidth, height = 150, left = 58, right = 22, top = 8, bottom = 20;
-  const lastSecond = Math.max(1e-6, ...points.map((point) => point[0]));
-  const mostBytes = Math.max(4, ...points.flatMap((point) => point.slice(1)));
+  const width = holder.clientWidth, height = 150, left = 62, right = 22, top = 8, bottom = 20;
+  const lastSecond = Math.max(1e-6, points.at(-1).seconds);
+  const highest = (name) => points.reduce((most, point) => Math.max(most, point[name]), 4);
+  const mostBytes = Math.max(...[...SERIES, "peak"].map(highest));
   const bytesStep = 2 ** Math.ceil(Math.log2(mostBytes / 4));
   const topBytes = Math.ceil(mostBytes / bytesStep) * bytesStep;
   const x = (seconds) => left + ((width - left - right) * seconds) / lastSecond;
   const y = (bytes) => height - bottom - ((height - top - bottom) * bytes) / topBytes;
+  const scales = { x, y, lastSecond, topBytes, bytesStep };
 
-  const chart = shape("svg", { width, height, role: "img", "aria-label": "Memory over time" });
-  for (let bytes = 0; bytes <= topBytes; bytes += bytesStep) {
-    chart.append(
-      shape("line", { x1: left, x2: width - right, y1: y(bytes), y2: y(bytes) }),
-      shape("text", { x: left - 8, y: y(bytes) + 4, "text-anchor": "end" }, formatSize(bytes)));
-  }
-  for (let seconds = 0; seconds <= lastSecond; seconds += secondsStep(lastSecond, 6)) {
-    const at = { x: x(seconds), y: height - 3, "text-anchor": "middle" };
-    chart.append(shape("text", at, formatSeconds(seconds)));
-  }
-  // Lost bytes are known only where a cycle or a check measured them, so those points get dots.
-  const measured = points.filter((point, i) =>
-    i === 0 || i === points.length - 1 || point[3] !== points[i - 1][3]);
-  SERIES.forEach(([kind], i) => {
-    const line = (kind === "lost" ? measured : points)
-      .map((point) => `${x(point[0])},${y(point[i + 1])}`).join(" ");
-    chart.append(tinted(shape("g", { class: kind },
-      shape("polygon", { points: `${line} ${x(lastSecond)},${y(0)}` }),
-      shape("polyline", { points: line })), kind));
-  });
-  for (const point of measured.slice(1)) {
-    chart.lastChild.append(shape("circle", { cx: x(point[0]), cy: y(point[3]), r: 3 }));
-  }
+  const title = `Memory over ${formatSeconds(lastSecond)}; at most ${formatSize(highest("peak"))} allocated`;
+  const chart = shape("svg", { width, height, role: "img", "aria-label": title });
+  drawAxes(chart, scales);
+  for (const name of SERIES) drawSeries(chart, points, name, scales);
+  const cursor = chart.appendChild(shape("line", { class: "cursor", y1: top, y2: y(0) }));
 
-  // The legend reads out the point under the pointer, or else the last.
-  const describe = (point) => byId("legend").replaceChildren(...SERIES.map(([kind, label], i) =>
-    tinted(element("span", "key", `${label} ${formatSize(point[i + 1])}`), kind)));
-  chart.onpointermove = (event) => {
-    const offset = event.clientX - chart.getBoundingClientRect().left;
-    describe(points.find((point) => x(point[0]) >= offset) ?? points.at(-1));
+  const labels = seriesLabels(chosen);
+  const describe = (seconds) => {
+    const point = points.findLast((other) => other.seconds <= seconds) ?? { heap: 0, used: 0, lost: 0 };
+    cursor.setAttribute("transform", `translate(${x(seconds)})`);
+    byId("legend").replaceChildren(seconds < lastSecond ? `At ${formatSeconds(seconds)}` : "At the end",
+      ...SERIES.map((name) => tinted(element("span", `key ${name}`, `${labels[name]} `,
+        element("b", "", formatSize(point[name]))), name)));
   };
-  chart.onpointerleave = () => describe(points.at(-1));
-  describe(points.at(-1));
+  chart.onpointermove = (event) => {
+    const share = (event.clientX - chart.getBoundingClientRect().left - left) / (width - left - right);
+    describe(lastSecond * Math.min(1, Math.max(0, share)));
+  };
+  chart.onpointerleave = () => describe(lastSecond);
+  describe(lastSecond);
   holder.replaceChildren(chart);
+  if (!chosen.every(({ isWhole }) => isWhole)) {
+    holder.append(element("p", "hint", "An older genc took these samples, and may have missed changes."));
+  }
 }

@@ -2,6 +2,7 @@
 
 #include "tools/genc/support/fail.h"
 #include "tools/genc/support/progress.h"
+#include "tools/genc/support/strings.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -15,7 +16,7 @@ void names_want_location(struct location *location)
     if (location->module)
         ARRAY_PUSH(location->module->unnamed, location);
     else
-        ARRAY_PUSH(location->frames, (struct frame){0});
+        ARRAY_PUSH(location->frames, (struct frame){.owner = OWNER_SYSTEM});
 }
 
 void names_want_site(const struct site *site)
@@ -26,17 +27,24 @@ void names_want_site(const struct site *site)
 
 static void name_location(struct symbols *symbols, struct location *location)
 {
-    location->variable_start = location->address;
+    location->symbol_start = location->address;
     if (location->is_data) {
-        char *name = symbols_name_data(symbols, location->address, &location->variable_start);
+        char *name = symbols_name_data(symbols, location->address, &location->symbol_start);
         ARRAY_PUSH(location->frames, (struct frame){.function = name});
     } else {
-        symbols_name_code(symbols, location->address, &location->frames);
+        symbols_name_code(symbols, location->address, &location->frames, &location->symbol_start);
     }
 }
 
-/* A stripped program has no name for _start, nor a stripped C library for the function that calls
- * main(). Both are known by the named start-up frame between them. */
+static bool is_nameless_in_libc(const struct location *location)
+{
+    return location->module && !location->frames.items->function &&
+           string_starts(basename(location->module->path), "libc.so");
+}
+
+/* A stripped program has no name for _start, nor a stripped C library for the functions that call
+ * main() and start a thread. The first two are known by the named frame between them, and a
+ * thread's by being the last two of a stack. */
 static void mark_nameless_startup(const struct site *site)
 {
     if (site->depth < 3)
@@ -45,12 +53,14 @@ static void mark_nameless_startup(const struct site *site)
     for (int i = 0; i < 3; i++)
         if (!last[i]->frames.count)
             return;
-    const struct frame *middle = last[1]->frames.items;
-    if (!middle->startup || strcmp(middle->function, "__libc_start_main") != 0)
-        return;
-    last[2]->frames.items->startup = true;
-    if (last[0]->module == last[1]->module && !last[0]->frames.items->function)
-        last[0]->frames.items->startup = true;
+    struct frame *middle = last[1]->frames.items;
+    if (string_starts(middle->function, "__libc_start_main")) {
+        last[2]->frames.items->startup = true;
+        last[0]->frames.items->startup |= is_nameless_in_libc(last[0]);
+    } else if (is_nameless_in_libc(last[1]) && is_nameless_in_libc(last[2]) &&
+               last[0]->module != last[1]->module) {
+        middle->startup = last[2]->frames.items->startup = true;
+    }
 }
 
 void names_resolve(struct profile *profile)
@@ -58,12 +68,14 @@ void names_resolve(struct profile *profile)
     size_t done = 0, total = 0;
     ARRAY_EACH (module, profile->modules)
         total += (*module)->unnamed.count;
+    if (!total)
+        return;
 
     ARRAY_EACH (item, profile->modules) {
         struct module *module = *item;
         if (!module->unnamed.count)
             continue;
-        struct symbols *symbols = symbols_open(module->raw_path, module->build_id);
+        struct symbols *symbols = symbols_open(module->raw_path, module->build_id, module->loading);
         if (!symbols_found_files(symbols) && module->raw_path[0] == '/')
             notice("%s is missing or has been rebuilt, so its frames have no names; "
                    "--debug-dir can point to a copy",
@@ -93,4 +105,25 @@ const char *names_offset(const struct location *location)
 const char *names_function(const struct location *location, const struct frame *frame)
 {
     return frame->function ? frame->function : names_offset(location);
+}
+
+const char *names_short(const struct location *location, const struct frame *frame)
+{
+    return frame->short_name ? frame->short_name : names_offset(location);
+}
+
+struct named_frame names_own_frame(const struct site *site)
+{
+    struct named_frame best = {0};
+    int best_rank = INT_MAX;
+    for (size_t i = 0; i < site->depth && best_rank; i++) {
+        ARRAY_EACH (frame, site->stack[i]->frames) {
+            int rank = 2 * (int)frame->owner + owner_is_allocator(frame->short_name);
+            if (rank < best_rank && (!frame->startup || !best.frame)) {
+                best = (struct named_frame){site->stack[i], frame};
+                best_rank = rank;
+            }
+        }
+    }
+    return best;
 }

@@ -13,3 +13,14 @@ void names_resolve(struct profile *profile);
 const char *names_offset(const struct location *location);
 /* The frame's function, or failing that its offset. */
 const char *names_function(const struct location *location, const struct frame *frame);
+/* The same, with a C++ name cut short. */
+const char *names_short(const struct location *location, const struct frame *frame);
+
+struct named_frame {
+    const struct location *location;
+    const struct frame *frame;
+};
+
+/* Where to start reading: the innermost frame of the user's code that is not a wrapper of malloc,
+ * or else the nearest thing to it. All NULL for an empty stack. */
+struct named_frame names_own_frame(const struct site *site);

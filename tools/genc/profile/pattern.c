@@ -1,5 +1,7 @@
 #include "tools/genc/profile/pattern.h"
 
+#include "tools/genc/support/strings.h"
+
 static bool pattern_matches(const char *pattern, const char *name)
 {
     if (!name)
@@ -23,10 +25,19 @@ static bool pattern_matches(const char *pattern, const char *name)
     }
 }
 
+bool pattern_is_operator_new(const struct location *location)
+{
+    const struct frame *frame = &location->frames.items[location->frames.count - 1];
+    return frame->owner == OWNER_RUNTIME && string_starts(frame->function, "operator new");
+}
+
 bool pattern_matches_location(const char *pattern, const struct location *location)
 {
     if (location->frames.items->startup)
         return false;
+    if (pattern_is_operator_new(location))
+        return pattern_matches(pattern, location->frames.items->function) ||
+               pattern_matches(pattern, location->frames.items->linkage_name);
     ARRAY_EACH (frame, location->frames)
         if (pattern_matches(pattern, frame->function) || pattern_matches(pattern, frame->file) ||
             pattern_matches(pattern, frame->linkage_name))

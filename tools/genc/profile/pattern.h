@@ -5,5 +5,7 @@
 #include "tools/genc/profile/profile.h"
 
 /* Tries the module's path and each frame's function and file. The location must be named. The
- * frames below main() never match, or leak:libc.so would hide every leak. */
+ * frames below main() never match, or leak:libc.so would hide every leak. The C++
+ * library's operator new matches by its name alone, since LeakSanitizer replaces it. */
 bool pattern_matches_location(const char *pattern, const struct location *location);
+bool pattern_is_operator_new(const struct location *location);

@@ -8,8 +8,8 @@
 
 static int most_reachable_first(const void *left, const void *right)
 {
-    const struct site *a = ((const struct kept_site *)left)->site;
-    const struct site *b = ((const struct kept_site *)right)->site;
+    const struct site *a = ((const struct retained_site *)left)->site;
+    const struct site *b = ((const struct retained_site *)right)->site;
     return ORDER(b->amounts[AMOUNT_LIVE].bytes, a->amounts[AMOUNT_LIVE].bytes)
                ?: ORDER(a->id, b->id);
 }
@@ -41,7 +41,7 @@ static void select_sites(struct retention *retention, const char *selector,
 {
     ARRAY_EACH (site, retention->profile->sites)
         if ((*site)->amounts[AMOUNT_LIVE].blocks && (!selector || test(*site, selector)))
-            ARRAY_PUSH(retention->sites, (struct kept_site){.site = *site});
+            ARRAY_PUSH(retention->sites, (struct retained_site){.site = *site});
 }
 
 static struct path trace(const struct profile *profile, size_t last)
@@ -63,17 +63,17 @@ static struct path trace(const struct profile *profile, size_t last)
 static void find_paths(struct retention *retention)
 {
     const struct profile *profile = retention->profile;
-    struct kept_site **kept_by_site = XCNEWVEC(struct kept_site *, profile->sites.count);
-    ARRAY_EACH (kept, retention->sites) {
-        kept_by_site[kept->site->index] = kept;
-        names_want_site(kept->site);
+    struct retained_site **by_site = XCNEWVEC(struct retained_site *, profile->sites.count);
+    ARRAY_EACH (retained, retention->sites) {
+        by_site[retained->site->index] = retained;
+        names_want_site(retained->site);
     }
     for (size_t i = 0; i < profile->holders.count; i++) {
-        struct kept_site *kept = kept_by_site[profile->holders.items[i].site->index];
-        if (kept)
-            ARRAY_PUSH(kept->paths, trace(profile, i));
+        struct retained_site *retained = by_site[profile->holders.items[i].site->index];
+        if (retained)
+            ARRAY_PUSH(retained->paths, trace(profile, i));
     }
-    free(kept_by_site);
+    free(by_site);
 }
 
 /* Equal for the words of one variable, and for those of one stack frame. */
@@ -84,7 +84,8 @@ static int compare_roots(const struct root *a, const struct root *b)
     if (order || !x || !y)
         return order ?: ORDER(!x, !y) ?: ORDER(a->address, b->address);
     return ORDER((uintptr_t)x->module, (uintptr_t)y->module)
-               ?: ORDER(x->variable_start, y->variable_start);
+               ?: ORDER(x->is_data ? x->symbol_start : x->address,
+                        y->is_data ? y->symbol_start : y->address);
 }
 
 static int compare_routes(const void *left, const void *right)
@@ -96,14 +97,14 @@ static int compare_routes(const void *left, const void *right)
     return order;
 }
 
-static void merge_paths(struct kept_site *kept)
+static void merge_paths(struct retained_site *retained)
 {
-    ARRAY_SORT(kept->paths, compare_routes);
+    ARRAY_SORT(retained->paths, compare_routes);
     size_t count = 0;
-    ARRAY_EACH (path, kept->paths) {
-        struct path *last = count ? &kept->paths.items[count - 1] : NULL;
+    ARRAY_EACH (path, retained->paths) {
+        struct path *last = count ? &retained->paths.items[count - 1] : NULL;
         if (!last || compare_routes(last, path) != 0) {
-            kept->paths.items[count++] = *path;
+            retained->paths.items[count++] = *path;
             continue;
         }
         last->has_many_roots = true;
@@ -113,8 +114,8 @@ static void merge_paths(struct kept_site *kept)
         }
         free(path->steps.items);
     }
-    kept->paths.count = count;
-    ARRAY_SORT(kept->paths, most_held_first);
+    retained->paths.count = count;
+    ARRAY_SORT(retained->paths, most_held_first);
 }
 
 struct retention retention_build(struct profile *profile, const char *selector, size_t limit)
@@ -135,17 +136,17 @@ struct retention retention_build(struct profile *profile, const char *selector, 
     }
     find_paths(&retention);
     names_resolve(profile);
-    ARRAY_EACH (kept, retention.sites)
-        merge_paths(kept);
+    ARRAY_EACH (retained, retention.sites)
+        merge_paths(retained);
     return retention;
 }
 
 void retention_free(struct retention *retention)
 {
-    ARRAY_EACH (kept, retention->sites) {
-        ARRAY_EACH (path, kept->paths)
+    ARRAY_EACH (retained, retention->sites) {
+        ARRAY_EACH (path, retained->paths)
             free(path->steps.items);
-        free(kept->paths.items);
+        free(retained->paths.items);
     }
     free(retention->sites.items);
 }

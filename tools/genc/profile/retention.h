@@ -16,14 +16,14 @@ struct path {
     ARRAY(struct step) steps;
 };
 
-struct kept_site {
+struct retained_site {
     const struct site *site;
     ARRAY(struct path) paths; /* the one that holds most first */
 };
 
 struct retention {
     const struct profile *profile;
-    ARRAY(struct kept_site) sites; /* most reachable bytes first */
+    ARRAY(struct retained_site) sites; /* most reachable bytes first */
     size_t omitted_sites;
 };
 

@@ -270,3 +270,27 @@ const char *snapshot_read(struct snapshot *snapshot, int descriptor)
         return strerror(errno);
     return snapshot_parse(snapshot);
 }
+
+static uint32_t add_text(bytes *text, const char *string)
+{
+    size_t offset = text->count;
+    bytes_append(text, string, strlen(string) + 1);
+    return (uint32_t)offset;
+}
+
+struct snapshot snapshot_unchecked(struct snapshot_process process, const char *executable,
+                                   const char *command, const char *reason)
+{
+    bytes sections[SNAPSHOT_SECTIONS] = {0}, *text = &sections[SNAPSHOT_TEXT];
+    add_text(text, "");
+    process.cause = SNAPSHOT_UNCHECKED;
+    process.executable_text = add_text(text, executable);
+    process.command_text = add_text(text, command);
+    process.failure_text = add_text(text, reason);
+    bytes_append(&sections[SNAPSHOT_PROCESS], &process, sizeof process);
+    bytes_append(&sections[SNAPSHOT_COUNTERS], &(struct snapshot_counters){0},
+                 sizeof(struct snapshot_counters));
+    struct snapshot snapshot = {.file = snapshot_assemble(sections)};
+    snapshot_parse(&snapshot);
+    return snapshot;
+}

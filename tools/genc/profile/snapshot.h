@@ -42,3 +42,8 @@ const char *snapshot_read(struct snapshot *snapshot, int descriptor);
 
 /* The file that has these sections, which are freed. */
 bytes snapshot_assemble(bytes sections[SNAPSHOT_SECTIONS]);
+
+/* Stands for a process that left no snapshot. `process` has what is known: pid, times and signal.
+ */
+struct snapshot snapshot_unchecked(struct snapshot_process process, const char *executable,
+                                   const char *command, const char *reason);

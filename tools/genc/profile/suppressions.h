@@ -1,10 +1,13 @@
-/* LeakSanitizer's suppression files: lines of the form leak:PATTERN, and comments. */
+/* Rules for leaks to leave out: LeakSanitizer's lines of the form leak:PATTERN, and Valgrind's in
+ * braces. One file may hold both. */
 #pragma once
 
-#include "tools/genc/profile/profile.h"
+#include "tools/genc/profile/valgrind.h"
 
 struct suppression {
-    char *pattern;
+    char *pattern; /* NULL for one of Valgrind's */
+    struct valgrind_rule valgrind;
+    const char *program_rules; /* if set, it is only for processes that gave these as their own */
     struct snapshot_amount matched;
 };
 
@@ -12,7 +15,8 @@ typedef ARRAY(struct suppression) suppressions;
 
 /* Appends the file's rules, or fails with the line at fault. */
 void suppressions_read(suppressions *rules, const char *path);
+void suppressions_free(suppressions *rules);
 
-/* Moves the losses of each site with a matching frame, and the indirect losses that they lead to,
- * from the profile to the rule. */
+/* Adds the rules that the programs themselves gave. Then moves the losses of each matching site,
+ * and all that its blocks lead to, from the profile to the rule. */
 void suppressions_apply(suppressions *rules, struct profile *profile);

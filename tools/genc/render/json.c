@@ -1,10 +1,12 @@
-/* Results as JSON. jansson writes every value; only the brackets around the long arrays are written
- * here, so that a large result streams and each distinct frame is encoded once. */
+/* Results as JSON. jansson writes every string; the brackets and numbers of the long arrays are
+ * written here, so that a large result streams and each frame and process is encoded once. */
+#include "tools/genc/profile/fingerprint.h"
 #include "tools/genc/render/render.h"
 #include "tools/genc/render/values.h"
 #include "tools/genc/support/clock.h"
+#include "tools/genc/support/units.h"
 
-#define MEMBERS (JSON_EMBED | JSON_REAL_PRECISION(12))
+#include <inttypes.h>
 
 struct document {
     FILE *out;
@@ -16,8 +18,15 @@ struct document {
 static void begin_object(struct document *document, bool is_first, json_t *members)
 {
     fputs(is_first ? "{" : ",\n{", document->out);
-    json_dumpf(members, document->out, MEMBERS);
-    json_decref(members);
+    values_write(document->out, members, JSON_EMBED);
+}
+
+/* Consumes `value`. Without its brackets. */
+static char *encoded(json_t *value)
+{
+    char *text = json_dumps(value, JSON_EMBED);
+    json_decref(value);
+    return text;
 }
 
 static struct document begin_document(FILE *out, const struct profile *profile, json_t *members)
@@ -29,7 +38,9 @@ static struct document begin_document(FILE *out, const struct profile *profile, 
 
 static void begin_array(struct document *document, const char *key)
 {
-    fprintf(document->out, ",\n\"%s\": [", key);
+    fputs(",\n\"", document->out);
+    fputs(key, document->out);
+    fputs("\": [", document->out);
 }
 
 /* Closes the last array too. */
@@ -46,11 +57,8 @@ static void write_stack(struct document *document, const char *key, const struct
     begin_array(document, key);
     for (size_t i = 0; i < site->depth; i++) {
         char **text = &document->frames[site->stack[i]->index];
-        if (!*text) {
-            json_t *array = values_frames(site->stack[i]);
-            *text = json_dumps(array, MEMBERS);
-            json_decref(array);
-        }
+        if (!*text)
+            *text = encoded(values_frames(site->stack[i]));
         fputs(i ? ",\n  " : "\n  ", document->out);
         fputs(*text, document->out);
     }
@@ -69,24 +77,75 @@ static json_t *site_value(const struct site *site, const char *prefix,
     return values_add_amount(json_pack("{so}", "site", values_site_id(site)), prefix, amount);
 }
 
-void json_write_report(FILE *out, const struct report *report)
+static void write_amount(FILE *out, struct snapshot_amount amount)
 {
-    struct document document = begin_document(out, report->profile, values_summary(report));
-    begin_array(&document, "leaks");
-    ARRAY_EACH (leak, report->leaks) {
-        json_t *members = site_value(leak->site, "", leak->site->amounts[leak->kind]);
-        json_object_set_new(members, "kind", json_string(values_amount_names[leak->kind]));
-        if (leak->direct_site)
-            json_object_set_new(members, "direct_site", values_site_id(leak->direct_site));
-        begin_object(&document, leak == report->leaks.items, members);
-        end_with_stack(&document, "stack", leak->site);
+    fputs(", \"bytes\": ", out);
+    units_write(out, amount.bytes & INT64_MAX);
+    fputs(", \"blocks\": ", out);
+    units_write(out, amount.blocks & INT64_MAX);
+}
+
+static void write_entry(struct document *document, const struct entry *entry,
+                        char *const *processes)
+{
+    FILE *out = document->out;
+    const struct site *site = entry->site;
+    fprintf(out, "{\"site\": \"%08" PRIx32 "\", \"kind\": \"%s\", \"code_hash\": \"%08" PRIx32 "\"",
+            site->id, values_amount_names[entry->kind], fingerprint_code(site));
+    write_amount(out, entry->amount);
+    if (entry->kind == AMOUNT_INDIRECT && site->direct_site)
+        fprintf(out, ", \"direct_site\": \"%08" PRIx32 "\"", site->direct_site->id);
+    if (entry->grown_from)
+        fprintf(out, ", \"grown_from_blocks\": %" PRIu64, entry->grown_from);
+    if (entry->kind == AMOUNT_ENCODED) {
+        fputs(", ", out);
+        values_write(out, json_pack("{ss?}", "encoding", site->encodings), JSON_EMBED);
+    }
+    fputs(",\n\"processes\": [", out);
+    const char *opening = "{";
+    EACH_SHARE (share, document->profile, site) {
+        if (!share->amounts[entry->kind].blocks)
+            continue;
+        fputs(opening, out);
+        fputs(processes[share->process], out);
+        write_amount(out, share->amounts[entry->kind]);
+        fputc('}', out);
+        opening = ", {";
     }
     fputc(']', out);
+    end_with_stack(document, "stack", site);
+}
+
+void json_write_report(FILE *out, const struct report *report)
+{
+    static const char *const keys[LISTS] = {
+        [LIST_LEAKS] = "leaks",        [LIST_KNOWN] = "known_leaks",
+        [LIST_ENCODED] = "encoded",    [LIST_REACHABLE] = "reachable",
+        [LIST_PEAK] = "peak",          [LIST_ALLOCATED] = "allocated",
+        [LIST_TEMPORARY] = "temporary"};
+    const struct profile *profile = report->profile;
+    struct document document = begin_document(out, profile, values_summary(report));
+    char **processes = XCNEWVEC(char *, profile->processes.count + 1);
+    for (size_t i = 0; i < profile->processes.count; i++)
+        processes[i] = encoded(values_process_name(&profile->processes.items[i]));
+    for (enum list_kind kind = 0; kind < LISTS; kind++) {
+        const struct listing *list = &report->lists[kind];
+        if (!list->is_shown)
+            continue;
+        fprintf(out, ",\n\"omitted_%s\": %zu", keys[kind], list->omitted);
+        begin_array(&document, keys[kind]);
+        ARRAY_EACH (entry, list->entries) {
+            fputs(entry == list->entries.items ? "" : ",\n", out);
+            write_entry(&document, entry, processes);
+        }
+        fputc(']', out);
+    }
+    freeargv(processes);
     begin_array(&document, "bad_frees");
-    ARRAY_EACH (bad, report->profile->bad_frees) {
-        begin_object(&document, bad == report->profile->bad_frees.items, values_bad_free(bad));
-        write_stack(&document, "stack", bad->call);
-        end_with_stack(&document, "allocation_stack", bad->allocation);
+    ARRAY_EACH (group, report->bad_frees) {
+        begin_object(&document, group == report->bad_frees.items, values_bad_free(profile, group));
+        write_stack(&document, "stack", group->first->call);
+        end_with_stack(&document, "allocation_stack", group->first->allocation);
     }
     end_document(&document);
 }
@@ -155,13 +214,13 @@ void json_write_retention(FILE *out, const struct retention *retention)
     json_t *summary = json_pack("{sI}", "omitted_sites", (json_int_t)retention->omitted_sites);
     struct document document = begin_document(out, retention->profile, summary);
     begin_array(&document, "sites");
-    ARRAY_EACH (kept, retention->sites) {
-        begin_object(&document, kept == retention->sites.items,
-                     site_value(kept->site, "reachable", kept->site->amounts[AMOUNT_LIVE]));
-        write_stack(&document, "stack", kept->site);
+    ARRAY_EACH (retained, retention->sites) {
+        begin_object(&document, retained == retention->sites.items,
+                     site_value(retained->site, "reachable", retained->site->amounts[AMOUNT_LIVE]));
+        write_stack(&document, "stack", retained->site);
         begin_array(&document, "paths");
-        ARRAY_EACH (path, kept->paths)
-            write_path(&document, path == kept->paths.items, path);
+        ARRAY_EACH (path, retained->paths)
+            write_path(&document, path == retained->paths.items, path);
         fputs("]}", out);
     }
     end_document(&document);

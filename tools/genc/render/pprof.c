@@ -1,6 +1,7 @@
 /* A report as pprof's gzipped profile.proto. Names are included, so pprof needs no binaries. */
 #include "tools/genc/profile/names.h"
 #include "tools/genc/render/render.h"
+#include "tools/genc/render/wording.h"
 #include "tools/genc/support/fail.h"
 
 #include <libdeflate.h>
@@ -14,10 +15,12 @@ enum {
     PROFILE_FUNCTION = 5,
     PROFILE_STRING = 6,
     PROFILE_TIME_NS = 9,
+    PROFILE_COMMENT = 13,
     PROFILE_DEFAULT_TYPE = 14,
 };
 enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT };
 enum {
     MAPPING_ID = 1,
     MAPPING_LIMIT = 3,
@@ -38,7 +41,33 @@ enum { WIRE_VARINT = 0, WIRE_LENGTH = 2, GZIP_LEVEL = 3 };
 struct encoder {
     bytes profile, message, inner;
     uint64_t string_count, function_count;
+    uint64_t program_key, pid_key, encoding_key;
 };
+
+enum { COLUMN_LOST = AMOUNT_KINDS };
+
+struct column {
+    const char *name;
+    int kind; /* an amount_kind, or COLUMN_LOST */
+    bool is_count;
+};
+
+static const struct column leak_columns[] = {{"reachable_objects", AMOUNT_LIVE, true},
+                                             {"reachable_space", AMOUNT_LIVE, false},
+                                             {"direct_space", AMOUNT_DIRECT, false},
+                                             {"lost_objects", COLUMN_LOST, true},
+                                             {"lost_space", COLUMN_LOST, false},
+                                             {"encoded_objects", AMOUNT_ENCODED, true},
+                                             {"encoded_space", AMOUNT_ENCODED, false},
+                                             {"known_space", AMOUNT_KNOWN, false},
+                                             {0}};
+static const struct column usage_columns[] = {{"alloc_objects", AMOUNT_ALLOCATED, true},
+                                              {"alloc_space", AMOUNT_ALLOCATED, false},
+                                              {"temporary_objects", AMOUNT_TEMPORARY, true},
+                                              {"temporary_space", AMOUNT_TEMPORARY, false},
+                                              {"peak_objects", AMOUNT_PEAK, true},
+                                              {"peak_space", AMOUNT_PEAK, false},
+                                              {0}};
 
 static void put_varint(bytes *to, uint64_t value)
 {
@@ -75,36 +104,83 @@ static uint64_t add_string(struct encoder *encoder, const char *text)
     return encoder->string_count++;
 }
 
-static void add_sample_type(struct encoder *encoder, const char *name, const char *unit)
+static void add_sample_types(struct encoder *encoder, const struct column *columns)
 {
-    put_number(&encoder->message, TYPE_NAME, add_string(encoder, name));
-    put_number(&encoder->message, TYPE_UNIT, add_string(encoder, unit));
-    put_message(&encoder->profile, PROFILE_SAMPLE_TYPE, &encoder->message);
+    for (const struct column *column = columns; column->name; column++) {
+        put_number(&encoder->message, TYPE_NAME, add_string(encoder, column->name));
+        put_number(&encoder->message, TYPE_UNIT,
+                   add_string(encoder, column->is_count ? "count" : "bytes"));
+        put_message(&encoder->profile, PROFILE_SAMPLE_TYPE, &encoder->message);
+    }
 }
 
-static void add_sample_types(struct encoder *encoder)
+static void add_comment(struct encoder *encoder, const char *text)
 {
-    add_sample_type(encoder, "reachable_objects", "count");
-    add_sample_type(encoder, "reachable_space", "bytes");
-    add_sample_type(encoder, "direct_space", "bytes");
-    add_sample_type(encoder, "lost_objects", "count");
-    add_sample_type(encoder, "lost_space", "bytes");
-    put_number(&encoder->profile, PROFILE_DEFAULT_TYPE, add_string(encoder, "lost_space"));
+    put_number(&encoder->profile, PROFILE_COMMENT, add_string(encoder, text));
 }
 
-static void add_sample(struct encoder *encoder, const struct site *site)
+static void add_comments(struct encoder *encoder, const struct report *report)
 {
+    add_comment(encoder, report->verdict);
+    ARRAY_EACH (warning, report->warnings.all)
+        add_comment(encoder, warning->text);
+    ARRAY_EACH (group, report->bad_frees) {
+        char *what = wording_bad_free(group);
+        char *where = wording_bad_free_processes(report->profile, group);
+        what = reconcat(what, what, ", in ", where, NULL);
+        add_comment(encoder, what);
+        free(what);
+        free(where);
+    }
+}
+
+static void add_label(struct encoder *encoder, uint64_t key, uint64_t value)
+{
+    put_number(&encoder->inner, LABEL_KEY, key);
+    put_number(&encoder->inner, LABEL_TEXT, value);
+    put_message(&encoder->message, SAMPLE_LABEL, &encoder->inner);
+}
+
+/* Leaves the sample open for its process's labels. */
+static void begin_sample(struct encoder *encoder, const struct share *share,
+                         const struct column *columns)
+{
+    const struct site *site = share->site;
     for (size_t i = 0; i < site->depth; i++)
         put_varint(&encoder->inner, site->stack[i]->index + 1);
     put_message(&encoder->message, SAMPLE_LOCATIONS, &encoder->inner);
-
-    struct snapshot_amount live = site->amounts[AMOUNT_LIVE], lost = amount_lost(site->amounts);
-    uint64_t values[] = {live.blocks, live.bytes, site->amounts[AMOUNT_DIRECT].bytes, lost.blocks,
-                         lost.bytes};
-    for (size_t i = 0; i < ARRAY_SIZE(values); i++)
-        put_varint(&encoder->inner, values[i]);
+    for (const struct column *column = columns; column->name; column++) {
+        struct snapshot_amount amount = column->kind == COLUMN_LOST ? amount_lost(share->amounts)
+                                                                    : share->amounts[column->kind];
+        put_varint(&encoder->inner, column->is_count ? amount.blocks : amount.bytes);
+    }
     put_message(&encoder->message, SAMPLE_VALUES, &encoder->inner);
-    put_message(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
+    if (site->encodings && share->amounts[AMOUNT_ENCODED].blocks)
+        add_label(encoder, encoder->encoding_key, add_string(encoder, site->encodings));
+}
+
+/* The shares of one process lie together. */
+static void add_samples(struct encoder *encoder, const struct report *report,
+                        const struct column *columns)
+{
+    const struct process *previous = NULL;
+    uint64_t program = 0, pid = 0;
+    ARRAY_EACH (share, report->profile->shares) {
+        const struct process *process = &report->profile->processes.items[share->process];
+        if (!report_shows_site(report, share->amounts))
+            continue;
+        if (process != previous) {
+            char digits[16];
+            snprintf(digits, sizeof digits, "%u", process->record.pid);
+            program = add_string(encoder, process->executable);
+            pid = add_string(encoder, digits);
+            previous = process;
+        }
+        begin_sample(encoder, share, columns);
+        add_label(encoder, encoder->program_key, program);
+        add_label(encoder, encoder->pid_key, pid);
+        put_message(&encoder->profile, PROFILE_SAMPLE, &encoder->message);
+    }
 }
 
 static void add_mapping(struct encoder *encoder, const struct module *module)
@@ -162,7 +238,15 @@ void pprof_write_report(FILE *out, const struct report *report)
     const struct profile *profile = report->profile;
     struct encoder encoder = {0};
     add_string(&encoder, "");
-    add_sample_types(&encoder);
+    encoder.program_key = add_string(&encoder, "executable");
+    encoder.pid_key = add_string(&encoder, "pid");
+    encoder.encoding_key = add_string(&encoder, "encoding");
+    bool is_usage = report->options->shows_usage;
+    const struct column *columns = is_usage ? usage_columns : leak_columns;
+    add_sample_types(&encoder, columns);
+    put_number(&encoder.profile, PROFILE_DEFAULT_TYPE,
+               add_string(&encoder, is_usage ? "peak_space" : "lost_space"));
+    add_comments(&encoder, report);
     if (profile->processes.count) {
         const struct snapshot_process *first = &profile->processes.items[0].record;
         put_number(&encoder.profile, PROFILE_TIME_NS, first->start_ns + first->elapsed_ns);
@@ -172,9 +256,7 @@ void pprof_write_report(FILE *out, const struct report *report)
     ARRAY_EACH (location, profile->locations)
         if ((*location)->is_wanted)
             add_location(&encoder, *location);
-    ARRAY_EACH (site, profile->sites)
-        if (report_shows_site(*site))
-            add_sample(&encoder, *site);
+    add_samples(&encoder, report, columns);
     write_gzip(out, &encoder.profile);
     free(encoder.profile.items);
     free(encoder.message.items);

@@ -15,6 +15,9 @@ void json_write_report(FILE *out, const struct report *report);
 void json_write_growth(FILE *out, const struct growth *growth);
 void json_write_retention(FILE *out, const struct retention *retention);
 
+void sarif_write_report(FILE *out, const struct report *report);
+void rules_write_report(FILE *out, const struct report *report);
+
 /* These show reachable blocks too, so report_name_all_sites() comes first. */
 void html_write_report(FILE *out, const struct report *report);
 void pprof_write_report(FILE *out, const struct report *report);

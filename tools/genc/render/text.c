@@ -1,82 +1,12 @@
 /* Results for a terminal. */
-#include "tools/genc/profile/names.h"
 #include "tools/genc/render/render.h"
+#include "tools/genc/render/stacks.h"
+#include "tools/genc/render/wording.h"
 #include "tools/genc/support/clock.h"
-#include "tools/genc/support/units.h"
 
 #include <inttypes.h>
 
-enum { LISTED_PROCESSES = 8, LISTED_PATHS = 3, STEP_FRAMES = 3, COMMAND_BYTES = 120 };
-
-struct page {
-    FILE *out;
-    const struct profile *profile;
-    bool *lacks_lines; /* by module: its offsets were printed, so its build id is needed */
-};
-
-static struct page page_begin(FILE *out, const struct profile *profile)
-{
-    return (struct page){out, profile, XCNEWVEC(bool, profile->modules.count)};
-}
-
-static void write_modules_and_end(struct page *page)
-{
-    bool any = false;
-    ARRAY_EACH (module, page->profile->modules) {
-        if (!page->lacks_lines[(*module)->index])
-            continue;
-        fprintf(page->out, "%s    %s (build id %s)\n",
-                any ? "" : "Modules with frames that lack debug information:\n", (*module)->path,
-                *(*module)->build_id ? (*module)->build_id : "none");
-        any = true;
-    }
-    if (any)
-        fputc('\n', page->out);
-    free(page->lacks_lines);
-}
-
-static struct words amount_words(struct snapshot_amount amount)
-{
-    return units_amount((int64_t)amount.bytes, (int64_t)amount.blocks);
-}
-
-static void write_frame(struct page *page, const struct location *location,
-                        const struct frame *frame)
-{
-    fputs(names_function(location, frame), page->out);
-    if (frame->file)
-        fprintf(page->out, " %s:%u", frame->file, frame->line);
-    else if (frame->function)
-        fprintf(page->out, " (%s)", names_offset(location));
-    if (frame->inlined)
-        fputs(" (inlined)", page->out);
-    if (!frame->file && !frame->startup && location->module)
-        page->lacks_lines[location->module->index] = true;
-    fputc('\n', page->out);
-}
-
-static void write_frames(struct page *page, const struct site *site, int indent, size_t depth)
-{
-    if (!site->depth)
-        fprintf(page->out,
-                "%*sno stack was recorded; start the program with genc run --stacks all\n", indent,
-                "");
-    size_t number = 0;
-    for (size_t i = 0; i < site->depth && i < depth; i++) {
-        ARRAY_EACH (frame, site->stack[i]->frames) {
-            if (frame->startup && depth < SIZE_MAX)
-                return;
-            fprintf(page->out, "%*s#%zu ", indent, "", number++);
-            write_frame(page, site->stack[i], frame);
-        }
-    }
-}
-
-static void write_stack(struct page *page, const struct site *site)
-{
-    write_frames(page, site, 4, SIZE_MAX);
-    fputc('\n', page->out);
-}
+enum { LISTED_PROCESSES = 8, LISTED_WARNINGS = 20, LISTED_PATHS = 3, COMMAND_BYTES = 120 };
 
 static void write_omitted(FILE *out, size_t count, const char *noun)
 {
@@ -85,40 +15,92 @@ static void write_omitted(FILE *out, size_t count, const char *noun)
                 units_count((int64_t)count, noun).text);
 }
 
-static void write_processes(FILE *out, const struct profile *profile)
+static void write_process(FILE *out, const struct process *process)
 {
     static const char *const moments[SNAPSHOT_CAUSES] = {
         [SNAPSHOT_AT_EXIT] = "at exit",           [SNAPSHOT_AT_SIGNAL] = "at a fatal signal",
         [SNAPSHOT_AT_EXEC] = "at exec",           [SNAPSHOT_PERIODIC] = "while running",
         [SNAPSHOT_REQUESTED] = "while running",   [SNAPSHOT_FROM_API] = "at its own request",
         [SNAPSHOT_COUNTERS_ONLY] = "for counters"};
-    for (size_t i = 0; i < profile->processes.count && i < LISTED_PROCESSES; i++) {
-        const struct process *process = &profile->processes.items[i];
-        size_t length = strnlen(process->command, COMMAND_BYTES);
-        while ((process->command[length] & 0xc0) == 0x80) /* Inside a UTF-8 character. */
-            length--;
-        fprintf(out, "genc: process %" PRIu32 " %s, after %.2f s: %.*s%s\n", process->record.pid,
-                moments[process->record.cause], clock_seconds(process->record.elapsed_ns),
-                (int)length, process->command, process->command[length] ? "..." : "");
-    }
-    if (profile->processes.count > LISTED_PROCESSES)
-        fprintf(out, "genc: and %zu more\n", profile->processes.count - LISTED_PROCESSES);
-    fputc('\n', out);
+    size_t length = strnlen(process->command, COMMAND_BYTES);
+    while ((process->command[length] & 0xc0) == 0x80) /* Inside a UTF-8 character. */
+        length--;
+    fprintf(out, "genc: process %" PRIu32, process->record.pid);
+    if (moments[process->record.cause])
+        fprintf(out, " %s, after %.2f s", moments[process->record.cause],
+                clock_seconds(process->record.elapsed_ns));
+    fprintf(out, ": %.*s%s\n", (int)length, process->command,
+            process->command[length] ? "..." : "");
 }
 
-static void write_bad_free(struct page *page, const struct bad_free *bad)
+static void write_processes(FILE *out, const struct profile *profile)
 {
-    static const char *const kinds[SNAPSHOT_FREE_KINDS] = {
-        [SNAPSHOT_FREE_DOUBLE] = "Double free",
-        [SNAPSHOT_FREE_INTERIOR] = "Invalid free of an interior pointer",
-        [SNAPSHOT_FREE_FOREIGN] = "Invalid free of a foreign pointer"};
-    fprintf(page->out, "%s, %s, from:\n", kinds[bad->kind],
-            units_count((int64_t)bad->count, "time").text);
-    if (bad->allocation->depth) {
-        write_frames(page, bad->call, 4, SIZE_MAX);
-        fputs("  The block was allocated from:\n", page->out);
+    size_t count = 0;
+    ARRAY_EACH (process, profile->processes)
+        if (!process->is_left_out && count++ < LISTED_PROCESSES)
+            write_process(out, process);
+    if (count > LISTED_PROCESSES)
+        fprintf(out, "genc: and %zu more\n", count - LISTED_PROCESSES);
+    if (count)
+        fputc('\n', out);
+}
+
+/* Frees `processes`. */
+static void end_with_processes(FILE *out, char *processes)
+{
+    fputs("  In ", out);
+    fputs(processes, out);
+    fputs("\n\n", out);
+    free(processes);
+}
+
+static void write_entry(struct stack_writer *writer, const struct entry *entry)
+{
+    const struct site *site = entry->site;
+    char *what = wording_entry(entry);
+    fprintf(writer->out, "%s, site %08" PRIx32, what, site->id);
+    free(what);
+    if (entry->kind == AMOUNT_INDIRECT && site->direct_site && site->direct_site != site)
+        fprintf(writer->out, ", behind site %08" PRIx32, site->direct_site->id);
+    if (entry->grown_from)
+        fprintf(writer->out, ", grown from %s",
+                units_count((int64_t)entry->grown_from, "block").text);
+    fputs(":\n", writer->out);
+    stacks_write(writer, site);
+    end_with_processes(writer->out, wording_entry_processes(writer->profile, entry));
+}
+
+/* Known leaks are listed only if they have grown. */
+static void write_list(struct stack_writer *writer, const struct report *report,
+                       enum list_kind kind)
+{
+    static const char *const headings[LISTS] = {
+        [LIST_ENCODED] = "Not leaks, but held only by encoded, tagged or packed pointers",
+        [LIST_REACHABLE] = "Not leaks, but never freed",
+        [LIST_PEAK] = "What held the heap at its peak",
+        [LIST_ALLOCATED] = "What allocates most often",
+        [LIST_TEMPORARY] = "What makes temporary blocks, freed before the next allocation"};
+    const struct listing *list = &report->lists[kind];
+    if (list->entries.count && headings[kind])
+        fprintf(writer->out, "== %s ==\n\n", headings[kind]);
+    ARRAY_EACH (entry, list->entries)
+        if (kind != LIST_KNOWN || entry->grown_from)
+            write_entry(writer, entry);
+    if (kind != LIST_KNOWN)
+        write_omitted(writer->out, list->omitted, headings[kind] ? "smaller site" : "smaller leak");
+}
+
+static void write_bad_free(struct stack_writer *writer, const struct bad_free_group *group)
+{
+    char *what = wording_bad_free(group);
+    fprintf(writer->out, "%s, from:\n", what);
+    free(what);
+    stacks_write(writer, group->first->call);
+    if (group->first->allocation->depth) {
+        fputs("  The block was allocated from:\n", writer->out);
+        stacks_write(writer, group->first->allocation);
     }
-    write_stack(page, bad->allocation->depth ? bad->allocation : bad->call);
+    end_with_processes(writer->out, wording_bad_free_processes(writer->profile, group));
 }
 
 static void write_suppressed(FILE *out, const struct report *report)
@@ -126,47 +108,89 @@ static void write_suppressed(FILE *out, const struct report *report)
     if (!report->suppressed.blocks)
         return;
     fputs("Suppressed:\n", out);
-    ARRAY_EACH (rule, *report->rules)
+    ARRAY_EACH (rule, report->options->rules)
         if (rule->matched.blocks)
-            fprintf(out, "    %s by leak:%s\n", amount_words(rule->matched).text, rule->pattern);
+            fprintf(out, "    %s by %s%s\n", wording_amount(rule->matched).text,
+                    rule->pattern ? "leak:" : "the rule ", rule->pattern ?: rule->valgrind.name);
     fputc('\n', out);
+}
+
+static void write_warnings(FILE *out, const struct report *report)
+{
+    size_t count = report->warnings.all.count;
+    for (size_t i = 0; i < count && i < LISTED_WARNINGS; i++)
+        fprintf(out, "WARNING: %s\n", report->warnings.all.items[i].text);
+    if (count > LISTED_WARNINGS)
+        fprintf(out, "WARNING: and %zu more, which --format json lists\n", count - LISTED_WARNINGS);
+    if (count)
+        fputc('\n', out);
+}
+
+static void write_total(FILE *out, const char *label, struct snapshot_amount amount)
+{
+    if (amount.blocks)
+        fprintf(out, "  %s: %s\n", label, wording_amount(amount).text);
+}
+
+static void write_leak_totals(FILE *out, const struct report *report)
+{
+    static const char *const labels[] = {[AMOUNT_DIRECT] = "  directly",
+                                         [AMOUNT_INDIRECT] = "  indirectly",
+                                         [AMOUNT_RECLAIMED] = "  and reclaimed",
+                                         [AMOUNT_ENCODED] = "held by encoded pointers",
+                                         [AMOUNT_KNOWN] = "known from the baseline",
+                                         [AMOUNT_LIVE] = "still reachable"};
+    for (size_t kind = 0; kind < ARRAY_SIZE(labels); kind++)
+        write_total(out, labels[kind], report->totals[kind]);
+    if (report->unseen_known)
+        fprintf(out, "  in the baseline, but not seen: %s\n",
+                units_count((int64_t)report->unseen_known, "leak").text);
+}
+
+static void write_usage_totals(FILE *out, const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    if (profile->processes.count == 1)
+        fprintf(out, "  reached after %.2f s\n", clock_seconds(profile->processes.items->peak_ns));
+    else
+        fputs("  with each process at its own peak\n", out);
+    write_total(out, "allocated", report->totals[AMOUNT_ALLOCATED]);
+    write_total(out, "temporary", report->totals[AMOUNT_TEMPORARY]);
+    write_total(out, "lost", amount_lost(report->totals));
 }
 
 static void write_summary(FILE *out, const struct report *report)
 {
-    static const char *const labels[AMOUNT_KINDS] = {[AMOUNT_DIRECT] = "directly:",
-                                                     [AMOUNT_INDIRECT] = "indirectly:",
-                                                     [AMOUNT_RECLAIMED] = "and reclaimed:",
-                                                     [AMOUNT_LIVE] = "still reachable:"};
-    fprintf(out, "SUMMARY: lost %s%s%s\n", amount_words(amount_lost(report->totals)).text,
-            report->is_estimate ? " (estimated from sampled stacks)" : "",
-            report->is_complete ? "" : " (INCOMPLETE: a process could not be checked)");
-    for (int kind = 0; kind < AMOUNT_KINDS; kind++)
-        if (report->totals[kind].blocks)
-            fprintf(out, "%*s%s %s\n", kind == AMOUNT_LIVE ? 2 : 4, "", labels[kind],
-                    amount_words(report->totals[kind]).text);
+    bool is_usage = report->options->shows_usage;
+    fprintf(
+        out, "SUMMARY: %s %s%s", is_usage ? "a peak of" : "lost",
+        wording_amount(is_usage ? report->totals[AMOUNT_PEAK] : amount_lost(report->totals)).text,
+        report->is_estimate ? " (estimated from sampled stacks)" : "");
+    if (*report->troubles)
+        fprintf(out, " (%s%s)", report->is_complete ? "" : "INCOMPLETE: ", report->troubles);
+    fputc('\n', out);
+    (is_usage ? write_usage_totals : write_leak_totals)(out, report);
+    if (report->left_out_processes) {
+        char *programs = wording_left_out_programs(report->profile);
+        fprintf(out, "  left out: %zu of %zu processes, which lost %s: %s\n",
+                report->left_out_processes, report->profile->processes.count,
+                wording_amount(report->left_out).text, programs);
+        free(programs);
+    }
 }
 
 void text_write_report(FILE *out, const struct report *report)
 {
-    static const char *const kinds[] = {[AMOUNT_DIRECT] = "Direct",
-                                        [AMOUNT_INDIRECT] = "Indirect",
-                                        [AMOUNT_RECLAIMED] = "Reclaimed"};
-    struct page page = page_begin(out, report->profile);
+    struct stack_writer writer = stacks_begin(out, report->profile);
     write_processes(out, report->profile);
-    ARRAY_EACH (leak, report->leaks) {
-        fprintf(out, "%s leak of %s, site %08" PRIx32, kinds[leak->kind],
-                amount_words(leak->site->amounts[leak->kind]).text, leak->site->id);
-        if (leak->direct_site && leak->direct_site != leak->site)
-            fprintf(out, ", behind site %08" PRIx32, leak->direct_site->id);
-        fputs(":\n", out);
-        write_stack(&page, leak->site);
-    }
-    write_omitted(out, report->omitted_leaks, "smaller leak");
-    ARRAY_EACH (bad, report->profile->bad_frees)
-        write_bad_free(&page, bad);
-    write_modules_and_end(&page);
+    write_list(&writer, report, LIST_LEAKS);
+    ARRAY_EACH (group, report->bad_frees)
+        write_bad_free(&writer, group);
+    for (enum list_kind kind = LIST_KNOWN; kind < LISTS; kind++)
+        write_list(&writer, report, kind);
+    stacks_end(&writer);
     write_suppressed(out, report);
+    write_warnings(out, report);
     write_summary(out, report);
 }
 
@@ -174,7 +198,7 @@ static void write_change(FILE *out, const char *label, struct snapshot_amount ch
 {
     if (change.bytes || change.blocks)
         fprintf(out, "  %s: %s%s\n", label, (int64_t)change.bytes > 0 ? "+" : "",
-                amount_words(change).text);
+                wording_amount(change).text);
 }
 
 static void write_changes(FILE *out, const struct snapshot_amount *amounts)
@@ -185,15 +209,16 @@ static void write_changes(FILE *out, const struct snapshot_amount *amounts)
 
 void text_write_growth(FILE *out, const struct growth *growth)
 {
-    struct page page = page_begin(out, growth->profile);
+    struct stack_writer writer = stacks_begin(out, growth->profile);
     ARRAY_EACH (grown, growth->sites) {
         fprintf(out, "Site %08" PRIx32 " grew by %s\n", grown->site->id,
                 units_size((int64_t)grown->measured.bytes).text);
         write_changes(out, grown->site->amounts);
-        write_stack(&page, grown->site);
+        stacks_write(&writer, grown->site);
+        fputc('\n', out);
     }
     write_omitted(out, growth->omitted_sites, "smaller site");
-    write_modules_and_end(&page);
+    stacks_end(&writer);
     fprintf(out, "SUMMARY: %s grew",
             units_count((int64_t)(growth->sites.count + growth->omitted_sites), "site").text);
     if (growth->elapsed_ns)
@@ -202,7 +227,7 @@ void text_write_growth(FILE *out, const struct growth *growth)
     write_changes(out, growth->totals);
 }
 
-static void write_root(struct page *page, const struct path *path)
+static void write_root(struct stack_writer *writer, const struct path *path)
 {
     static const char *const kinds[SNAPSHOT_ROOT_KINDS] = {
         [SNAPSHOT_ROOT_REGISTERS] = "the registers",
@@ -213,7 +238,7 @@ static void write_root(struct page *page, const struct path *path)
         [SNAPSHOT_ROOT_KERNEL] = "a value that the kernel holds",
         [SNAPSHOT_ROOT_IGNORED] = "a block that the program asked genc to ignore"};
     const struct root *root = path->root;
-    FILE *out = page->out;
+    FILE *out = writer->out;
     fprintf(out, "  Kept by %s", kinds[root->kind]);
     if (root->tid)
         fprintf(out, " of thread %" PRIu32, root->tid);
@@ -221,7 +246,7 @@ static void write_root(struct page *page, const struct path *path)
         fprintf(out, " at 0x%" PRIx64, root->address);
     if (*root->name)
         fprintf(out, " (%s)", root->name);
-    if (page->profile->processes.count > 1)
+    if (writer->profile->processes.count > 1)
         fprintf(out, " [process %" PRIu32 "]", root->pid);
     const struct location *location = root->location;
     if (!location) {
@@ -231,48 +256,49 @@ static void write_root(struct page *page, const struct path *path)
     const struct frame *frame = &location->frames.items[location->frames.count - 1];
     if (!location->is_data || !frame->function) {
         fputs(location->is_data ? " " : ", in the frame of ", out);
-        write_frame(page, location, frame);
+        stacks_write_frame(writer, location, frame);
         return;
     }
     fprintf(out, " %s", frame->function);
-    if (!path->has_many_roots && location->address != location->variable_start)
-        fprintf(out, "+%" PRIu64, location->address - location->variable_start);
+    if (!path->has_many_roots && location->address != location->symbol_start)
+        fprintf(out, "+%" PRIu64, location->address - location->symbol_start);
     fprintf(out, " in %s\n", basename(location->module->path));
 }
 
-static void write_path(struct page *page, const struct path *path)
+static void write_path(struct stack_writer *writer, const struct path *path)
 {
-    write_root(page, path);
+    write_root(writer, path);
     for (size_t i = 0; i < path->steps.count; i++) {
         const struct step *step = &path->steps.items[i];
         bool is_last = i + 1 == path->steps.count;
-        fprintf(page->out, "    -> %s of ", amount_words(step->held).text);
+        fprintf(writer->out, "    -> %s of ", wording_amount(step->held).text);
         if (is_last)
-            fputs("this site", page->out);
+            fputs("this site", writer->out);
         else
-            fprintf(page->out, "site %08" PRIx32, step->site->id);
-        fprintf(page->out, ", retaining %s\n", amount_words(step->retained).text);
+            fprintf(writer->out, "site %08" PRIx32, step->site->id);
+        fprintf(writer->out, ", retaining %s\n", wording_amount(step->retained).text);
         if (!is_last)
-            write_frames(page, step->site, 9, STEP_FRAMES);
+            stacks_write_top(writer, step->site);
     }
 }
 
 void text_write_retention(FILE *out, const struct retention *retention)
 {
-    struct page page = page_begin(out, retention->profile);
-    ARRAY_EACH (kept, retention->sites) {
-        fprintf(out, "Site %08" PRIx32 " has %s still reachable:\n", kept->site->id,
-                amount_words(kept->site->amounts[AMOUNT_LIVE]).text);
-        write_frames(&page, kept->site, 4, SIZE_MAX);
-        for (size_t i = 0; i < kept->paths.count && i < LISTED_PATHS; i++)
-            write_path(&page, &kept->paths.items[i]);
-        if (kept->paths.count > LISTED_PATHS)
-            fprintf(out, "  and %s, which --format json lists\n",
-                    units_count((int64_t)kept->paths.count - LISTED_PATHS, "smaller path").text);
-        if (!kept->paths.count)
+    struct stack_writer writer = stacks_begin(out, retention->profile);
+    ARRAY_EACH (retained, retention->sites) {
+        fprintf(out, "Site %08" PRIx32 " has %s still reachable:\n", retained->site->id,
+                wording_amount(retained->site->amounts[AMOUNT_LIVE]).text);
+        stacks_write(&writer, retained->site);
+        for (size_t i = 0; i < retained->paths.count && i < LISTED_PATHS; i++)
+            write_path(&writer, &retained->paths.items[i]);
+        if (retained->paths.count > LISTED_PATHS)
+            fprintf(
+                out, "  and %s, which --format json lists\n",
+                units_count((int64_t)retained->paths.count - LISTED_PATHS, "smaller path").text);
+        if (!retained->paths.count)
             fputs("  The snapshot records no path to these blocks.\n", out);
         fputc('\n', out);
     }
-    write_modules_and_end(&page);
+    stacks_end(&writer);
     write_omitted(out, retention->omitted_sites, "smaller site");
 }

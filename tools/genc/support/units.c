@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { KIB = 1024, EASILY_READ_BYTES = 100000 };
 
@@ -26,6 +27,15 @@ struct words units_size(int64_t bytes)
     return words;
 }
 
+struct words units_round_size(int64_t bytes)
+{
+    struct words words = units_size(bytes);
+    char *point = strstr(words.text, ".0 ");
+    if (point)
+        memmove(point, point + 2, strlen(point + 2) + 1);
+    return words;
+}
+
 struct words units_amount(int64_t bytes, int64_t blocks)
 {
     struct words words;
@@ -36,4 +46,15 @@ struct words units_amount(int64_t bytes, int64_t blocks)
         snprintf(words.text, sizeof words.text, "%" PRId64 " bytes (%.16s) in %.32s", bytes,
                  units_size(bytes).text, units_count(blocks, "block").text);
     return words;
+}
+
+void units_write(FILE *out, uint64_t number)
+{
+    char digits[20];
+    size_t count = 0;
+    do
+        digits[count++] = (char)('0' + number % 10);
+    while (number /= 10);
+    while (count)
+        putc_unlocked(digits[--count], out);
 }

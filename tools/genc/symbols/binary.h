@@ -1,6 +1,9 @@
-/* Finds the ELF files that describe a module, on the local disk only. A file is used only if it
- * belongs to the build that ran: a wrong name is worse than none. */
+/* Finds the ELF files that describe a module: on the disk, through its process, and last on the
+ * servers that the user names. A file is used only if it belongs to the build that ran: a wrong
+ * name is worse than none. */
 #pragma once
+
+#include "tools/genc/symbols/running.h"
 
 #include <gelf.h>
 
@@ -14,10 +17,14 @@ void binary_add_debug_folder(const char *folder);
 
 /* Any regular ELF file. */
 struct binary binary_open(const char *path);
+
+struct binary_files {
+    struct binary module;
+    struct binary debug; /* the separate debug file */
+};
+
 /* `build_id` is in hexadecimal, and empty if the module had none. */
-struct binary binary_open_module(const char *path, const char *build_id);
-/* The module's separate debug file. `module` may be empty. */
-struct binary binary_open_debug(const char *path, const char *build_id, struct binary module);
+struct binary_files binary_find(const char *path, const char *build_id, struct loading loading);
 void binary_close(struct binary *binary);
 
 /* For the caller to free. */

@@ -2,25 +2,26 @@
 
 #include "tools/genc/support/printable.h"
 #include "tools/genc/symbols/binary.h"
+#include "tools/genc/symbols/shorten.h"
 #include "tools/genc/symbols/source.h"
 #include "tools/genc/symbols/symtab.h"
 
 #include <libiberty/demangle.h>
 
 struct symbols {
-    struct binary module;
-    struct binary debug;
+    const char *path;
+    struct binary_files files;
     struct symtab table;
     bool source_tried;
     struct source *source;
 };
 
-struct symbols *symbols_open(const char *path, const char *build_id)
+struct symbols *symbols_open(const char *path, const char *build_id, struct loading loading)
 {
     struct symbols *symbols = XCNEW(struct symbols);
-    symbols->module = binary_open_module(path, build_id);
-    symbols->debug = binary_open_debug(path, build_id, symbols->module);
-    symtab_read(&symbols->table, symbols->module.elf, symbols->debug.elf);
+    symbols->path = path;
+    symbols->files = binary_find(path, build_id, loading);
+    symtab_read(&symbols->table, symbols->files.module.elf, symbols->files.debug.elf);
     return symbols;
 }
 
@@ -28,23 +29,23 @@ void symbols_close(struct symbols *symbols)
 {
     source_close(symbols->source);
     symtab_free(&symbols->table);
-    binary_close(&symbols->debug);
-    binary_close(&symbols->module);
+    binary_close(&symbols->files.debug);
+    binary_close(&symbols->files.module);
     free(symbols);
 }
 
 bool symbols_found_files(const struct symbols *symbols)
 {
-    return symbols->module.elf || symbols->debug.elf;
+    return symbols->files.module.elf || symbols->files.debug.elf;
 }
 
 static struct source *source_of(struct symbols *symbols)
 {
     if (!symbols->source_tried) {
         symbols->source_tried = true;
-        symbols->source = source_open(symbols->module.elf);
+        symbols->source = source_open(symbols->files.module.elf);
         if (!symbols->source)
-            symbols->source = source_open(symbols->debug.elf);
+            symbols->source = source_open(symbols->files.debug.elf);
     }
     return symbols->source;
 }
@@ -110,15 +111,20 @@ static char *function_name(const struct source_position *position, const char *s
 static char *file_name(const struct source_position *position)
 {
     const char *file = position->file;
-    if (file && file[0] != '/' && position->folder && position->folder[0] == '/')
-        return made_printable(formatted("%s/%s", position->folder, file));
-    return printable(file);
+    if (!file)
+        return NULL;
+    bool is_in_folder = file[0] != '/' && position->folder && position->folder[0] == '/';
+    char *path = is_in_folder ? formatted("%s/%s", position->folder, file) : xstrdup(file);
+    char *direct = path[0] == '/' && strstr(path, "./") ? realpath(path, NULL) : NULL;
+    char *name = printable(direct ?: path);
+    free(direct);
+    free(path);
+    return name;
 }
 
-void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found)
+void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found, uint64_t *start)
 {
-    uint64_t start;
-    const char *symbol = symtab_find(&symbols->table, address, &start);
+    const char *symbol = symtab_find(&symbols->table, address, start);
     /* Nobody needs these frames' lines, and most reports can then skip the C library's DWARF. */
     bool startup = is_startup(symbol);
     source_positions positions = {0};
@@ -130,14 +136,17 @@ void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found)
     ARRAY_EACH (position, positions) {
         bool inlined = position != &positions.items[positions.count - 1];
         const char *own_symbol = inlined ? NULL : symbol;
-        ARRAY_PUSH(*found, (struct frame){
-                               .function = function_name(position, own_symbol),
-                               .linkage_name = printable(position->linkage_name ?: own_symbol),
-                               .file = file_name(position),
-                               .line = position->line,
-                               .inlined = inlined,
-                               .startup = startup,
-                           });
+        struct frame frame = {
+            .function = function_name(position, own_symbol),
+            .linkage_name = printable(position->linkage_name ?: own_symbol),
+            .file = file_name(position),
+            .line = position->line,
+            .inlined = inlined,
+            .startup = startup,
+        };
+        frame.short_name = shorten_name(frame.function);
+        frame.owner = owner_of(symbols->path, frame.short_name, frame.file);
+        ARRAY_PUSH(*found, frame);
     }
     free(positions.items);
 }
@@ -151,6 +160,7 @@ void symbols_free_frames(frames *all)
 {
     ARRAY_EACH (frame, *all) {
         free(frame->function);
+        free(frame->short_name);
         free(frame->linkage_name);
         free(frame->file);
     }

@@ -2,7 +2,8 @@
  * Every string is printable and belongs to the caller. */
 #pragma once
 
-#include "tools/genc/support/memory.h"
+#include "tools/genc/symbols/owner.h"
+#include "tools/genc/symbols/running.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,9 +11,11 @@
 /* Unknown strings are NULL, and an unknown line is 0. */
 struct frame {
     char *function;
+    char *short_name; /* of the function */
     char *linkage_name;
     char *file;
     unsigned line;
+    enum owner owner;
     bool inlined; /* into the next frame */
     bool startup; /* the C library's way into main() or a thread, which every stack ends with */
 };
@@ -20,12 +23,12 @@ struct frame {
 typedef ARRAY(struct frame) frames;
 
 /* Never fails: without files, nothing gets a name. */
-struct symbols *symbols_open(const char *path, const char *build_id);
+struct symbols *symbols_open(const char *path, const char *build_id, struct loading loading);
 void symbols_close(struct symbols *symbols);
 bool symbols_found_files(const struct symbols *symbols);
 
-/* Appends at least one frame, innermost first. */
-void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found);
+/* Appends at least one frame, innermost first. Sets `start` if a symbol holds the address. */
+void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found, uint64_t *start);
 /* The variable that holds the address, or NULL. Sets `start` if there is one. */
 char *symbols_name_data(struct symbols *symbols, uint64_t address, uint64_t *start);
 

@@ -3,6 +3,7 @@
 #include "base/own.h"
 #include "base/sys.h"
 #include "base/text.h"
+#include "scan/modules/imprecision.h"
 #include "scan/modules/symbol.h"
 #include "scan/os/descriptor.h"
 #include "scan/os/file.h"
@@ -20,7 +21,6 @@ struct load {
 };
 
 static struct stat first_root;
-static char failures[300]; /* only grows, and its last byte stays 0 */
 
 static long stat_root(struct stat *root)
 {
@@ -106,9 +106,8 @@ static void map_file(void *argument)
 static void give_up(struct library *library, const char *verb, const char *object)
 {
     library->state = LIBRARY_UNUSABLE;
-    size_t used = strlen(failures);
-    text_format(failures + used, sizeof failures - used, "%s%s: %s %s%s%s", used ? "; " : "",
-                library->loss, library->path, verb, *object ? " " : "", object);
+    imprecision_add("%s: %s %s%s%s", library->loss, library->path, verb, *object ? " " : "",
+                    object);
 }
 
 static void run(struct library *library, void (*work)(void *argument), void *argument)
@@ -153,9 +152,4 @@ bool library_run(struct library *library, void (*work)(void *argument), void *ar
     if (library->state == LIBRARY_USABLE)
         run(library, work, argument);
     return library->state == LIBRARY_USABLE;
-}
-
-const char *library_failures(void)
-{
-    return GENC_LOAD(failures[0]) ? failures : NULL;
 }

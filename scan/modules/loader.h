@@ -27,9 +27,5 @@ struct library {
 void library_init(void);
 
 /* Runs `work`, which calls the library's functions. False if the library cannot be loaded, or
- * turns out to need something that it is not given. */
+ * turns out to need something that it is not given: scan/modules/imprecision.h then says why. */
 bool library_run(struct library *library, void (*work)(void *argument), void *argument);
-
-/* For each library that has failed, what is lost and why; NULL if none has. Any thread, any time.
- */
-const char *library_failures(void);

@@ -62,8 +62,7 @@ static void read_module(const struct mapping *head, uintptr_t bias, void *unused
             segments.tls_bytes += header.p_memsz + header.p_align;
     }
     elf.end(file);
-    if (!index || segments.data.has_failed)
-        GENC_STORE(has_missed_module, true);
+    has_missed_module |= !index;
 }
 
 static void read_modules(void *unused)
@@ -82,13 +81,17 @@ void segments_refresh(void)
 {
     uint64_t signature = 1;
     visit_heads(sign, &signature);
-    if (signature == segments.signature && !segments.data.has_failed)
-        return;
-    ARRAY_CLEAR(&segments.data);
-    segments.tls_bytes = 0;
-    segments.signature = signature;
-    if (!library_run(&libelf, read_modules, NULL) || segments.data.has_failed)
-        segments.data.count = 0;
+    if (signature != segments.signature || segments.data.has_failed) {
+        ARRAY_CLEAR(&segments.data);
+        segments.tls_bytes = 0;
+        segments.signature = signature;
+        has_missed_module = false;
+        if (!library_run(&libelf, read_modules, NULL) || segments.data.has_failed)
+            segments.data.count = 0;
+    }
+    imprecision_set_passing(has_missed_module || segments.data.has_failed
+                                ? "some globals are not named: libelf could not read a module"
+                                : NULL);
 }
 
 bool segments_cover(uintptr_t address)
@@ -101,13 +104,4 @@ bool segments_cover(uintptr_t address)
 const struct segments *segments_get(void)
 {
     return &segments;
-}
-
-const char *modules_imprecision(void)
-{
-    if (library_failures())
-        return library_failures();
-    return GENC_LOAD(has_missed_module)
-               ? "some globals are not named: libelf could not read a module's headers"
-               : NULL;
 }

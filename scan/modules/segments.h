@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/range.h"
+#include "scan/modules/imprecision.h"
 
 /* Data and bss. */
 struct data_segment {
@@ -18,12 +19,9 @@ struct segments {
     uint64_t signature; /* changes when a module comes or goes */
 };
 
+/* Begins each search for roots. */
 void segments_refresh(void);
 const struct segments *segments_get(void);
 
 /* Whether `address` is in a module whose data is all listed. When in doubt, false. */
 bool segments_cover(uintptr_t address);
-
-/* Why roots have been found or named less precisely than usual in this process, or NULL. No block
- * is at risk, but garbage may be kept and leaks missed. Any thread, at any time. */
-const char *modules_imprecision(void);

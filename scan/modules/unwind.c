@@ -200,4 +200,6 @@ void unwind_walk(struct walk *walk)
     if (walk->evidence)
         walk->evidence->count = 0;
     library_run(&libunwind, step_to_end, walk);
+    if (walk->end == WALK_LOST && walk->frame_limit == SIZE_MAX && !walk->target)
+        imprecision_set_passing("dead stack counts as a root: a thread could not be unwound");
 }

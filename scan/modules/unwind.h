@@ -30,6 +30,7 @@ struct walk {
     uintptr_t pc; /* in the last frame */
 };
 
+/* One without a limit or a target that gets lost counts as a loss of precision. */
 void unwind_walk(struct walk *walk);
 
 /* Whether `address` is where a thread's function returns to, in clone. */

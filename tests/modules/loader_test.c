@@ -1,5 +1,6 @@
 /* The private loader, on a library that is built in the ways that distributions build them. */
 #include "base/compiler.h"
+#include "scan/modules/imprecision.h"
 #include "scan/modules/loader.h"
 #include "scan/stop/world.h"
 #include "tests/unit/unit.h"
@@ -51,10 +52,10 @@ static void expect_failure(const char *path, const char *name, const char *why)
     ck_assert(!run(path, name));
     char expected[300];
     snprintf(expected, sizeof expected, "all is lost: %s %s", path, why);
-    ck_assert_pstr_eq(library_failures(), expected);
+    ck_assert_pstr_eq(modules_imprecision(), expected);
     call_again(NULL);
     ck_assert(!has_run);
-    ck_assert_pstr_eq(library_failures(), expected);
+    ck_assert_pstr_eq(modules_imprecision(), expected);
 }
 
 /* A copy of the first sample, which the test may alter before it is loaded. */
@@ -92,7 +93,7 @@ static Elf64_Rela *first_relocation(struct copy copy, unsigned type)
 
 START_TEST(each_build_runs_with_one_set_of_thread_locals)
 {
-    ck_assert_msg(run(samples[_i], "sample_count"), "%s", library_failures());
+    ck_assert_msg(run(samples[_i], "sample_count"), "%s", modules_imprecision());
     ck_assert_int_eq(result, 41);
     pthread_t thread;
     pthread_create(&thread, NULL, call_again, NULL);
@@ -100,7 +101,7 @@ START_TEST(each_build_runs_with_one_set_of_thread_locals)
     ck_assert_int_eq(result, 42);
     call_again(NULL);
     ck_assert_int_eq(result, 43);
-    ck_assert_ptr_null(library_failures());
+    ck_assert_ptr_null(modules_imprecision());
 }
 END_TEST
 

@@ -1,9 +1,12 @@
 /* genc: a conservative, generational garbage collector for C and C++. Link with -lgenc.
  *
- * Linking replaces malloc too. There is no init call and no thread registration, and every
- * function is thread-safe. Like malloc, none may be called from a signal handler.
+ * There is no init call and no thread registration, and every function is thread-safe. Like malloc,
+ * none may be called from a signal handler.
  *
- * A *block* is memory from genc_malloc and its relatives or from the malloc family. A parameter
+ * Where the program itself links or preloads genc, genc replaces malloc too. Where only a library
+ * or a plug-in links it, the process keeps its malloc, whose memory is a root and never reclaimed.
+ *
+ * A *block* is memory from genc_malloc and its relatives, or from genc's malloc family. A parameter
  * named `block`, `target` or `key` must be the start of a live block; genc_base finds it.
  *
  * Failure is NULL or -1 with errno set, and changes nothing: EINVAL for an argument that is not
@@ -29,13 +32,20 @@ extern "C" {
 
 /* ---- Allocation ----------------------------------------------------------------------------
  * These blocks are aligned to 16 bytes and reclaimed as soon as a cycle finds them unreachable,
- * without the quarantine that malloc blocks pass through. free() is allowed. */
+ * without the quarantine that malloc blocks pass through. */
 
 /* A zeroed block, all of which is scanned for pointers. */
 GENC_API void *genc_malloc(size_t size);
 
 /* A block that holds no pointers and is never scanned. Its contents start undefined. */
 GENC_API void *genc_malloc_atomic(size_t size);
+
+/* As genc_malloc, aligned to a power of two. */
+GENC_API void *genc_malloc_aligned(size_t alignment, size_t size);
+
+/* Frees a block now, or memory from the process's malloc. NULL is ignored. Where genc replaces
+ * malloc, free() does the same. */
+GENC_API void genc_free(void *block);
 
 /* Resizes a block, keeping its kind and layout. Growth is zeroed if the block is from genc_malloc
  * or typed. A NULL block means genc_malloc; a size of 0 gives an empty block. If the block moves,
@@ -45,6 +55,14 @@ GENC_API void *genc_realloc(void *block, size_t size);
 /* Atomic, terminated copies of a string, or of at most its first `limit` bytes. */
 GENC_API char *genc_strdup(const char *text);
 GENC_API char *genc_strndup(const char *text, size_t limit);
+
+/* Called when a call of this header finds no room for `size` bytes in the heap, even after full
+ * cycles; never for malloc. It runs on that thread with no lock held, and may drop pointers, raise
+ * GENC_MAX_HEAP, throw or jump out. If it returns other than 0, the call tries again. */
+typedef int genc_oom_handler(size_t size);
+
+/* Returns the previous handler. NULL, the default, lets such calls fail at once. */
+GENC_API genc_oom_handler *genc_set_oom_handler(genc_oom_handler *handler);
 
 /* ---- Typed blocks: only the fields named as pointers are scanned --------------------------- */
 
@@ -230,7 +248,9 @@ enum genc_counter {
     GENC_FULL_CYCLES,
     GENC_PAUSE_TOTAL_NS,
     GENC_PAUSE_MAX_NS,
-    GENC_FINALIZERS_PENDING /* queued and not yet taken up */
+    GENC_FINALIZERS_PENDING, /* queued and not yet taken up */
+    GENC_CACHED_BYTES,       /* of GENC_HEAP_BYTES, in the calling thread's cache */
+    GENC_HELD_BYTES          /* what the heap holds of the system's memory, in use or not */
 };
 
 /* 0 with EINVAL for a counter that this library does not have. */

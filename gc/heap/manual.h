@@ -8,7 +8,7 @@
 /* How many sites after SITE_ATOMIC are not scanned either: none, or all. */
 GENC_SHARED unsigned manual_site_count;
 
-/* Collector's lock held, with no cycle open. For good. */
+/* Collector's lock held, before the API has made any block. For good. */
 static inline void manual_malloc_begin(void)
 {
     manual_site_count = SITE_COUNT - SITE_MALLOC;

@@ -45,11 +45,11 @@ bool area_grow(unsigned area, size_t bytes)
 
 void area_shrink(unsigned area, size_t bytes)
 {
-    size_t kept_bytes = align_up(bytes + 1, SMALL_STEP_BYTES);
-    if (rounded(kept_bytes + kept_bytes / 2) >= area_mapped_bytes[area])
+    size_t needed_bytes = align_up(bytes + 1, SMALL_STEP_BYTES);
+    if (rounded(needed_bytes + needed_bytes / 2) >= area_mapped_bytes[area])
         return;
-    window_unmap(part_of(area, kept_bytes, area_mapped_bytes[area]));
-    area_mapped_bytes[area] = kept_bytes;
+    window_unmap(part_of(area, needed_bytes, area_mapped_bytes[area]));
+    area_mapped_bytes[area] = needed_bytes;
 }
 
 bool area_erase(unsigned area)

@@ -8,7 +8,7 @@
 #define AREA_BYTES (4 * GIB)
 
 /* The areas before these hold the watches of each kind. The last takes all that is left. */
-enum { AREA_LAYOUTS = 10, AREA_LAYOUT_BITS, AREA_HEADS, AREA_COUNT };
+enum { AREA_LAYOUTS = 11, AREA_HEADS, AREA_COUNT };
 
 /* Set by the first area_grow. */
 GENC_SHARED uintptr_t area_base;

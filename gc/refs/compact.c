@@ -1,11 +1,15 @@
 /* The note of a block's first watch is set once the block has been scanned and left white. */
 #include "gc/refs/compact.h"
 
+#include "base/check.h"
 #include "base/own.h"
 #include "gc/heap/arena.h"
+#include "gc/heap/cards.h"
 #include "gc/heap/span.h"
 #include "gc/refs/fate.h"
+#include "gc/refs/link.h"
 #include "gc/refs/object.h"
+#include "scan/stop/world.h"
 
 #include <string.h>
 
@@ -68,7 +72,7 @@ void compact_count_movable(void)
  * protected the pages of a block, and a pointer from a lost block may still be used. */
 static bool is_worth_emptying(size_t span, size_t movable_count)
 {
-    const struct unit *unit = &heap.units[span];
+    const struct unit *unit = span_unit(span);
     size_t slot_count = span_slot_count(span);
     if (2 * movable_count > slot_count ||
         (cycle_sweep_plan()->heap_is_altered && unit->slot_bytes >= PAGE_BYTES))
@@ -89,7 +93,7 @@ static void choose_spans(struct plan *plan)
     FOR_EACH_SPAN (span) {
         uint16_t *count = &plan->movable_counts[span];
         if (*count && is_worth_emptying(span, *count))
-            plan->sparse_counts[heap.units[span].class_index]++;
+            plan->sparse_counts[span_unit(span)->class_index]++;
         else if (*count)
             *count = 0;
     }
@@ -124,9 +128,8 @@ static bool try_move(struct plan *plan, struct block block)
     unsigned site = word_site(*block.word);
     *copy.word = word_make(site, colour_next[word_load_state(block.word)]);
     memcpy(slot.block, (const void *)block.start, block.slot_bytes);
-    for (uintptr_t page = align_down(copy.start, PAGE_BYTES);
-         site != SITE_ATOMIC && page < copy.start + copy.slot_bytes; page += PAGE_BYTES)
-        mark_remember((const void *)page);
+    if (site != SITE_ATOMIC)
+        cards_set(range_pages((struct range){copy.start, copy.start + copy.slot_bytes}));
     FOR_EACH_LINKED (watch, copy)
         ((genc_handle *)watch->owner)->target = slot.block;
     GENC_ADD(moved_bytes, block.slot_bytes);
@@ -145,11 +148,12 @@ static void blacken(struct block block)
 
 bool compact_move(void)
 {
+    GENC_ASSERT(world_is_stopped());
     uint64_t before_bytes = moved_bytes;
     size_t counts_bytes = heap_unit_count() * sizeof(uint16_t);
-    /* While the kernel holds pointers that cannot be read, any block may be pinned. */
-    struct plan plan = {.movable_counts =
-                            cycle_sweep_plan()->keeps_malloc ? NULL : own_map(counts_bytes)};
+    /* While there are links, or pointers in the kernel that cannot be read, any block is pinned. */
+    bool is_pinned = link_any() || cycle_sweep_plan()->keeps_malloc;
+    struct plan plan = {.movable_counts = is_pinned ? NULL : own_map(counts_bytes)};
     if (plan.movable_counts)
         choose_spans(&plan);
     FOR_EACH_WATCH (watch, WATCH_HANDLE, true)

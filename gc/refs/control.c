@@ -4,8 +4,10 @@
 #include "gc/collect/collect.h"
 #include "gc/observe/record/record.h"
 #include "gc/refs/fail.h"
+#include "gc/refs/managed.h"
 #include "gc/refs/runner.h"
 #include "genc.h"
+#include "genc_runtime.h"
 #include "scan/stop/wipe.h"
 
 #include <errno.h>
@@ -17,8 +19,11 @@ static GENC_NOINLINE void request(enum plan_kind kind)
 {
     int program_errno = errno;
     alloc_init();
+    bool was_allowed = managed_may_collect;
+    managed_may_collect = true;
     for (int attempt = 0; attempt < ATTEMPTS && collect_now(kind, "request"); attempt++)
         continue;
+    managed_may_collect = was_allowed;
     runner_resume();
     errno = program_errno;
 }
@@ -43,6 +48,16 @@ void genc_pause(void)
 int genc_resume(void)
 {
     return collect_resume() ? 0 : refs_fail(EINVAL);
+}
+
+void genc_lock(void)
+{
+    collect_lock();
+}
+
+void genc_unlock(void)
+{
+    collect_unlock();
 }
 
 void genc_keep_alive(const void *pointer)

@@ -1,24 +1,23 @@
 #include "gc/refs/dependent.h"
 
-#include "base/own.h"
+#include "base/array.h"
+#include "base/check.h"
 #include "gc/refs/compact.h"
 #include "gc/refs/fate.h"
+#include "gc/refs/finalizer.h"
 #include "gc/refs/object.h"
+#include "gc/refs/traced.h"
+#include "scan/stop/world.h"
 
 static struct {
     bool full, compacts;
     bool finalizing; /* every key and finalizable block that is still watched is marked */
-    struct own_buffer reported;
-    size_t reported_count;
-    bool lost_report; /* for want of memory, so every rule must be tried again */
+    struct ARRAY(uintptr_t) reported; /* if it fails, every rule must be tried again */
 } reach;
 
 static void report(struct block block)
 {
-    if (own_reserve(&reach.reported, (reach.reported_count + 1) * sizeof block.start))
-        ((uintptr_t *)reach.reported.data)[reach.reported_count++] = block.start;
-    else
-        reach.lost_report = true;
+    ARRAY_PUSH(&reach.reported, block.start);
 }
 
 static bool may_be_pointer(const void *word)
@@ -58,7 +57,7 @@ static bool try_finalizer(const struct watch *watch)
 {
     if (!may_be_pointer(watch->data))
         return false;
-    if (!fate_is_marked(watch->target))
+    if (finalizer_order(watch) == FINALIZER_PLAIN && !fate_is_marked(watch->target))
         return true;
     mark_word(watch->data);
     return false;
@@ -71,19 +70,19 @@ static void follow(struct block block)
         try_entry((const void *)block.start);
     else if (type == OBJECT_HANDLE && reach.compacts)
         try_handle((const void *)block.start);
-    if (reach.finalizing)
-        return;
     FOR_EACH_LINKED (watch, block) {
-        if (watch_kind_of(watch) == WATCH_ENTRY)
+        if (watch_kind_of(watch) == WATCH_TRACER)
+            traced_mark(watch);
+        else if (watch_kind_of(watch) == WATCH_ENTRY && !reach.finalizing)
             try_entry(watch->owner);
-        else if (watch_kind_of(watch) == WATCH_FINALIZER)
+        else if (watch_kind_of(watch) == WATCH_FINALIZER && !reach.finalizing)
             try_finalizer(watch);
     }
 }
 
 static bool try_all(void)
 {
-    bool undecided = false;
+    bool undecided = traced_mark_all();
     FOR_EACH_WATCH (watch, WATCH_ENTRY, reach.full)
         undecided |= try_entry(watch->owner);
     if (reach.compacts)
@@ -98,22 +97,36 @@ static bool try_all(void)
 /* With no rule undecided, the marker need not report, and may use other cores. */
 static bool settle(void)
 {
+    GENC_ASSERT(world_is_stopped());
     enum mark_status status;
     do {
-        reach.lost_report = false;
-        reach.reported_count = 0;
+        ARRAY_CLEAR(&reach.reported);
         mark_report_watched(report);
         if (!try_all()) {
             mark_report_watched(NULL);
-            reach.reported_count = 0;
-            reach.lost_report = false;
+            ARRAY_CLEAR(&reach.reported);
         }
-        while ((status = mark_drain(MARK_NO_DEADLINE)) == MARK_DONE && reach.reported_count)
-            follow(block_at(((uintptr_t *)reach.reported.data)[--reach.reported_count]));
-    } while (status == MARK_DONE && reach.lost_report);
+        while ((status = mark_drain(MARK_NO_DEADLINE)) == MARK_DONE && reach.reported.count)
+            follow(block_at(reach.reported.items[--reach.reported.count]));
+    } while (status == MARK_DONE && reach.reported.has_failed);
     mark_report_watched(NULL);
-    own_release(&reach.reported);
+    ARRAY_RELEASE(&reach.reported);
     return status == MARK_DONE;
+}
+
+/* The queue is scanned as it stands. Draining as it goes keeps the stack small and in the cache. */
+static bool mark_queue(void)
+{
+    enum { BATCH_WATCHES = 1024 };
+    const struct watch_table *table = &watch_tables[WATCH_READY];
+    for (size_t index = reach.full ? 0 : table->old_count; index < table->count;
+         index += BATCH_WATCHES) {
+        size_t bytes = GENC_MIN(table->count - index, BATCH_WATCHES) * sizeof(struct watch);
+        mark_view(&(struct view){0, (const void *)watch_at(WATCH_READY, index), bytes});
+        if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE)
+            return false;
+    }
+    return true;
 }
 
 bool dependent_mark_live(bool full, bool compacts)
@@ -123,21 +136,41 @@ bool dependent_mark_live(bool full, bool compacts)
     reach.finalizing = false;
     if (compacts)
         compact_begin();
+    /* What an ordered finalizer leads to waits until it has run, not only until it is queued. */
+    return (!finalizer_any_is_ordered() || mark_queue()) && settle();
+}
+
+static void mark_others(struct block block)
+{
+    const struct layout *layout = layout_of(block);
+    for (size_t offset = 0; offset < block.slot_bytes; offset += sizeof(void *)) {
+        const void *word = *(void *const *)(block.start + offset);
+        if ((uintptr_t)word - block.start >= block.slot_bytes &&
+            (!layout || layout_has_pointer_at(layout, offset)))
+            mark_word(word);
+    }
+}
+
+bool dependent_mark_ordered(void)
+{
+    FOR_EACH_WATCH (watch, WATCH_FINALIZER, reach.full) {
+        if (finalizer_order(watch) <= GENC_ORDER_ANY || fate_is_marked(watch->target))
+            continue;
+        struct block block = block_at(watch->target);
+        struct watch *tracer = watch_find(block, WATCH_TRACER);
+        bool ignores_self = finalizer_order(watch) == GENC_ORDER_OTHERS;
+        if (tracer)
+            traced_mark_contents(tracer, ignores_self);
+        else if (!ignores_self)
+            mark_contents(block);
+        else if (word_site(*block.word) != SITE_ATOMIC)
+            mark_others(block);
+    }
     return settle();
 }
 
-/* The queue is scanned as it stands. Draining as it goes keeps the stack small and in the cache. */
 bool dependent_mark_finalizable(void)
 {
-    enum { BATCH_WATCHES = 1024 };
-    const struct watch_table *table = &watch_tables[WATCH_READY];
     reach.finalizing = true;
-    for (size_t index = reach.full ? 0 : table->old_count; index < table->count;
-         index += BATCH_WATCHES) {
-        size_t bytes = GENC_MIN(table->count - index, BATCH_WATCHES) * sizeof(struct watch);
-        mark_view(&(struct view){0, (const void *)watch_at(WATCH_READY, index), bytes});
-        if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE)
-            return false;
-    }
-    return settle();
+    return mark_queue() && settle();
 }

@@ -4,6 +4,7 @@
 #include "gc/collect/cycle.h"
 #include "gc/collect/mark/pointer.h"
 #include "gc/collect/sweep.h"
+#include "gc/heap/manual.h"
 #include "gc/refs/watch.h"
 
 static inline bool fate_is_marked(uintptr_t start)
@@ -14,7 +15,10 @@ static inline bool fate_is_marked(uintptr_t start)
 /* A block that waits in the quarantine counts as young, because any cycle may reclaim it. */
 static inline enum fate fate_of(uintptr_t start)
 {
-    unsigned state = word_load_state(block_at(start).word);
+    const slot_word *word = block_at(start).word;
+    unsigned state = word_load_state(word);
+    if (site_is_manual(word_site(*word)))
+        return FATE_OLD;
     if (colour_is_black(state))
         return state_is_old(state) ? FATE_OLD : FATE_YOUNG;
     bool waits = state_is_lost(state) &&

@@ -41,7 +41,7 @@ void handle_end(struct watch *watch)
     watch_remove(watch);
 }
 
-genc_handle *genc_handle_new(void *block)
+genc_handle *handle_new(void *block)
 {
     struct block target;
     genc_handle *handle = object_check_block(block, &target) ? object_alloc(OBJECT_HANDLE) : NULL;

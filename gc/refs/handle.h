@@ -4,6 +4,7 @@
 
 #include "gc/collect/client.h"
 #include "gc/refs/watch.h"
+#include "genc.h"
 
 /* A compacting cycle follows handles only in its last stop. So one that may be sliced compacts only
  * when many old handles have ended since the last that did. */
@@ -13,3 +14,6 @@ void handle_sift(bool full, bool compacted);
 
 /* The block is being freed. */
 void handle_end(struct watch *watch);
+
+/* No lock held. */
+genc_handle *handle_new(void *block);

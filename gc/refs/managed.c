@@ -4,16 +4,49 @@
 #include "gc/observe/record/record.h"
 #include "gc/refs/fail.h"
 #include "genc.h"
+#include "genc_runtime.h"
 
-static GENC_NOINLINE void *request(size_t bytes, unsigned site)
+enum { LIST_BYTES = 4 * KIB };
+
+GENC_THREAD_LOCAL bool managed_may_collect;
+
+static genc_oom_handler *oom_handler;
+
+genc_oom_handler *genc_set_oom_handler(genc_oom_handler *handler)
+{
+    return __atomic_exchange_n(&oom_handler, handler, __ATOMIC_ACQ_REL);
+}
+
+/* A new block, or else `old` resized. */
+static void *obtain(void *old, const struct alloc_request *wanted)
+{
+    for (;;) {
+        bool was_allowed = managed_may_collect;
+        managed_may_collect = true;
+        void *block = old ? record_resize_any(old, wanted->bytes) : alloc_block(wanted);
+        managed_may_collect = was_allowed;
+        genc_oom_handler *handler = block ? NULL : __atomic_load_n(&oom_handler, __ATOMIC_ACQUIRE);
+        if (!handler || !handler(wanted->bytes))
+            return block ? block : refs_fail_null(ENOMEM);
+    }
+}
+
+void *managed_resize(void *block, size_t bytes)
+{
+    return obtain(block, &(struct alloc_request){.bytes = bytes});
+}
+
+static GENC_NOINLINE void *request(size_t bytes, size_t alignment_bytes, unsigned site)
 {
     if (GENC_UNLIKELY(!GENC_LOAD(site_fixed_limit_bytes))) {
         record_init();
         GENC_STORE(cycle_has_managed_blocks, true);
         site_raise_fixed_limit(CLASS_TABLE_LIMIT_BYTES);
     }
-    return alloc_block(
-        &(struct alloc_request){.bytes = bytes, .zeroed = site != SITE_ATOMIC, .site = site});
+    return obtain(NULL, &(struct alloc_request){.bytes = bytes,
+                                                .alignment_bytes = alignment_bytes,
+                                                .zeroed = site != SITE_ATOMIC,
+                                                .site = site});
 }
 
 GENC_INLINE void *try_cache(size_t bytes, unsigned site)
@@ -24,7 +57,7 @@ GENC_INLINE void *try_cache(size_t bytes, unsigned site)
 static GENC_NOINLINE void *managed_alloc_slow(size_t bytes, unsigned site)
 {
     void *block = bytes < GENC_LOAD(site_fixed_limit_bytes) ? alloc_try_zeroed(bytes, site) : NULL;
-    return block ? block : request(bytes, site);
+    return block ? block : request(bytes, 0, site);
 }
 
 void *managed_alloc_typed_slow(size_t bytes, layout_id id)
@@ -44,7 +77,37 @@ void *genc_malloc(size_t size)
 void *genc_malloc_atomic(size_t size)
 {
     void *block = try_cache(size, SITE_ATOMIC);
-    return GENC_LIKELY(block) ? block : request(size, SITE_ATOMIC);
+    return GENC_LIKELY(block) ? block : request(size, 0, SITE_ATOMIC);
+}
+
+void *genc_malloc_aligned(size_t alignment, size_t size)
+{
+    bool is_valid = alignment && !(alignment & (alignment - 1));
+    return is_valid ? request(size, alignment, SITE_MANAGED) : refs_fail_null(EINVAL);
+}
+
+/* Until the list is stored, its blocks are all scanned, so the first one keeps the rest. */
+int genc_malloc_list(size_t size, enum genc_kind kind, void **list)
+{
+    if (!list || (kind != GENC_KIND_SCANNED && kind != GENC_KIND_ATOMIC))
+        return refs_fail(EINVAL);
+    void **first = genc_malloc(size);
+    if (!first)
+        return -1;
+    size_t slot_bytes = block_at((uintptr_t)first).slot_bytes;
+    void **last = first;
+    for (size_t bytes = 2 * slot_bytes; bytes <= LIST_BYTES && GENC_LOAD(site_fixed_limit_bytes);
+         bytes += slot_bytes) {
+        void **block = alloc_try_zeroed(size, SITE_MANAGED);
+        if (!block)
+            break;
+        *last = block;
+        last = block;
+    }
+    __atomic_store_n(list, first, __ATOMIC_RELEASE);
+    for (void **block = first; kind == GENC_KIND_ATOMIC && block; block = *block)
+        word_set_site(block_at((uintptr_t)block).word, SITE_ATOMIC);
+    return 0;
 }
 
 char *genc_strndup(const char *text, size_t limit)

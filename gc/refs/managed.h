@@ -4,8 +4,14 @@
 #include "gc/alloc.h"
 #include "gc/collect/mark/layout.h"
 
+/* Set while this thread is in a call of the API that may collect. */
+GENC_SHARED GENC_THREAD_LOCAL bool managed_may_collect;
+
 /* A zeroed block, for when managed_try has none. */
 void *managed_alloc_typed_slow(size_t bytes, layout_id id);
+
+/* As alloc_resize, and asks the program's handler before it fails. */
+void *managed_resize(void *block, size_t bytes);
 
 /* What a typed block asks for beyond its size. The id may use the slot's spare byte. */
 enum { MANAGED_ID_BYTES = sizeof(layout_id) - 1 };

@@ -3,10 +3,10 @@
 #include "base/check.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/quarantine/quarantine.h"
+#include "gc/heap/cards.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
 #include "gc/refs/managed.h"
-#include "gc/refs/refs.h"
 
 #define FIELD(type, name) ((uint64_t)1 << offsetof(struct type, name) / sizeof(void *))
 #define REF_FIELDS (FIELD(genc_ref, queue) | FIELD(genc_ref, data))
@@ -16,7 +16,7 @@ static struct {
     size_t bytes;
     uint64_t pointers;
 } shapes[OBJECT_TYPES] = {
-    [OBJECT_SOFT] = {sizeof(struct soft_ref), REF_FIELDS | FIELD(soft_ref, kept)},
+    [OBJECT_SOFT] = {sizeof(struct soft_ref), REF_FIELDS | FIELD(soft_ref, strong)},
     [OBJECT_WEAK] = {sizeof(genc_ref), REF_FIELDS},
     [OBJECT_PHANTOM] = {sizeof(genc_ref), REF_FIELDS},
     [OBJECT_ENTRY] = {sizeof(struct map_entry), ENTRY_LINKS | FIELD(map_entry, value)},
@@ -28,6 +28,7 @@ static struct {
 bool object_add_layouts(void)
 {
     static layout_id last;
+    GENC_ASSERT(collect_is_locked_here());
     while (last + 1 < OBJECT_TYPES) {
         /* An element as long as the bitmap, so that the slot's spare bytes are never scanned. */
         layout_id id = layout_add((struct layout){64, &shapes[last + 1].pointers});
@@ -47,29 +48,27 @@ void object_weaken(bool values, bool handles)
 
 void *object_alloc(enum object_type type)
 {
-    return refs_start() ? managed_alloc_typed(shapes[type].bytes, type) : NULL;
+    return managed_alloc_typed(shapes[type].bytes, type);
 }
 
 /* The next cycle scans it, and so revives whatever it leads to that still waits. */
-static void revive(struct block block)
+static void make_old(struct block block)
 {
     slot_word word = GENC_LOAD(*block.word);
     if (word_is_quarantined(word))
         quarantine_note_life(block, word, true);
     word_set_state(block.word, colour_old_state() | (word_state(word) & STATE_WATCHED));
-    for (uintptr_t page = align_down(block.start, PAGE_BYTES);
-         page < block.start + block.slot_bytes; page += PAGE_BYTES)
-        mark_remember((const void *)page);
+    cards_set(range_pages((struct range){block.start, block.start + block.slot_bytes}));
 }
 
-bool object_reprieve(const void *pointer)
+bool object_revive(const void *pointer)
 {
     struct block block;
     collect_lock();
     bool is_block = block_find_exact(pointer, &block);
-    if (is_block && !heap.is_marking && !state_is_new(word_load_state(block.word)) &&
+    if (is_block && !heap_is_marking() && !state_is_new(word_load_state(block.word)) &&
         fate_of(block.start) == FATE_GONE)
-        revive(block);
+        make_old(block);
     collect_unlock();
     return is_block || refs_fail_null(EINVAL);
 }

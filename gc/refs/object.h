@@ -32,7 +32,7 @@ struct genc_ref {
 
 struct soft_ref {
     genc_ref ref;
-    void *kept; /* the target, held strongly; NULL while a cycle that is short of memory runs */
+    void *strong; /* the target, held strongly; NULL while a cycle that is short of memory runs */
     uint64_t used_ticks;
 };
 
@@ -66,7 +66,8 @@ bool object_add_layouts(void);
  * from the marker, to mark them by its own rules. Collector's lock held. */
 void object_weaken(bool values, bool handles);
 
-/* A zeroed block for such an object, or NULL with errno set. No lock held. */
+/* A zeroed block for such an object, or NULL with errno set. After refs_start, with no lock
+ * held. */
 void *object_alloc(enum object_type type);
 
 /* The same, for an object that is complete while it is all zero. */
@@ -87,7 +88,7 @@ static inline enum object_type object_type_of(struct block block)
 
 /* The program may bring out a block that it had hidden after a cycle has doomed it and before the
  * sweep has come to it. Keeps such a block. False, with errno set, if it is too late. */
-bool object_reprieve(const void *pointer);
+bool object_revive(const void *pointer);
 
 /* As block_find_exact, for an argument that is to be watched: sets errno if it is not a block. */
 static inline bool object_check_block(const void *pointer, struct block *block)
@@ -97,9 +98,9 @@ static inline bool object_check_block(const void *pointer, struct block *block)
         return false;
     }
     slot_word word = GENC_LOAD(*block->word);
-    bool is_safe = state_is_new(word_state(word)) || colour_is_black(word_state(word)) ||
-                   GENC_LOAD(heap.is_marking);
-    return GENC_LIKELY(is_safe && word_is_block(word)) || object_reprieve(pointer);
+    bool is_safe =
+        state_is_new(word_state(word)) || colour_is_black(word_state(word)) || heap_is_marking();
+    return GENC_LIKELY(is_safe && word_is_block(word)) || object_revive(pointer);
 }
 
 /* The type of an argument, if it is from `first` to `last`. If not, OBJECT_NONE with errno set. */

@@ -1,10 +1,9 @@
 #include "gc/refs/outside.h"
 
 #include "gc/collect/collect.h"
-#include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
-#include "gc/refs/object.h"
-#include "gc/refs/refs.h"
+
+#include <errno.h>
 
 /* All the address space there is. With the total below this, pacing cannot overflow. */
 #define MAX_TOTAL_BYTES ((size_t)1 << 56)
@@ -41,8 +40,7 @@ void outside_end(struct watch *watch)
     watch_remove(watch);
 }
 
-/* Returns an errno value. */
-static int set_size(struct block block, size_t bytes)
+int outside_set(struct block block, size_t bytes)
 {
     if (bytes > MAX_TOTAL_BYTES - total_bytes)
         return EINVAL;
@@ -57,17 +55,4 @@ static int set_size(struct block block, size_t bytes)
     account((ptrdiff_t)(bytes - watch->outside_bytes));
     watch->outside_bytes = bytes;
     return 0;
-}
-
-int genc_set_outside_size(void *block, size_t size)
-{
-    struct block owner;
-    if (!object_check_block(block, &owner) || !refs_start())
-        return -1;
-    collect_lock();
-    int error = set_size(owner, size);
-    collect_unlock();
-    collect_poll(0);
-    genc_keep_alive(block);
-    return error ? refs_fail(error) : 0;
 }

@@ -9,3 +9,6 @@ void outside_sift(bool full);
 
 /* The owner is being freed. */
 void outside_end(struct watch *watch);
+
+/* Returns an errno value. */
+int outside_set(struct block block, size_t bytes);

@@ -2,13 +2,16 @@
 #include "base/options.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/log/counters.h"
+#include "gc/collect/mark/layout.h"
 #include "gc/heap/pages.h"
 #include "gc/observe/record/record.h"
 #include "gc/refs/compact.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/outside.h"
 #include "gc/refs/ready.h"
+#include "gc/refs/watch.h"
 #include "genc.h"
+#include "genc_runtime.h"
 
 #include <errno.h>
 
@@ -32,6 +35,30 @@ void *genc_base(const void *pointer)
 size_t genc_size(const void *pointer)
 {
     return record_usable_bytes(genc_base(pointer));
+}
+
+int genc_describe(const void *block, struct genc_description *description)
+{
+    struct block found;
+    if (!block_find_exact(block, &found))
+        return refs_fail(EINVAL);
+    unsigned site = word_site(*found.word);
+    *description = (struct genc_description){.kind = site >= SITE_MALLOC   ? GENC_KIND_MALLOC
+                                                     : site == SITE_TYPED  ? GENC_KIND_TYPED
+                                                     : site == SITE_ATOMIC ? GENC_KIND_ATOMIC
+                                                                           : GENC_KIND_SCANNED,
+                                             .slot_size = found.slot_bytes};
+    if (site == SITE_TYPED)
+        description->slot_size -= sizeof(layout_id);
+    if (site != SITE_ATOMIC || !(word_load_state(found.word) & STATE_WATCHED))
+        return 0;
+    collect_lock();
+    const struct watch *watch = watch_find(found, WATCH_TRACER);
+    if (watch)
+        *description =
+            (struct genc_description){GENC_KIND_TRACED, found.slot_bytes, watch->run, watch->data};
+    collect_unlock();
+    return 0;
 }
 
 int genc_generation_of(const void *pointer)
@@ -80,6 +107,10 @@ static uint64_t read_counter(enum genc_counter counter)
         return counters.longest_pause_ns;
     case GENC_FINALIZERS_PENDING:
         return ready_count();
+    case GENC_CACHED_BYTES:
+        return tlab_cached_bytes();
+    case GENC_HELD_BYTES:
+        return heap_span_bytes() + pages_idle_bytes();
     }
     refs_fail(EINVAL);
     return 0;

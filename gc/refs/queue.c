@@ -1,6 +1,7 @@
 /* A queue's descriptor is an eventfd whose count is 1 while the queue is not empty. */
 #include "gc/refs/queue.h"
 
+#include "base/check.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
 #include "gc/refs/fail.h"
@@ -44,6 +45,7 @@ static void store_link(genc_ref **place, genc_ref *ref)
 
 void queue_append(genc_queue *queue, genc_ref *ref)
 {
+    GENC_ASSERT(collect_is_locked_here() && !ref->target);
     ref->next = NULL;
     store_link(queue->last ? &queue->last->next : &queue->first, ref);
     store_link(&queue->last, ref);
@@ -101,11 +103,6 @@ void queue_after_fork(void)
             sys_call(SYS_close, fresh);
         }
     }
-}
-
-genc_queue *genc_queue_new(void)
-{
-    return object_new(OBJECT_QUEUE);
 }
 
 genc_ref *genc_queue_poll(genc_queue *queue)

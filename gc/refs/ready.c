@@ -1,5 +1,7 @@
 #include "gc/refs/ready.h"
 
+#include "base/check.h"
+#include "gc/collect/collect.h"
 #include "gc/refs/fate.h"
 
 enum { BATCH_WATCHES = 128 };
@@ -71,6 +73,7 @@ static void take_back(struct batch batch)
 
 bool ready_exchange(struct batch *batch, uint64_t end_ticket)
 {
+    GENC_ASSERT(collect_is_locked_here());
     take_back(*batch);
     batch_count -= batch->first != NULL;
     *batch = (struct batch){0};
@@ -103,6 +106,17 @@ size_t ready_run(const struct batch *batch)
         }
     }
     return count;
+}
+
+bool ready_take(struct watch *taken)
+{
+    struct batch batch = {0};
+    *taken = (struct watch){0};
+    while (ready_exchange(&batch, taken->run ? 0 : ready_next_ticket() + 1)) {
+        *taken = *batch.first;
+        taken->run = __atomic_exchange_n(&batch.first->run, NULL, __ATOMIC_ACQ_REL);
+    }
+    return taken->run;
 }
 
 void ready_after_fork(const struct batch *own)

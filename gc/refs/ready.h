@@ -24,6 +24,9 @@ bool ready_exchange(struct batch *batch, uint64_t end_ticket);
 /* No lock held. Returns how many it ran. */
 size_t ready_run(const struct batch *batch);
 
+/* Takes the next finalizer out of the queue. False if there is none. */
+bool ready_take(struct watch *taken);
+
 /* In a child, takes back the batches of the threads that are gone. */
 void ready_after_fork(const struct batch *own);
 

@@ -15,7 +15,7 @@ static void clear(genc_ref *ref, bool is_soft)
 {
     GENC_STORE(ref->target, NULL);
     if (is_soft)
-        ((struct soft_ref *)ref)->kept = NULL;
+        ((struct soft_ref *)ref)->strong = NULL;
 }
 
 static void clear_for_queue(struct watch *watch)
@@ -35,7 +35,7 @@ static void enqueue(const struct watch *watch)
 /* A soft reference that only a finalizer will reach still keeps its target for that finalizer. */
 static bool must_clear(const struct watch *watch)
 {
-    if (watch_kind_of(watch) == WATCH_SOFT && ((const struct soft_ref *)watch->owner)->kept)
+    if (watch_kind_of(watch) == WATCH_SOFT && ((const struct soft_ref *)watch->owner)->strong)
         return false;
     return !fate_is_marked(watch->target);
 }
@@ -52,11 +52,11 @@ void reference_clear_weak(bool full)
 
 /* A soft reference that let go of a block which is in use anyway counts as used, or the same ones
  * would be chosen again and again. */
-static void keep_again(struct soft_ref *soft)
+static void hold_again(struct soft_ref *soft)
 {
-    soft->kept = soft->ref.target;
+    soft->strong = soft->ref.target;
     soft->used_ticks = cpu_ticks();
-    mark_remember(&soft->kept);
+    mark_remember(&soft->strong);
 }
 
 static enum fate judge(struct watch *watch)
@@ -72,8 +72,8 @@ static enum fate judge(struct watch *watch)
             enqueue(watch);
         return FATE_GONE;
     }
-    if (kind == WATCH_SOFT && !((struct soft_ref *)ref)->kept)
-        keep_again(watch->owner);
+    if (kind == WATCH_SOFT && !((struct soft_ref *)ref)->strong)
+        hold_again(watch->owner);
     return fate;
 }
 
@@ -91,9 +91,9 @@ void reference_end(struct watch *watch)
     watch_remove(watch);
 }
 
-static genc_ref *reference_new(enum object_type type, enum watch_kind kind, void *target,
-                               genc_queue *queue)
+genc_ref *reference_new(enum watch_kind kind, void *target, genc_queue *queue)
 {
+    enum object_type type = OBJECT_SOFT + (kind - WATCH_SOFT);
     struct block block;
     if (!object_check_block(target, &block) || (queue && !object_check(queue, OBJECT_QUEUE)))
         return NULL;
@@ -104,28 +104,13 @@ static genc_ref *reference_new(enum object_type type, enum watch_kind kind, void
     *ref = (genc_ref){.target = target, .queue = queue};
     if (type == OBJECT_SOFT) {
         struct soft_ref *soft = (struct soft_ref *)ref;
-        soft->kept = target;
+        soft->strong = target;
         soft->used_ticks = cpu_ticks();
         GENC_STORE(cycle_has_soft_references, true);
     }
     bool watched = object_watch(ref, kind, &block);
     collect_unlock();
     return watched ? ref : NULL;
-}
-
-genc_ref *genc_soft_new(void *target, genc_queue *queue)
-{
-    return reference_new(OBJECT_SOFT, WATCH_SOFT, target, queue);
-}
-
-genc_ref *genc_weak_new(void *target, genc_queue *queue)
-{
-    return reference_new(OBJECT_WEAK, WATCH_WEAK, target, queue);
-}
-
-genc_ref *genc_phantom_new(void *target, genc_queue *queue)
-{
-    return reference_new(OBJECT_PHANTOM, WATCH_PHANTOM, target, queue);
 }
 
 static enum object_type check(const genc_ref *ref)

@@ -4,11 +4,13 @@
  * next cycle finds no trace of the finalized blocks. */
 #include "gc/refs/runner.h"
 
+#include "base/check.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/ready.h"
 #include "genc.h"
+#include "genc_runtime.h"
 #include "scan/stop/wipe.h"
 
 #include <errno.h>
@@ -26,14 +28,14 @@
 /* Any lower, and a busy machine would hold up the stops that wait for this thread. */
 enum { NICE_LEVELS = 5, IDLE_SECONDS = 1 };
 
-enum role { ROLE_NONE, ROLE_THREAD, ROLE_GUEST };
+enum role { ROLE_NONE, ROLE_THREAD, ROLE_CALLER };
 
 static GENC_THREAD_LOCAL enum role role;
 static GENC_THREAD_LOCAL struct batch batch;
 
 static struct {
     bool is_manual, has_thread, thread_sleeps;
-    unsigned guest_count;
+    unsigned caller_count;
     uint64_t busy_ticket;                /* the first that genc's thread has not accounted for */
     uint64_t awaited_ticket;             /* the lowest that a waiter wants to see reached */
     uint32_t work_count, progress_count; /* futexes */
@@ -48,6 +50,7 @@ static void signal_all(uint32_t *futex)
 /* Releases the lock meanwhile. Returns false after the time-out. */
 static bool await(uint32_t *futex, const struct timespec *timeout)
 {
+    GENC_ASSERT(collect_is_locked_here());
     uint32_t seen = *futex;
     collect_unlock();
     long result = sys_call(SYS_futex, futex, FUTEX_WAIT_PRIVATE, seen, timeout);
@@ -100,7 +103,7 @@ static void leave(void *unused)
         GENC_STORE(runner.has_thread, false);
         runner.busy_ticket = NO_TICKET;
     } else {
-        runner.guest_count--;
+        runner.caller_count--;
     }
     role = ROLE_NONE;
     runner_wake();
@@ -194,7 +197,7 @@ void runner_after_fork(void)
     ready_after_fork(&batch);
     runner.has_thread = role == ROLE_THREAD;
     runner.thread_sleeps = false;
-    runner.guest_count = role == ROLE_GUEST;
+    runner.caller_count = role == ROLE_CALLER;
     runner.awaited_ticket = NO_TICKET;
     if (!runner.has_thread)
         runner.busy_ticket = NO_TICKET;
@@ -203,7 +206,7 @@ void runner_after_fork(void)
 static bool have_run(uint64_t end_ticket)
 {
     return ready_next_ticket() >= end_ticket && runner.busy_ticket >= end_ticket &&
-           !runner.guest_count;
+           !runner.caller_count;
 }
 
 static bool thread_is_working(void)
@@ -235,17 +238,28 @@ size_t genc_finalizers_run(void)
     collect_lock();
     uint64_t end_ticket = ready_end_ticket();
     bool joins = role == ROLE_NONE && has_work();
-    runner.guest_count += joins;
+    runner.caller_count += joins;
     collect_unlock();
     if (!joins)
         return 0;
     size_t count;
-    role = ROLE_GUEST;
+    role = ROLE_CALLER;
     pthread_cleanup_push(leave, NULL);
     count = run_until(end_ticket);
     wipe_shallow();
     pthread_cleanup_pop(true);
     return count;
+}
+
+void *genc_finalizers_take(struct genc_finalizer *finalizer)
+{
+    struct watch taken;
+    collect_lock();
+    bool found = ready_take(&taken);
+    report_progress();
+    collect_unlock();
+    *finalizer = (struct genc_finalizer){.run = taken.run, .data = taken.data};
+    return found ? (void *)taken.target : NULL;
 }
 
 void genc_finalizers_wait(void)

@@ -9,7 +9,7 @@
 /* Memory is short when under 1/8 of the limit is free, and is then made up to 1/4. */
 enum { SHORT_SHARE = 8, WANTED_SHARE = 4, HISTOGRAM_BITS = 8 };
 
-struct census {
+struct usage {
     size_t bytes;
     uint64_t first_ticks, last_ticks;
 };
@@ -40,7 +40,7 @@ static size_t shortfall_bytes(const struct cycle_facts *facts)
 
 static size_t weight_bytes(const struct watch *watch)
 {
-    return ((const struct soft_ref *)watch->owner)->kept ? unit_of(watch->target)->slot_bytes : 0;
+    return ((const struct soft_ref *)watch->owner)->strong ? unit_of(watch->target)->slot_bytes : 0;
 }
 
 static uint64_t used_ticks(const struct watch *watch)
@@ -48,20 +48,20 @@ static uint64_t used_ticks(const struct watch *watch)
     return ((const struct soft_ref *)watch->owner)->used_ticks;
 }
 
-static struct census take_census(void)
+static struct usage measure_usage(void)
 {
-    struct census census = {.first_ticks = UINT64_MAX};
+    struct usage usage = {.first_ticks = UINT64_MAX};
     FOR_EACH_WATCH (watch, WATCH_SOFT, true) {
-        census.bytes += weight_bytes(watch);
-        census.first_ticks = GENC_MIN(census.first_ticks, used_ticks(watch));
-        census.last_ticks = GENC_MAX(census.last_ticks, used_ticks(watch));
+        usage.bytes += weight_bytes(watch);
+        usage.first_ticks = GENC_MIN(usage.first_ticks, used_ticks(watch));
+        usage.last_ticks = GENC_MAX(usage.last_ticks, used_ticks(watch));
     }
-    return census;
+    return usage;
 }
 
 /* The time by which references to `bytes` were last used. Narrows a histogram, and so needs no
  * memory, until its one bucket holds little more than is asked for. */
-static uint64_t select_ticks(struct census range, size_t bytes)
+static uint64_t select_ticks(struct usage range, size_t bytes)
 {
     size_t tolerance_bytes = bytes / 8;
     while (range.first_ticks < range.last_ticks && range.bytes > bytes + tolerance_bytes) {
@@ -96,12 +96,12 @@ void soft_release(const struct cycle_facts *facts)
         return;
     if (!facts->clear_soft) {
         size_t short_bytes = shortfall_bytes(facts);
-        struct census census = short_bytes ? take_census() : (struct census){0};
-        if (!census.bytes)
+        struct usage usage = short_bytes ? measure_usage() : (struct usage){0};
+        if (!usage.bytes)
             return;
-        last_ticks = select_ticks(census, goal_bytes(census.bytes, short_bytes));
+        last_ticks = select_ticks(usage, goal_bytes(usage.bytes, short_bytes));
     }
     FOR_EACH_WATCH (watch, WATCH_SOFT, true)
         if (used_ticks(watch) <= last_ticks)
-            ((struct soft_ref *)watch->owner)->kept = NULL;
+            ((struct soft_ref *)watch->owner)->strong = NULL;
 }

@@ -1,9 +1,12 @@
 #include "gc/refs/watch.h"
 
+#include "base/check.h"
 #include "base/cpu.h"
 #include "gc/collect/client.h"
+#include "gc/collect/collect.h"
 #include "gc/collect/quarantine/quarantine.h"
 #include "gc/heap/word_arrays.h"
+#include "scan/stop/world.h"
 
 _Static_assert(AREA_BYTES % sizeof(struct watch) == 0 && (int)WATCH_KINDS <= AREA_LAYOUTS &&
                    WATCH_KINDS * (AREA_BYTES / sizeof(struct watch)) <= UINT32_MAX,
@@ -81,9 +84,11 @@ static bool make_room(enum watch_kind kind)
     return area_reserve(kind, room_bytes(kind) + sizeof(struct watch));
 }
 
-static void make_managed(struct block block)
+void watch_make_managed(struct block block)
 {
     slot_word word = GENC_LOAD(*block.word);
+    if (word_site(word) < SITE_MALLOC)
+        return;
     if (state_is_lost(word_state(word)) || state_is_held(word_state(word)))
         quarantine_note_life(block, word, true);
     word_set_site(block.word, SITE_MANAGED);
@@ -91,6 +96,7 @@ static void make_managed(struct block block)
 
 struct watch *watch_add(enum watch_kind kind, const struct block *target)
 {
+    GENC_ASSERT(collect_is_locked_here());
     struct block block = *target;
     struct watch_table *table = &watch_tables[kind];
     if (!make_room(kind) || (kind == WATCH_FINALIZER && !make_room(WATCH_READY)) ||
@@ -115,8 +121,8 @@ struct watch *watch_add(enum watch_kind kind, const struct block *target)
         watch_by_id(*link)->previous = id_of(watch);
     *link = id_of(watch);
     client_watch(block);
-    if (word_site(*block.word) >= SITE_MALLOC && kind != WATCH_HANDLE)
-        make_managed(block);
+    if (kind != WATCH_HANDLE)
+        watch_make_managed(block);
     return watch;
 }
 
@@ -142,6 +148,7 @@ void watch_remove(struct watch *watch)
 {
     enum watch_kind kind = watch_kind_of(watch);
     struct watch_table *table = &watch_tables[kind];
+    GENC_ASSERT(collect_is_locked_here() && kind != WATCH_READY);
     watch_unlink(watch);
     if (watch < watch_at(kind, table->old_count)) {
         watch_move(watch, watch_at(kind, --table->old_count));
@@ -167,6 +174,7 @@ bool watch_retarget(struct block from, struct block to)
 void watch_sift(enum watch_kind kind, bool full, enum fate (*judge)(struct watch *watch))
 {
     struct watch_table *table = &watch_tables[kind];
+    GENC_ASSERT(world_is_stopped());
     struct watch *old_end = watch_at(kind, full ? 0 : table->old_count);
     struct watch *end = old_end;
     struct watch *spare = watch_at(kind, table->count);
@@ -204,17 +212,17 @@ static void rebuild_heads(void)
 void watch_trim(bool tightly)
 {
     size_t peak_count = 0;
-    size_t kept_count = 0;
+    size_t needed_count = 0;
     for (unsigned kind = WATCH_SOFT; kind < WATCH_KINDS; kind++) {
         struct watch_table *table = &watch_tables[kind];
         size_t count = tightly ? table->count : GENC_MAX(table->peak_count, table->count);
         area_shrink(kind, GENC_MAX(room_bytes(kind), count * sizeof(struct watch)));
         peak_count += table->peak_count;
-        kept_count += count;
+        needed_count += count;
         table->peak_count = 0;
     }
     heads_peak_count = GENC_MAX(heads_peak_count, peak_count);
-    if (heads_peak_count >= DENSE_WATCHES && kept_count <= heads_peak_count / SPARSE_SHARE) {
+    if (heads_peak_count >= DENSE_WATCHES && needed_count <= heads_peak_count / SPARSE_SHARE) {
         heads_peak_count = 0;
         rebuild_heads();
     }

@@ -22,6 +22,7 @@ enum watch_kind {
     WATCH_READY, /* a finalizer that is queued */
     WATCH_OUTSIDE,
     WATCH_DESCRIPTOR,
+    WATCH_TRACER,
     WATCH_KINDS,
 };
 
@@ -83,8 +84,11 @@ struct watch *watch_first(struct block block);
 struct watch *watch_find(struct block block, enum watch_kind kind);
 
 /* A young watch for the caller to fill in, or NULL if memory is short. Except for a handle, it
- * makes a malloc block a managed one, which skips the quarantine. */
+ * makes the target managed. */
 struct watch *watch_add(enum watch_kind kind, const struct block *target);
+
+/* Turns a malloc block into one that skips the quarantine. */
+void watch_make_managed(struct block block);
 
 /* Fills the gap with other watches of the kind. */
 void watch_remove(struct watch *watch);

@@ -2,17 +2,18 @@
  * keeps its watch until the next sifting. */
 #include "gc/refs/weak_map.h"
 
+#include "base/hash_map.h"
 #include "gc/collect/collect.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
-#include "gc/refs/hash.h"
 #include "gc/refs/object.h"
 
 enum { MIN_BUCKETS = 4, SHRINK_SHARE = 8 };
 
 static struct map_entry **bucket_of(const genc_map *map, const void *key)
 {
-    return &map->buckets[(unsigned __int128)hash_word((uintptr_t)key) * map->bucket_count >> 64];
+    uint64_t hash = (uintptr_t)key * HASH_MAP_MULTIPLIER;
+    return &map->buckets[(unsigned __int128)hash * map->bucket_count >> 64];
 }
 
 /* The link to the key's entry, or NULL. */
@@ -74,11 +75,6 @@ void weak_map_end(struct watch *watch)
 {
     remove_entry(watch->owner);
     watch_remove(watch);
-}
-
-genc_map *genc_map_new(void)
-{
-    return object_new(OBJECT_MAP);
 }
 
 static void rehash(genc_map *map, struct map_entry **buckets, size_t bucket_count)

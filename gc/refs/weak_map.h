@@ -1,5 +1,5 @@
 /* Weak-keyed maps: chained hash tables in the heap, whose entries each watch their key.
- * reach.c marks the values. Collector's lock held. */
+ * dependent.c marks the values. Collector's lock held. */
 #pragma once
 
 #include "gc/refs/watch.h"

@@ -45,6 +45,7 @@ target_link_options(genc INTERFACE
 add_library(genc::genc ALIAS genc)
 
 genc_add_folders(tools/* examples)
+add_subdirectory(libgc)
 add_subdirectory(packaging)
 if(GENC_TESTS)
   add_subdirectory(tests)

@@ -5,7 +5,7 @@ set(cmake_dir ${CMAKE_INSTALL_LIBDIR}/cmake/genc)
 set(pkgconfig_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 
 install(TARGETS genc EXPORT genc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h)
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*)
 install(FILES ${headers} TYPE INCLUDE)
 
 install(EXPORT genc NAMESPACE genc:: FILE genc-config.cmake DESTINATION ${cmake_dir})
@@ -16,8 +16,10 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${pkgconfig_dir}
            OUTPUT_VARIABLE pkgconfig_to_prefix)
 file(RELATIVE_PATH prefix_to_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH prefix_to_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(genc.pc.in genc.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/genc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(file genc.pc genc-libgc.pc)
+  configure_file(${file}.in ${file} @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 
 foreach(section 1 3 5 7)
   file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/man/*.${section})

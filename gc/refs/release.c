@@ -3,6 +3,7 @@
 #include "gc/refs/fail.h"
 #include "gc/refs/managed.h"
 #include "gc/refs/object.h"
+#include "gc/resize.h"
 #include "genc_runtime.h"
 
 #include <stdlib.h>

@@ -334,8 +334,6 @@ void collect_add_outside(ptrdiff_t bytes)
     if (bytes < 0)
         collector.released_bytes += (size_t)-bytes;
     collect_unlock();
-    if (bytes > 0)
-        collect_poll(0);
 }
 
 void collect_reconsider(void)

@@ -260,6 +260,8 @@ static void rewind_to_restart(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    if (registers[REG_RAX] != -EINTR)
+        return; /* The wait has run out already. */
     registers[REG_RIP] -= 2;
     registers[REG_RAX] = SYS_restart_syscall;
     signals_set_mask(SIGNALS_ALL, NULL);

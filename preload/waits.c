@@ -220,6 +220,8 @@ long waits_syscall(long number, long a, long b, long c, long d, long e, long f)
     resume_hint = outer;
     if (is_exec)
         world_exec_end();
+    if (number == SYS_rt_sigaction && (int)a == WORLD_SIGNAL && b)
+        world_note_signal_action();
     observed_syscall_returned(number, arguments, result);
     return result;
 }

@@ -29,10 +29,13 @@ bool stop_signal_install(void)
     if (GENC_LOAD(is_ignored))
         wanted.handler = (signal_handler *)(uintptr_t)SIG_IGN;
     bool was_ignored = !signals_is_caught(&found) && found.restorer == signals_return;
-    if (found.handler != own.handler && !was_ignored)
-        chained = found;
-    else if (found.handler == wanted.handler && found.flags == wanted.flags)
+    if (found.handler == wanted.handler && found.flags == wanted.flags &&
+        (signals_is_caught(&found) || was_ignored))
         return true;
+    /* glibc's handler outlasts a reset, since a program that puts the action back has only ours. */
+    if (found.handler != own.handler && !was_ignored &&
+        (signals_is_caught(&found) || !signals_is_caught(&chained)))
+        chained = found;
     return signals_action(WORLD_SIGNAL, &wanted, NULL);
 }
 

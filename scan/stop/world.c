@@ -327,3 +327,9 @@ void world_exec_end(void)
     if (is_owner_process())
         __atomic_sub_fetch(&state->process.exec_count, 1, __ATOMIC_SEQ_CST);
 }
+
+void world_note_signal_action(void)
+{
+    if (is_owner_process())
+        stop_signal_install();
+}

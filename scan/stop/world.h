@@ -51,6 +51,9 @@ const struct stopped_thread *world_threads(size_t *count);
 void world_exec_begin(void);
 void world_exec_end(void);
 
+/* After the program has set WORLD_SIGNAL's action by a raw call. Puts genc's in front again. */
+void world_note_signal_action(void);
+
 /* Before all threads lose the right to return from a handler: makes the process ignore the signal,
  * and waits for those that are handling it. Returns whether it ignored it already. */
 bool world_ignore_signal(void);

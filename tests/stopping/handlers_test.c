@@ -2,6 +2,7 @@
 #include "tests/stopping/blocking.h"
 
 #include "scan/os/signals.h"
+#include "scan/stop/stop_signal.h"
 #include "scan/stop/world.h"
 
 #include <execinfo.h>
@@ -255,6 +256,20 @@ START_TEST(the_main_thread_gets_a_signal_for_the_process)
     ck_assert_int_eq(handled_by, getpid());
 }
 
+/* The signal may come at any time, from a timer or the genc command. */
+START_TEST(a_raw_reset_of_the_stop_signal_leaves_it_handled)
+{
+    struct signal_action saved;
+    struct caller caller = {.call = call_pause};
+    world_init();
+    caller_start(&caller);
+    syscall(SYS_rt_sigaction, WORLD_SIGNAL, &(struct signal_action){0}, &saved,
+            sizeof(signal_mask));
+    ck_assert_int_eq(stop_signal_send(getpid(), gettid()), 0);
+    syscall(SYS_rt_sigaction, WORLD_SIGNAL, &saved, NULL, sizeof(signal_mask));
+    ck_assert_int_eq(setgid(getgid()), 0); /* glibc's own use of the signal */
+}
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_unchecked_fixture(tests, blocking_set_up, remove_ipc);
@@ -265,5 +280,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_signal_that_the_wait_blocks_does_not_end_it);
     tcase_add_loop_test(tests, a_handler_can_jump_out_of_a_resumed_wait, 0, BEFORE_THE_STOP);
     tcase_add_loop_test(tests, a_handler_can_unwind_through_a_resumed_wait, 0, BEFORE_THE_STOP);
+    tcase_add_test(tests, a_raw_reset_of_the_stop_signal_leaves_it_handled);
     tcase_add_test(tests, the_main_thread_gets_a_signal_for_the_process);
 }

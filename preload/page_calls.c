@@ -130,7 +130,7 @@ DEFINE_PAGE_CALL(munmap, false)
 DEFINE_PAGE_CALL(mremap, true)
 DEFINE_PAGE_CALL(shmat, true)
 
-/* It ignores POSIX_MADV_DONTNEED. */
+/* glibc ignores POSIX_MADV_DONTNEED, so only the advice about reading ahead matters. */
 GENC_EXPORT int posix_madvise(void *start, size_t bytes, int advice)
 {
     int result = NEXT(posix_madvise)(start, bytes, advice);

@@ -19,7 +19,7 @@ typedef long held_fd_opener(const char *path);
  * `opener` is given, opens another; that fails with EBUSY while other threads run. */
 long held_fd_get(enum held_fd which, held_fd_opener *opener, const char *path);
 
-/* As descriptor_read, through the kept descriptor if there can be one. */
+/* As descriptor_read, through the held descriptor if there can be one. */
 long held_fd_read(enum held_fd which, const char *path, struct byte_array *text);
 
 /* As held_fd_get, for a descriptor that must stay open while the program runs. If it succeeds, the

@@ -1,5 +1,6 @@
 #include "scan/roots/memory.h"
 
+#include "base/check.h"
 #include "base/lock.h"
 #include "base/sys.h"
 #include "base/window.h"
@@ -57,6 +58,7 @@ bool memory_prepare(void)
         return true;
     if (!world_is_stopped() && reader.way != ACCESS_UNDECIDED)
         return false;
+    GENC_ASSERT(world_is_entered_here());
     world_add_cleanup(memory_release);
     if (alone_is_certain()) {
         reader.way = probe_arm() ? ACCESS_DIRECT : ACCESS_NONE;
@@ -204,6 +206,7 @@ struct range memory_trim(struct range range)
 bool memory_visit_touched(struct range range, const struct mapping *mapping, view_visitor *visit,
                           void *context)
 {
+    GENC_ASSERT(reader.way == ACCESS_DIRECT);
     struct reading reading = {range,
                               visit,
                               context,

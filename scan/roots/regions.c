@@ -52,7 +52,11 @@ static void heap_sort(struct region *all, size_t count)
 void regions_sort(struct regions *regions)
 {
     struct region *all = regions->items;
-    heap_sort(all, regions->count);
+    size_t ordered = 1;
+    while (ordered < regions->count && all[ordered - 1].range.start <= all[ordered].range.start)
+        ordered++;
+    if (ordered < regions->count)
+        heap_sort(all, regions->count);
     size_t count = 0;
     for (size_t i = 0; i < regions->count; i++) {
         struct region region = all[i];

@@ -3,6 +3,7 @@
  * failure to understand them costs precision and nothing else. */
 #include "scan/roots/roots.h"
 
+#include "base/check.h"
 #include "base/sys.h"
 #include "base/valgrind.h"
 #include "base/window.h"
@@ -284,6 +285,7 @@ static void label_modules(void)
 
 static const char *visit_all(struct visit *visit)
 {
+    GENC_ASSERT(world_is_stopped());
     if (kernel_values()->failure)
         return kernel_values()->failure;
     if (!memory_prepare())

@@ -1,6 +1,7 @@
 #include "scan/roots/shared.h"
 
 #include "base/check.h"
+#include "base/own.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "base/window.h"
@@ -235,19 +236,37 @@ static void add_bytes(struct range range, void *total)
     *(size_t *)total += range_bytes(range);
 }
 
-/* mincore calls every page resident if the caller may not write to the file. */
+/* gVisor calls every page resident, even one that has just been mapped. Under mlockall that is
+ * true, so the test is not made. */
+static bool mincore_tells(void)
+{
+    static bool is_proven;
+    void *page = is_proven ? NULL : own_map(PAGE_BYTES);
+    if (page) {
+        struct range range = {(uintptr_t)page, (uintptr_t)page + PAGE_BYTES};
+        size_t bytes = 0;
+        bool is_locked = sys_call(SYS_madvise, page, PAGE_BYTES, MADV_DONTNEED) < 0;
+        is_proven =
+            is_locked || (pagemap_resident(range, add_bytes, &bytes) == range.end && !bytes);
+        own_unmap(page, PAGE_BYTES);
+    }
+    return is_proven || !page;
+}
+
+/* So does Linux, if the caller may not write to the file. An answer with an absent page is true. */
 static bool knows_cache(struct walk *walk)
 {
     if (walk->cache == CACHE_UNASKED) {
         struct range range = walk->mapping->range;
-        bool may_write = mappings_is_nameless_memory(walk->mapping) ||
-                         sys_call(SYS_geteuid) == (long)getauxval(AT_EUID);
-        range.end = may_write ? range.start + PAGE_BYTES : range.end;
+        bool is_honest = (mappings_is_nameless_memory(walk->mapping) ||
+                          sys_call(SYS_geteuid) == (long)getauxval(AT_EUID)) &&
+                         mincore_tells();
+        range.end = is_honest ? range.start + PAGE_BYTES : range.end;
         size_t bytes = 0;
         if (pagemap_resident(range, add_bytes, &bytes) != range.end)
             walk->cache = CACHE_REFUSED;
         else
-            walk->cache = may_write || bytes < range_bytes(range) ? CACHE_KNOWN : CACHE_CONCEALED;
+            walk->cache = is_honest || bytes < range_bytes(range) ? CACHE_KNOWN : CACHE_CONCEALED;
     }
     return walk->cache == CACHE_KNOWN;
 }

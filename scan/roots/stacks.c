@@ -1,7 +1,7 @@
 #include "scan/roots/stacks.h"
 
 #include "base/array.h"
-#include "base/compiler.h"
+#include "base/check.h"
 #include "scan/modules/abi.h"
 #include "scan/modules/segments.h"
 #include "scan/modules/unwind.h"
@@ -124,6 +124,7 @@ bool stacks_holds_descriptor(const struct stopped_thread *thread)
 
 struct stack stacks_measure(const struct stopped_thread *thread, bool precise)
 {
+    GENC_ASSERT(world_is_stopped());
     uintptr_t sp = abi_stack_pointer(thread->context);
     const struct mapping *mapping = mappings_find(sp);
     if (!mapping)

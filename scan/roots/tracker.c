@@ -2,6 +2,7 @@
  * each fault itself and leaves a bit in the page table, which PAGEMAP_SCAN reads and sets. */
 #include "scan/roots/tracker.h"
 
+#include "base/check.h"
 #include "base/options.h"
 #include "base/own.h"
 #include "base/sys.h"
@@ -66,7 +67,7 @@ static bool unprotect(struct range range)
 
 /* Pages that were moved, or tracked before, may carry protection that nothing has enforced since.
  */
-static void enrol(struct range range, void *context)
+static void register_pages(struct range range, void *context)
 {
     struct uffdio_register request = {.range = kernel_range(range),
                                       .mode = UFFDIO_REGISTER_MODE_WP};
@@ -92,7 +93,7 @@ static bool cover(struct range range)
         registered = true;
         struct range whole = {align_down(range.start, HUGE_PAGE_BYTES),
                               align_up(range.end, HUGE_PAGE_BYTES)};
-        pagemap_scan(pagemap, whole, untracked, enrol, &ready);
+        pagemap_scan(pagemap, whole, untracked, register_pages, &ready);
         if (!ready)
             ruled_out = "the heap could not be registered";
     }
@@ -106,11 +107,11 @@ static bool sees_a_write(void)
     if (!pages)
         return false;
     struct range range = {(uintptr_t)pages, (uintptr_t)pages + 2 * PAGE_BYTES};
-    bool enrolled = true;
+    bool is_registered = true;
     size_t before = 0;
     size_t after = 0;
     pages[0] = pages[PAGE_BYTES] = 1;
-    enrol(range, &enrolled);
+    register_pages(range, &is_registered);
     pagemap_scan(pagemap, range, protect_query, add_bytes, &before);
     pages[PAGE_BYTES] = 2;
     pagemap_scan(pagemap, range, written_query, add_bytes, &after);
@@ -166,6 +167,7 @@ static bool withdraw(void)
 
 bool tracker_ready(void)
 {
+    GENC_ASSERT(world_is_entered_here());
     obstacle = start();
     ready = !obstacle;
     if (!ready)
@@ -186,6 +188,7 @@ const char *tracker_name(void)
 static void scan(struct range range, struct pagemap_query query, range_visitor *visit,
                  void *context)
 {
+    GENC_ASSERT(range.start % PAGE_BYTES == 0 && range.end % PAGE_BYTES == 0);
     if (cover(range))
         range.start = pagemap_scan(pagemap, range, query, visit, context);
     if (range.start < range.end)
@@ -210,6 +213,7 @@ void tracker_unprotect(struct range range)
 
 void tracker_stop(void)
 {
+    GENC_ASSERT(world_is_entered_here());
     /* The descriptors close as a stop ends, and the next cycle may never come. */
     if (withdraw() && !alone_is_certain() && !world_stop())
         world_resume();

@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 enum { USER = 65534, SPARSE = 20 * MB, PLACES = 3 };
@@ -64,9 +65,9 @@ static void hold_in_kernel(void)
     close(ring);
 }
 
-static void store_in(slot *shared)
+static void store_in(slot *shared, int count)
 {
-    for (int i = 0; i < PLACES; i++)
+    for (int i = 0; i < count; i++)
         replace(&shared[SPARSE / PLACES / sizeof *shared * i]);
 }
 
@@ -75,9 +76,9 @@ static void hold_in_shared_memory(void)
     map(1, MAP_PRIVATE, open("/dev/zero", O_RDONLY));
     slot *regions[] = {map(SPARSE, MAP_SHARED | MAP_ANONYMOUS, -1),
                        map(SPARSE, MAP_SHARED, scratch_file(SPARSE))};
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < PLACES; round++) {
         for (int i = 0; i < COUNT(regions); i++)
-            store_in(regions[i]);
+            store_in(regions[i], round + 1);
         if (round == 1) {
             setfsuid(USER);
             EXPECT(prctl(PR_SET_DUMPABLE, 0) == 0);
@@ -89,6 +90,9 @@ static void hold_in_shared_memory(void)
 
 int main(void)
 {
+    /* The other user must be able to add to the trace. */
+    const char *trace = getenv("FAULT_TRACE");
+    EXPECT(!trace || (chmod(".", 0711) == 0 && chmod(trace, 0666) == 0));
     hold_in_kernel();
     hold_in_shared_memory();
     return verdict_within(0);

@@ -73,8 +73,8 @@ struct byte_array ARRAY(char);
 /* A loop with `item` pointing to each item in turn. It evaluates `array` on every pass, and its
  * body must not add to the array. */
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__auto_type item = (array)->items; (size_t)(item - (array)->items) < (array)->count;      \
-         item++)
+    for (__typeof__(*(array)->items) *(item) = (array)->items;                                     \
+         (size_t)((item) - (array)->items) < (array)->count; (item)++)
 
 #define ARRAY_UNTYPED(array) &(array)->untyped, sizeof *(array)->items
 

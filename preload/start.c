@@ -9,6 +9,7 @@
 #include "preload/fork.h"
 #include "scan/modules/symbol.h"
 #include "scan/roots/roots.h"
+#include "scan/stop/stop_handler.h"
 #include "scan/stop/world.h"
 
 __attribute__((constructor)) static void start(int count, char **arguments)
@@ -18,6 +19,7 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     collect_start_clock();
     record_init();
     world_init();
+    stop_handler_init();
     roots_init();
     logfile_init();
     fork_init();

@@ -27,7 +27,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     resume_after_signal(context, cut_ns, (struct resumption *)info);
 }
 
-__attribute__((constructor(101))) void stop_handler_init(void)
+void stop_handler_init(void)
 {
     stop_signal_set_handler(on_signal);
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-/* The library's first constructor. Until then no thread can be stopped. It installs nothing yet. */
+/* At start-up. Until then no thread can be stopped. It installs nothing yet. */
 void stop_handler_init(void);
 
 /* Returns true if it dealt with the signal. Runs in the handler, and may call world_enter. */

@@ -1,10 +1,10 @@
 # Each <module>_test.c is a Check program, linked with the static layers.
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET GLOBAL check)
 
-add_library(unit_main STATIC main.c)
+add_library(unit_main STATIC main.c prepare_stops.c)
 target_link_libraries(unit_main PUBLIC genc_gc PkgConfig::CHECK Threads::Threads)
 # Nothing names this constructor, so it would stay in its archive.
-target_link_options(unit_main INTERFACE LINKER:-u,stop_handler_init)
+target_link_options(unit_main INTERFACE LINKER:-u,unit_prepare_stops)
 
 add_custom_target(unit_tests)
 file(GLOB sources CONFIGURE_DEPENDS *_test.c)

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-enum { TEXT_BYTES = 4096, HELD_FD_COUNT = 20000, KEEP_ONE_IN = 4 };
+enum { TEXT_BYTES = 4096, KEPT_COUNT = 20000, KEEP_ONE_IN = 4 };
 
 static char text[TEXT_BYTES];
-static char *kept[HELD_FD_COUNT];
+static char *kept[KEPT_COUNT];
 
 static char *random_slice(uint64_t *random, unsigned doublings)
 {
@@ -39,7 +39,7 @@ uint64_t workload_run(void)
         char *value = random_slice(&random, 7);
         char *line = join(key, value);
         if (i % KEEP_ONE_IN == 0) {
-            char **slot = &kept[random_below(&random, HELD_FD_COUNT)];
+            char **slot = &kept[random_below(&random, KEPT_COUNT)];
             sum = mix(sum, string_consume(*slot));
             *slot = checked(strdup(line));
         }
@@ -48,7 +48,7 @@ uint64_t workload_run(void)
         sum = mix(sum, string_consume(line));
         tick();
     }
-    for (size_t i = 0; i < HELD_FD_COUNT; i++)
+    for (size_t i = 0; i < KEPT_COUNT; i++)
         sum = mix(sum, string_consume(kept[i]));
     return sum;
 }

@@ -4,8 +4,8 @@ import unittest
 from xml.etree import ElementTree
 
 from tools.bench.benchmark import chart, report, targets
-from tools.bench.benchmark.results import ADDED, BEST_MALLOC, OVER, Results, Table
-from tools.bench.benchmark.suites.pauses import cycle_figures
+from tools.bench.benchmark.logs import cycle_figures, search_figures
+from tools.bench.benchmark.results import ADDED, BEST_MALLOC, LIMIT, OVER, PLAIN, Results, Table
 
 
 def runs(*times, rss=10):
@@ -73,8 +73,36 @@ class Arithmetic(unittest.TestCase):
 
     def test_markdown(self):
         text = report.render_table(never_freeing(), report.as_markdown, brief=False)
-        self.assertIn("| a | 2.00 | 0.12x |\n| b | 6.00 | 2.00x |\n| geometric mean |  | 0.50x |",
-                      text)
+        self.assertIn("| a | 2.00 ±2225% | 0.12x |\n| b | 6.00 | 2.00x |\n"
+                      "| geometric mean |  | 0.50x |", text)
+
+    def test_a_mean_shows_what_single_repeats_give(self):
+        row = {"genc": runs(1, 2, 3), "glibc": runs(4, 4, 4)}
+        table = Table("t", "", ["time_s"], rows={"a": row, "b": row})
+        self.assertEqual(table.spread("a", "time_s"), 0.5)
+        self.assertIn("0.50x (0.25x to 0.75x)", report.render_table(table, report.as_text, True))
+
+    def test_the_search_is_a_share_of_the_run(self):
+        log = "genc[1]: cycle=1 search_us=30000\ngenc[1]: cycle=2 search_us=10000\n"
+        self.assertEqual(search_figures(log, 2), {"search_percent": 2})
+        self.assertEqual(search_figures("genc[1]: cycle=1 kind=full\n", 2), {})
+
+    def test_memory_is_held_against_each_rows_limit(self):
+        def row(**figures):
+            return {name: [{"idle_mib": mib}] for name, mib in figures.items()}
+
+        shapes = Table("footprint-leak", "", ["idle_mib"], mode=PLAIN, rows={
+            "a": row(genc=30, **{LIMIT: 20}), "b": row(genc=100, **{LIMIT: 200})})
+        servers = Table("servers", "", ["idle_mib"], mode=PLAIN, rows={"a": row(genc=10, glibc=10)})
+        self.assertEqual(list(verdicts(shapes, servers).values()), [1.5, 0.5])
+        self.assertIn("| a | 30.0 | 20.0 |", report.render_table(shapes, report.as_markdown, True))
+
+    def test_later_runs_replace_tables_of_the_same_name(self):
+        first, second, other = never_freeing(), never_freeing(), Table("other", "", [])
+        second.title = "Again"
+        merged = Results.merged([Results({"date": "x"}, [first, other], ["failure"]),
+                                 Results({"date": "x"}, [second])])
+        self.assertEqual(merged, Results({"date": "x"}, [second, other], ["failure"]))
 
     def test_bars_are_in_proportion(self):
         svg = ElementTree.fromstring(chart.render(Results({}, [never_freeing()])))

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -63,10 +64,39 @@ class Runner(unittest.TestCase):
         self.assertEqual(len(json.loads(report.read_text())["leaks"]), 300)
 
     def test_cycles_are_read_from_the_log(self):
-        self.run_bench("pauses", "--only", "stall/*", "--variant", "often:GENC_COLLECT_EVERY=1M")
+        self.run_bench("stalls", "--only", "stall/*", "--variant", "often:GENC_COLLECT_EVERY=1M")
         [sample] = self.tables()["stall"]["steady leak"]["often"]
         self.assertGreater(sample["minor_cycles"] + sample["full_cycles"], 5)
         self.assertGreater(sample["stall_ms"], 0)
+
+    def test_the_filter_leaves_no_write_tracking(self):
+        done = subprocess.run(
+            [BUILD / "tools/bench/bench_contained", "env", f"LD_PRELOAD={BUILD}/libgenc.so",
+             "GENC_LOG=stderr", "GENC_TRACKER=always", BUILD / "tools/bench/bench_steady",
+             "leak", "1", "churn_mib=50", "mappings=10", "descriptors=10"],
+            capture_output=True, text=True, check=True)
+        self.assertIn('tracker="none', done.stderr)
+        self.assertNotIn("tracker=userfaultfd", done.stderr)
+
+    def test_a_snapshot_is_timed_from_inside_the_program(self):
+        self.run_bench("stalls", "--only", "snapshot/512*")
+        for row in "512 MiB", "512 MiB, filtered":
+            self.assertGreater(self.tables()["snapshot"][row]["genc"][0]["stall_ms"], 0)
+
+    def test_every_footprint_case_gives_a_figure(self):
+        cases = Path("tools/bench/footprint/cases.txt").read_text()
+        wanted = [case for case in re.findall(r"^\d+ +(.*)", cases, re.MULTILINE)
+                  if not case.startswith(("beside_segment", "phases"))]  # too large at any scale
+        self.run_bench("footprint", "--peers", "none", *(f"--only={case}" for case in wanted))
+        rows = {row: cells for table in self.tables().values() for row, cells in table.items()}
+        self.assertCountEqual(rows, wanted)
+        for cells in rows.values():
+            self.assertEqual([len(cells[name]) for name in ("genc", "limit")], [1, 1])
+
+    @unittest.skipUnless(shutil.which("nginx", path="/usr/sbin"), "needs nginx")
+    def test_a_server_is_measured_after_its_load(self):
+        self.run_bench("servers", "--only", "nginx", "--peers", "none")
+        self.assertGreater(self.tables()["servers"]["nginx"]["genc"][0]["idle_mib"], 1)
 
     def test_a_library_that_does_not_load_is_a_failure(self):
         printed = self.run_bench("tuning", "--only", "trees", "--lib", __file__, "--peers", "none",

@@ -10,6 +10,7 @@ enable_language(CXX)
 add_compile_options(${GENC_NO_BUILTINS})
 
 add_executable(bench_measure harness/measure.c)
+add_executable(bench_contained harness/contained.c)
 
 # The tests run it too, on smaller cases.
 add_executable(bench_shapes footprint/shape.c footprint/freeing.c footprint/leaking.c)

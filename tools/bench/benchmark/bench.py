@@ -7,6 +7,7 @@ import functools
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +34,10 @@ VARIANTS: Contenders = {
     "defer": ["GENC_FREE=defer"],
     "eager": ["GENC_RECLAIM=eager"],
 }
+
+# A hypervisor may take back memory that has been free for a few seconds, and touching it again
+# is then many times slower. So before each run, a little more is touched than its row has needed.
+WARM_MARGIN = 1.25
 
 
 class SetupFailed(Exception):
@@ -68,7 +73,7 @@ class Bench:
         self.install(["build", "bench"])
         if self.may_build:
             set_up("cmake", "-S", ROOT, "-B", self.build, "-DGENC_BENCH=ON")
-        self.make("bench_measure", "bench_boehm")
+        self.make("bench_measure", "bench_boehm", "bench_warm")
         if self.library is None:
             self.make("genc")
 
@@ -128,17 +133,33 @@ class Bench:
         self.results.failures.append(f"{what}: {reason}")
         print(f"FAILED {self.results.failures[-1]}", file=sys.stderr)
 
+    def warm(self, mib: float) -> None:
+        if mib:
+            self.launcher.run_workload([self.program("warm"), "free", "1", f"mib={mib:.0f}"])
+
+    def gather_row(self, table: Table, row: str, runs: Mapping[str, Future[Sample]]) -> None:
+        """For figures that need one run each, and no quiet machine."""
+        cells = table.rows[row] = {name: [] for name in runs}
+        for name, run in runs.items():
+            try:
+                cells[name].append(run.result().figures)
+            except RunFailed as error:
+                self.fail(f"{table.name}/{row}", f"{name}: {error}")
+
     def measure_row(self, table: Table, row: str, trials: Mapping[str, Trial]) -> None:
-        """Each repeat runs every contender once, starting with a different one."""
+        """Each repeat runs every contender once, starting with a different one. The first run of
+        all finds the memory cold, so a median needs three repeats."""
         cells = table.rows[row] = {name: [] for name in trials}
         checksums: dict[str, set[str]] = {}
         running = list(trials)
+        peak_mib = 0.0
         for repeat in range(self.repeats):
             start = repeat % max(1, len(running))
             for name in running[start:] + running[:start]:
                 if sys.stderr.isatty():
                     print(f"{table.name}/{row}: {name}\033[K\r", end="", file=sys.stderr)
                 try:
+                    self.warm(WARM_MARGIN * peak_mib)
                     sample = trials[name]()
                 except RunFailed as error:
                     self.fail(f"{table.name}/{row}", f"{name}: {error}")
@@ -146,6 +167,7 @@ class Bench:
                     cells[name].clear()
                     continue
                 cells[name].append(sample.figures)
+                peak_mib = max(peak_mib, sample.figures.get("rss_mib", 0))
                 if sample.checksum:
                     checksums.setdefault(sample.checksum, set()).add(name)
         if len(checksums) > 1:

@@ -18,11 +18,15 @@ from tools.bench.benchmark import chart, report
 from tools.bench.benchmark.bench import PEERS, ROOT, VARIANTS, Bench, SetupFailed, Words
 from tools.bench.benchmark.launch import Launcher
 from tools.bench.benchmark.results import Results, Table
-from tools.bench.benchmark.suites import api, leaks, pauses, programs, scaling, workloads
+from tools.bench.benchmark.suites import (
+    api, footprint, leaks, pauses, programs, scaling, servers, stalls, workloads)
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "tuning": workloads.tuning,
     "held-out": workloads.held_out,
+    "footprint": footprint.footprint,
+    "servers": servers.servers,
+    "stalls": stalls.stalls,
     "pauses": pauses.pauses,
     "programs": programs.programs,
     "startup": programs.startup,
@@ -37,15 +41,18 @@ DESCRIPTION = """\
 Measures genc beside glibc, Boehm's collector, mimalloc, jemalloc and tcmalloc.
 It installs the Debian packages that are missing, builds what it needs, runs the
 contenders in turn, checks that their results agree, and prints medians as ratios,
-followed by genc's targets. Use a quiet machine with 8 GiB of memory.
+followed by genc's targets. Use a quiet machine with 16 GiB of memory.
 """
 EPILOG = """\
 Boehm runs as it comes and with a 48 MiB initial heap, and each row uses the better.
 "best malloc" is the fastest of the three in each row. Allocators that do not collect
-are left out where nothing is freed, unless --peers names them. The worst stall is the
+are not timed where nothing is freed, unless --peers names them. The worst stall is the
 longest gap between clock reads taken every few dozen operations; with more busy
 threads than cores it includes waiting for a core. Programs run in a clean environment.
 The leaks suite has its own contenders, and always uses the build's command and library.
+
+A figure's ± is the interquartile range of its runs, and a mean's range is what single
+repeats give. The footprint and servers suites run each contender once, side by side.
 
 The targets are meant for whole tables at scale 1. The exit status ignores them: it is
 1 if a run failed or results differed.
@@ -113,7 +120,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--no-build", action="store_true", help="install and build nothing")
     add("--json", type=Path, metavar="FILE",
         help="where every sample is saved, after each table (default: DIR/bench.json)")
-    add("--load", type=Path, metavar="FILE", help="run nothing, and report a saved run")
+    add("--load", type=Path, metavar="FILE", action="append",
+        help="run nothing, and report a saved run; may be repeated, and later tables win")
     add("--markdown", action="store_true", help="print the tables in Markdown")
     add("--brief", action="store_true", help="print geometric means in place of their rows")
     add("--chart", type=Path, metavar="FILE", help="write an SVG chart of the run times")
@@ -188,7 +196,7 @@ def main() -> int:
 
     try:
         if arguments.load:
-            results = Results.load(arguments.load)
+            results = Results.merged([Results.load(path) for path in arguments.load])
             for table in results.tables:
                 show(table)
         else:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tools.bench.benchmark import targets
-from tools.bench.benchmark.results import ADDED, METRIC_TITLES, OVER, VERSUS, Number, Results, Table
+from tools.bench.benchmark.results import (
+    ADDED, METRIC_TITLES, OVER, PLAIN, VERSUS, Number, Results, Table)
 
 Grid = list[list[str]]  # a header, then rows
 Style = Callable[[str, list[Grid]], str]
@@ -15,6 +16,7 @@ LEGENDS = {
     VERSUS: "{0}'s own figure, then {0}'s divided by each other's. Below 1, {0} is better.",
     OVER: "The figure for {0}, then each other divided by it.",
     ADDED: "The figure for {0}, then what each other adds to it.",
+    PLAIN: "Each one's own figure.",
 }
 
 
@@ -29,19 +31,34 @@ def show(value: Number) -> str:
 def show_comparison(table: Table, value: Number) -> str:
     if value is None:
         return "-"
+    if table.mode == PLAIN:
+        return show(value)
     if table.mode == ADDED:
         return f"{value:+.3f}"
     return f"{value:.{2 if value >= 0.1 else 3}f}x"
+
+
+def show_own(table: Table, row: str, metric: str) -> str:
+    spread = table.spread(row, metric)
+    own = show(table.median(row, table.reference, metric))
+    return own if spread is None else f"{own} ±{spread:.0%}"
+
+
+def show_mean(table: Table, other: str, metric: str) -> str:
+    mean, extremes = table.mean(other, metric), table.mean_range(other, metric)
+    if mean is None or extremes is None:
+        return show_comparison(table, mean)
+    return "{} ({} to {})".format(*(show_comparison(table, value) for value in (mean, *extremes)))
 
 
 def metric_grid(table: Table, metric: str, others: list[str]) -> Grid:
     grid = [[METRIC_TITLES[metric], table.reference, *others]]
     for row in table.rows:
         compared = (show_comparison(table, table.compare(row, o, metric)) for o in others)
-        grid.append([row, show(table.median(row, table.reference, metric)), *compared])
+        grid.append([row, show_own(table, row, metric), *compared])
     means = [table.mean(other, metric) for other in others]
     if len(table.rows) > 1 and any(means):
-        grid.append(["geometric mean", "", *(show_comparison(table, mean) for mean in means)])
+        grid.append(["geometric mean", "", *(show_mean(table, o, metric) for o in others)])
     return grid
 
 
@@ -57,7 +74,7 @@ def table_grids(table: Table) -> list[Grid]:
     if alone:
         grids.append([[table.reference, *(METRIC_TITLES[metric] for metric in alone)]])
         for row in table.rows:
-            grids[-1].append([row, *(show(table.median(row, table.reference, m)) for m in alone)])
+            grids[-1].append([row, *(show_own(table, row, m) for m in alone)])
     return grids
 
 
@@ -69,7 +86,7 @@ def summary_grids(table: Table) -> list[Grid]:
         means = [table.mean(other, metric) for other in others]
         if any(means) and metric not in COUNTS:
             title = METRIC_TITLES[metric].rpartition(",")[0] or METRIC_TITLES[metric]
-            grid.append([title, *(show_comparison(table, mean) for mean in means)])
+            grid.append([title, *(show_mean(table, o, metric) for o in others)])
     return [grid] if len(table.rows) > 1 and len(grid) > 1 else table_grids(table)
 
 

@@ -14,11 +14,13 @@ Number = Optional[float]  # None where a figure is missing or a ratio has no mea
 
 MALLOCS = ("mimalloc", "jemalloc", "tcmalloc")
 BEST_MALLOC = "best malloc"
+LIMIT = "limit"  # stands among the contenders, in a table whose rows each have one
 
 # How a table compares its reference with each other contender.
 VERSUS = "versus"  # reference / other
 OVER = "over"  # other / reference
 ADDED = "added"  # other - reference
+PLAIN = "plain"  # the other's own figure
 
 METRIC_TITLES = {
     "time_s": "time, s",
@@ -26,6 +28,10 @@ METRIC_TITLES = {
     "rss_mib": "peak RSS, MiB",
     "stall_ms": "worst stall, ms",
     "time_ms": "time, ms",
+    "cpu_ms": "CPU, ms",
+    "memory_mib": "MiB",
+    "idle_mib": "RSS of the largest process, MiB",
+    "search_percent": "search for encoded names, % of the time",
     "call_ns": "time per call, ns",
     "minor_pause_ms": "median minor pause, ms",
     "longest_pause_ms": "longest pause, ms",
@@ -71,7 +77,8 @@ class Table:
     def others(self) -> list[str]:
         names = {name.partition("/")[0]: None for row in self.rows.values() for name in row}
         names.pop(self.reference, None)
-        return [*names, BEST_MALLOC] if all(name in names for name in MALLOCS) else [*names]
+        has_best = self.mode != PLAIN and all(name in names for name in MALLOCS)
+        return [*names, BEST_MALLOC] if has_best else [*names]
 
     def median(self, row: str, contender: str, metric: str) -> Number:
         peers = MALLOCS if contender == BEST_MALLOC else (contender,)
@@ -86,6 +93,8 @@ class Table:
 
     def compare(self, row: str, other: str, metric: str) -> Number:
         own, theirs = self.median(row, self.reference, metric), self.median(row, other, metric)
+        if self.mode == PLAIN:
+            return theirs
         if own is None or theirs is None:
             return None
         if self.mode == ADDED:
@@ -96,7 +105,28 @@ class Table:
         return [self.compare(row, other, metric) for row in self.rows]
 
     def mean(self, other: str, metric: str) -> Number:
-        return None if self.mode == ADDED else geometric_mean(self.column(other, metric))
+        return geometric_mean(self.column(other, metric)) if self.mode in (VERSUS, OVER) else None
+
+    def spread(self, row: str, metric: str) -> Number:
+        """The reference's interquartile range, over its median. Of three runs, half the range."""
+        values = [s[metric] for s in self.rows[row].get(self.reference, []) if metric in s]
+        if len(values) < 2:
+            return None
+        lower, middle, upper = statistics.quantiles(values, method="inclusive")
+        return ratio(upper - lower, middle)
+
+    def mean_range(self, other: str, metric: str) -> tuple[float, float] | None:
+        """The lowest and highest mean that one repeat alone gives."""
+        counts = [len(samples) for row in self.rows.values() for samples in row.values()]
+        means = [self.repeat(index).mean(other, metric) for index in range(max(counts, default=0))]
+        present = [mean for mean in means if mean is not None]
+        return (min(present), max(present)) if len(present) > 1 else None
+
+    def repeat(self, index: int) -> Table:
+        return dataclasses.replace(self, rows={
+            row: {name: samples[index:index + 1] for name, samples in cells.items()}
+            for row, cells in self.rows.items()
+        })
 
 
 @dataclass
@@ -109,6 +139,13 @@ class Results:
         partial = path.with_name(path.name + ".partial")
         partial.write_text(json.dumps(dataclasses.asdict(self)) + "\n")
         partial.replace(path)
+
+    @staticmethod
+    def merged(runs: list[Results]) -> Results:
+        about = {key: "; ".join(dict.fromkeys(run.about.get(key, "?") for run in runs))
+                 for key in runs[0].about}
+        tables = {table.name: table for run in runs for table in run.tables}
+        return Results(about, list(tables.values()), [f for run in runs for f in run.failures])
 
     @staticmethod
     def load(path: Path) -> Results:

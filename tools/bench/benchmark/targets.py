@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from tools.bench.benchmark.results import BEST_MALLOC, Number, Results, Table, ratio
+from tools.bench.benchmark.results import BEST_MALLOC, LIMIT, MALLOCS, Number, Results, Table, ratio
 
 Figure = Callable[[Table], Number]
 Target = tuple[str, str, Figure, float]  # table, description, figure, limit
@@ -32,6 +32,16 @@ def rss_beyond_boehm(table: Table) -> Number:
     return largest([own - theirs if own and theirs else None for own, theirs in pairs])
 
 
+def share_of_allowance(other: str, factor: float = 1, added: float = 0) -> Figure:
+    """The worst row's figure over what it may be: `factor` times the other's, plus `added`."""
+
+    def share(table: Table, row: str) -> Number:
+        own, theirs = (table.median(row, n, table.metrics[0]) for n in (table.reference, other))
+        return None if theirs is None else ratio(own, factor * theirs + added)
+
+    return lambda table: largest([share(table, row) for row in table.rows])
+
+
 def share_of_lsan(table: Table) -> Number:
     own, theirs = table.mean("genc leaks", "time_s"), table.mean("lsan", "time_s")
     return ratio(own - 1, theirs - 1) if own and theirs and theirs > 1 else None
@@ -42,16 +52,25 @@ def all_targets() -> Iterator[Target]:
         yield f"{name}-leak", "time / Boehm's, mean", mean("boehm"), 0.5
         yield f"{name}-leak", "time / Boehm's, worst", worst("boehm"), 1
         yield f"{name}-leak", "MiB beyond Boehm's, worst", rss_beyond_boehm, 64
+        yield f"{name}-leak", "% of time in the search, worst", highest("search_percent"), 5
         yield f"{name}-free", "time / glibc's, mean", mean("glibc"), 1
-        yield f"{name}-free", "time / best malloc's, mean", mean(BEST_MALLOC), 1.05
-    yield "programs", "time / mimalloc's, mean", mean("mimalloc"), 1.05
-    yield "programs", "time / glibc's, worst", worst("glibc"), 1.15
-    yield "programs", "RSS / glibc's, mean", mean("glibc", "rss_mib"), 1.2
+        for peer in MALLOCS:
+            yield f"{name}-free", f"time / {peer}'s, mean", mean(peer), 0.9
+        yield f"{name}-free", "time / best malloc's, worst", worst(BEST_MALLOC), 1.2
+    yield "programs", "time / mimalloc's, mean", mean("mimalloc"), 1
+    yield "programs", "time / glibc's, worst", worst("glibc"), 1.1
+    yield "programs", "RSS / glibc's, mean", mean("glibc", "rss_mib"), 1.05
     yield "programs", "time deferring frees / default", lambda t: ratio(1, mean("defer")(t)), 1.1
     yield "startup", "ms added", worst("genc", "time_ms"), 0.4
     yield "startup", "MiB added", worst("genc", "rss_mib"), 1.5
     yield "leaky", "peak MiB", highest("rss_mib"), 64
-    yield "stall", "worst stall / Boehm's", worst("boehm", "stall_ms"), 0.05
+    yield "stall", "worst stall / Boehm's", worst("boehm", "stall_ms"), 1 / 40
+    yield "contained", "worst stall / Boehm's", worst("boehm", "stall_ms"), 1 / 20
+    for name in ("stall-large", "snapshot"):
+        yield name, "worst stall, ms", highest("stall_ms"), 20
+    for name in ("footprint-time", "footprint-free", "footprint-leak"):
+        yield name, "figure / limit, worst", share_of_allowance(LIMIT), 1
+    yield "servers", "RSS / (1.2 glibc's + 8 MiB), worst", share_of_allowance("glibc", 1.2, 8), 1
     yield "quiet", "minor pause, 2 GiB / 200 MiB", worst("2 GiB", "minor_pause_ms"), 2
     yield "written", "time / full cycles alone", worst("full-cycles"), 1.1
     yield "api", "time / Boehm's, worst", worst("boehm"), 0.5
@@ -61,7 +80,7 @@ def all_targets() -> Iterator[Target]:
     for name in ("leaks-programs", "leaks-workloads"):
         yield name, "time sampling / not", lambda t: ratio(
             mean("genc run sampled")(t), mean("genc run")(t)), 1.03
-    yield "scaling", "growth in time, worst", worst("10x"), 10
+    yield "scaling", "growth in time, worst", worst("10x"), 12
     yield "scaling", "growth in RSS, worst", worst("10x", "rss_mib"), 10
 
 

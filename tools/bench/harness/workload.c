@@ -64,6 +64,12 @@ void tick_resume(void)
     ticks_left = TICKS_PER_CLOCK_READ;
 }
 
+void tick_forget_stalls(void)
+{
+    worst_stall_ns = 0;
+    tick_resume();
+}
+
 void tick_now(void)
 {
     uint64_t before_ns = last_read_ns;

@@ -42,6 +42,7 @@ enum { TICKS_PER_CLOCK_READ = 64 };
 extern __thread int ticks_left;
 void tick_now(void);
 void tick_resume(void);
+void tick_forget_stalls(void);
 
 static inline void tick(void)
 {

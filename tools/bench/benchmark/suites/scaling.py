@@ -6,21 +6,20 @@ import functools
 from collections.abc import Callable
 
 from tools.bench.benchmark.bench import Bench, Trial, Words
-from tools.bench.benchmark.launch import Sample
 from tools.bench.benchmark.results import OVER, Table
 
 Commands = Callable[[Bench, int], dict[str, Words]]
 
-# More than any run takes. A hypervisor may take back memory that has been free for a few seconds.
-# A small run would then reuse what the last one left, and only a large one pay to fetch more.
-WARM_MIB = 2560
-
 
 def servers(bench: Bench, mode: str, times: int) -> dict[str, Words]:
     command = functools.partial(bench.workload_command, "steady", mode, times=times)
+    same_work = functools.partial(
+        bench.workload_command, "steady", mode, "live_mib=8", "churn_mib=300")
     return {
         "heap, 100 MiB": command("live_mib=100", "churn_mib=200", "old_percent=20"),
         "threads, 100": command("live_mib=8", "churn_mib=100", f"busy={100 * times}"),
+        "mappings, 2,000": same_work(f"mappings={2000 * times}"),
+        "descriptors, 1,000": same_work(f"descriptors={1000 * times}"),
     }
 
 
@@ -41,23 +40,18 @@ def peer_commands(bench: Bench, times: int) -> dict[str, Words]:
     return commands
 
 
-def run_warm(bench: Bench, command: Words) -> Sample:
-    bench.launcher.run_workload(bench.workload_command("warm", "free", f"mib={WARM_MIB}"))
-    return bench.workload_trial(command)()
-
-
 def measure(bench: Bench, name: str, title: str, commands: Commands) -> None:
     rows: dict[str, dict[str, Trial]] = {}
     for times in (1, 10):
         for row, command in commands(bench, times).items():
-            rows.setdefault(row, {})[f"{times}x"] = functools.partial(run_warm, bench, command)
+            rows.setdefault(row, {})[f"{times}x"] = bench.workload_trial(command)
     bench.measure(Table(name, title, ["time_s", "cpu_s", "rss_mib"], "1x", OVER), rows)
 
 
 def scaling(bench: Bench) -> None:
-    """ten times the heap, threads, references, finalizers and allocation sites"""
+    """ten times the heap, threads, mappings, descriptors, references, finalizers and sites"""
     bench.make(*(f"bench_{name}"
-                 for name in ("steady", "weak", "weak_boehm", "finalizers", "sites", "warm")))
+                 for name in ("steady", "weak", "weak_boehm", "finalizers", "sites")))
     measure(bench, "scaling", "Ten times the size", own_commands)
     if bench.chosen_peers != []:
         measure(bench, "scaling-peers", "Ten times the size, without genc", peer_commands)

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from tools.bench.benchmark.bench import PEERS, ROOT, Bench
-from tools.bench.benchmark.results import Table
+from tools.bench.benchmark.bench import ROOT, Bench
+from tools.bench.benchmark.logs import logged_trials
+from tools.bench.benchmark.results import MALLOCS, Table
 
 METRICS = ["time_s", "cpu_s", "rss_mib", "stall_ms"]
-MODES = {"free": ("that free", PEERS), "leak": ("that never free", ("boehm",))}
+MODES = {
+    "free": ("that free", ("glibc", *MALLOCS), METRICS),
+    "leak": ("that never free", ("boehm",), [*METRICS, "search_percent"]),
+}
 
 
 def run_set(bench: Bench, folder: str) -> None:
     sources = sorted((ROOT / "tools/bench/workloads" / folder).iterdir())
-    for mode, (description, peers) in MODES.items():
-        table = Table(f"{folder}-{mode}", f"{folder.capitalize()} workloads {description}", METRICS)
+    for mode, (description, peers, metrics) in MODES.items():
+        table = Table(f"{folder}-{mode}", f"{folder.capitalize()} workloads {description}", metrics)
         if names := bench.select(table, (source.stem for source in sources)):
             contenders = bench.contenders(*peers)
             bench.make(*(f"bench_{name}" for name in names))
+            trials = logged_trials if mode == "leak" else Bench.workload_trials
             bench.measure(table, {
-                name: bench.workload_trials(contenders, bench.workload_command(name, mode))
+                name: trials(bench, contenders, bench.workload_command(name, mode))
                 for name in names
             })
 
@@ -28,5 +33,5 @@ def tuning(bench: Bench) -> None:
 
 
 def held_out(bench: Bench) -> None:
-    """a second set of workloads, which is only ever measured"""
+    """workloads that are only ever measured, never profiled or tuned on"""
     run_set(bench, "held-out")

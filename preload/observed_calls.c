@@ -128,6 +128,9 @@ static void before_syscall(long number, const long arguments[6])
     case SYS_mq_notify:
         passing_note_notify(0);
         break;
+    case SYS_vmsplice:
+        passing_note_spliced((const void *)arguments[1], (size_t)arguments[2]);
+        break;
     case SYS_set_tid_address:
     case SYS_set_robust_list:
     case SYS_rseq:

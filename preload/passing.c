@@ -7,6 +7,7 @@
 #include "scan/stop/world.h"
 
 #include <aio.h>
+#include <fcntl.h>
 #include <mqueue.h>
 #include <netdb.h>
 #include <pthread.h>
@@ -85,6 +86,22 @@ GENC_EXPORT int mq_notify(mqd_t queue, const struct sigevent *event)
     if (event)
         passing_note_notify((uintptr_t)event->sigev_value.sival_ptr);
     return NEXT(mq_notify)(queue, event);
+}
+
+/* The pipe refers to the pages themselves, and nothing shows when it has been read. */
+void passing_note_spliced(const struct iovec *parts, size_t count)
+{
+    signal_mask mask = 0;
+    if (!passed_lock(&mask))
+        return;
+    passed_add_vector(PASSED_FOR_GOOD, 0, (uintptr_t)parts, count);
+    passed_unlock(mask);
+}
+
+GENC_EXPORT ssize_t vmsplice(int pipe, const struct iovec *parts, size_t count, unsigned flags)
+{
+    passing_note_spliced(parts, count);
+    return NEXT(vmsplice)(pipe, parts, count, flags);
 }
 
 /* A request may have ended, and been freed, before its call returns, so it is recorded first. */

@@ -91,6 +91,18 @@ static const char *read_signal_values(void)
     return NULL;
 }
 
+/* Another process, a fork of this one say, may have sent it with a pointer. Only a debugger could
+ * read that without taking the signal. */
+static const char *unknown_signal(void)
+{
+    signal_mask unknown = ~(SIGNALS_ONE(WORLD_SIGNAL + 1) - 1) & ~passed_own_signals();
+    signal_mask pending = SIGNALS_ALL;
+    sys_call(SYS_rt_sigpending, &pending, sizeof pending);
+    return pending & unknown && task_process_signals() & unknown
+               ? "a real-time signal with an unknown value is pending"
+               : NULL;
+}
+
 static const char *find_values(void)
 {
     const struct survey *survey = survey_take();
@@ -104,6 +116,7 @@ static const char *find_values(void)
     const char *unseen_uring = uring_review(survey);
     failure = read_signal_values();
     found.hidden = unseen_aio ? unseen_aio : unseen_uring ? unseen_uring : passed_omission();
+    found.hidden = found.hidden ? found.hidden : unknown_signal();
     passed_unlock(mask);
     return words.has_failed ? "no memory is left to list the roots" : failure;
 }

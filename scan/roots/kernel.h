@@ -6,7 +6,7 @@
 struct kernel_values {
     struct range copy;   /* words in genc's memory */
     const char *failure; /* why some could not be read, or NULL */
-    const char *hidden;  /* why requests in flight may hold others, or NULL */
+    const char *hidden;  /* why it may hold others that cannot be read, or NULL */
 };
 
 /* World stopped. Asks the kernel once per stop. */

@@ -23,10 +23,16 @@ static size_t condensed_count;
 static unsigned omitted_kinds; /* a bit for each */
 static long locker;            /* the process that holds the lock, or 0 */
 static uintptr_t readable_page;
+static signal_mask own_signals;
 
 static bool is_request(enum passed_kind kind)
 {
     return kind == PASSED_AIO || kind == PASSED_URING;
+}
+
+static bool is_signal(enum passed_kind kind)
+{
+    return !is_request(kind) && kind != PASSED_FOR_GOOD;
 }
 
 static void omit(enum passed_kind kind)
@@ -191,6 +197,8 @@ void passed_add_vector(enum passed_kind kind, uint64_t key, uintptr_t vector, si
 void passed_note(enum passed_kind kind, uint64_t key, uint64_t value)
 {
     signal_mask mask = 0;
+    if (is_signal(kind))
+        __atomic_or_fetch(&own_signals, SIGNALS_ONE(key), __ATOMIC_RELAXED);
     if (!heap_address(value) || !passed_lock(&mask))
         return;
     passed_add(kind, key, value);
@@ -209,7 +217,7 @@ void passed_release(enum passed_kind kind)
 bool passed_has_signals(void)
 {
     ARRAY_EACH (entry, &entries)
-        if (!is_request(entry->kind) && entry->kind != PASSED_FOR_GOOD)
+        if (is_signal(entry->kind))
             return true;
     return false;
 }
@@ -218,8 +226,7 @@ enum fate { FATE_ROOT, FATE_DORMANT, FATE_GONE };
 
 static enum fate fate_of(const struct entry *entry, const struct passed_outlook *outlook)
 {
-    if (is_request(entry->kind) || entry->kind == PASSED_FOR_GOOD ||
-        outlook->pending & SIGNALS_ONE(entry->key) ||
+    if (!is_signal(entry->kind) || outlook->pending & SIGNALS_ONE(entry->key) ||
         (entry->kind == PASSED_TIMER && !outlook->are_timers_listed))
         return FATE_ROOT;
     bool may_be_sent =
@@ -238,6 +245,11 @@ void passed_list(const struct passed_outlook *outlook, struct word_array *words)
         else if (fate == FATE_GONE)
             *entry = (struct entry){0};
     }
+}
+
+signal_mask passed_own_signals(void)
+{
+    return GENC_LOAD(own_signals);
 }
 
 const char *passed_omission(void)

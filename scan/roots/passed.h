@@ -36,7 +36,8 @@ void passed_add_vector(enum passed_kind kind, uint64_t key, uintptr_t vector, si
 /* Copies an argument of the program's, unless the kernel would fail to read it too. */
 bool passed_copy(void *to, uintptr_t from, size_t bytes);
 
-/* Any thread. As passed_add, and takes the lock. */
+/* Any thread. As passed_add, and takes the lock. Whatever the value, a signal then counts as one
+ * that the program sends itself. */
 void passed_note(enum passed_kind kind, uint64_t key, uint64_t value);
 
 /* The rest needs a stopped world too. */
@@ -56,6 +57,9 @@ struct word_array ARRAY(uint64_t);
 
 /* Appends the values that are roots, and forgets those that can never be again. */
 void passed_list(const struct passed_outlook *outlook, struct word_array *words);
+
+/* The signals that the program has been seen to send with a value. */
+signal_mask passed_own_signals(void);
 
 /* Why some values are not on record, or NULL. */
 const char *passed_omission(void);

@@ -127,7 +127,7 @@ static OPAQUE void check(const void *block, size_t size, uint64_t id)
  * genc cannot look through it to its callers. */
 static OPAQUE void *block_new(size_t size, uint64_t id)
 {
-    __asm__ volatile("" : : "r"(__builtin_alloca(size % 2 + 1)));
+    __asm__ volatile("" : : "r"(__builtin_alloca(size % 64 + 1)));
     void *block = malloc(size);
     if (!block)
         fail(UNBOUNDED, "malloc(%zu) failed", size);

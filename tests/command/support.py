@@ -64,7 +64,8 @@ class Case(unittest.TestCase):
 
     def arguments(self, command, env):
         return {"args": [str(word) for word in command],
-                "env": {**os.environ, "TMPDIR": str(self.scratch), **(env or {})}}
+                "env": {**os.environ, "TMPDIR": str(self.scratch), "DEBUGINFOD_URLS": "",
+                        **(env or {})}}
 
     def call(self, *command, status=0, env=None, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}

@@ -1,12 +1,16 @@
 """Function, file and line, from each way of building and shipping a program."""
 
+import ctypes.util
+import functools
+import http.server
 import os
 import re
 import shutil
+import threading
 import unittest
 from pathlib import Path
 
-from support import PROGRAMS, Case, functions, leaks_from, line_of
+from support import GENC, LIBRARY, PROGRAMS, Case, functions, leaks_from, line_of, needs_root
 
 INLINED = [("inner_helper", line_of("leaks.c", "inner"), True),
            ("outer_helper", line_of("leaks.c", "outer"), True),
@@ -15,6 +19,11 @@ INLINED = [("inner_helper", line_of("leaks.c", "inner"), True),
 
 def inlined_leak(report):
     return next(leak for leak in report["leaks"] if leak["bytes"] == 77)
+
+
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
 class Symbols(Case):
@@ -63,6 +72,78 @@ class Symbols(Case):
         Path("rules").write_text("leak:libc.so\n")
         self.assertEqual(self.leaks("./stripped", flags=["-s", "rules"])["lost_bytes"], 1000)
 
+    def without_debug_package(self):
+        """An environment with a copy of the C library that no debug file belongs to."""
+        libc = re.search(r"=> (\S*/libc\.so\S*)", self.call("ldd", PROGRAMS / "leaks").stdout)[1]
+        build_id = bytes.fromhex(self.build_id(libc))
+        Path("lib").mkdir()
+        Path("lib/libc.so.6").write_bytes(Path(libc).read_bytes().replace(build_id, build_id[::-1]))
+        return {"LD_LIBRARY_PATH": str(Path("lib").resolve())}
+
+    def test_stacks_cut_at_any_depth_without_debug_packages(self):
+        env = self.without_debug_package()
+        self.call("strip", "-o", "stripped", PROGRAMS / "leaks")
+        for depth in range(2, 9):
+            report = self.leaks("./stripped", flags=["--depth", depth], env=env)
+            self.assertEqual(report["lost_blocks"], 30)
+
+    def test_rules_do_not_see_a_threads_start_without_debug_packages(self):
+        Path("rules").write_text("leak:libc.so\n")
+        report = self.leaks(PROGRAMS / "leaks", flags=["-s", "rules"],
+                            env=self.without_debug_package())
+        (leak,) = leaks_from(report, "lose_in_thread")
+        self.assertIsNone(functions(leak)[-1])
+
+    @unittest.skipUnless(ctypes.util.find_library("debuginfod"), "needs libdebuginfod")
+    def test_a_debug_file_from_a_server(self):
+        self.split("-Wl,--build-id")
+        os.renames("symbols", f"served/buildid/{self.build_id('program')}/debuginfo")
+        server = http.server.HTTPServer(
+            ("127.0.0.1", 0), functools.partial(QuietHandler, directory=Path("served").resolve()))
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        self.addCleanup(server.server_close)
+        self.addCleanup(server.shutdown)
+        env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}", "no_proxy": "*",
+               "DEBUGINFOD_CACHE_PATH": str(self.scratch / "cache")}
+        self.assertIsNone(functions(inlined_leak(self.leaks("./program")))[0])
+        self.assertEqual(functions(inlined_leak(self.leaks("./program", env=env)))[0], "inner_helper")
+
+    def serve(self, *command):
+        """Starts programs/server.c, and has it leak."""
+        process = self.start(*command)
+        print("work", file=process.stdin, flush=True)
+        process.stdout.readline()
+        return process
+
+    def test_a_live_program_that_was_replaced(self):
+        for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
+            with self.subTest(flag):
+                self.compile("program", "server.c", "-g", flag)
+                process = self.serve(GENC, "run", "--stacks", "all", "./program")
+                os.rename(self.compile("newer", "leaks.c", "-g", flag), "program")
+                self.assertTrue(leaks_from(self.json("report", process.pid), "lose_buffer"))
+
+    @needs_root
+    def test_a_live_program_in_a_container(self):
+        """It has its own pids, and its files and their debug files are in its own mounts."""
+        self.compile("server", "server.c", "-g")
+        Path("app").mkdir()
+        script = f"""mount -t tmpfs none app && mount -t proc none /proc && cd app &&
+            objcopy --only-keep-debug ../server symbols &&
+            objcopy --strip-all --add-gnu-debuglink=symbols ../server server && rm ../server &&
+            LD_PRELOAD='{LIBRARY}' GENC_STACKS=all exec ./server"""
+        outer = self.serve("unshare", "--mount", "--pid", "--kill-child", "sh", "-c", script)
+        pid = Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text().strip()
+        self.genc("snapshot", "-o", "a.snap", pid)
+        for operand in (pid, "a.snap"):
+            self.assertTrue(leaks_from(self.json("report", operand), "lose_buffer"))
+
+    def test_a_frame_that_ends_in_a_call(self):
+        self.compile("program", "quitter.c", "-g", "-O1")
+        self.leaks("./program", flags=["--snapshots", "kept"], status=0)
+        (site,) = self.json("why", "kept", "quit_holding")["sites"]
+        self.assertEqual(site["paths"][0]["root"]["frames"][0]["function"], "quit_holding")
+
     def test_a_debug_file_by_link(self):
         for flag in ("-Wl,--build-id", "-Wl,--build-id=none"):
             with self.subTest(flag):
@@ -90,6 +171,12 @@ class Symbols(Case):
         names = functions(self.leaks(PROGRAMS / "names")["leaks"][0])
         at = names.index("shop::Basket<long>::grow(int)")
         self.assertEqual(names[at + 1:at + 3], ["shop::Basket<long>::fill(int)", "main"])
+
+    def test_text_has_short_cpp_names_and_marks_the_users_frame(self):
+        text = self.genc("leaks", PROGRAMS / "tangle", status=23).stderr
+        self.assertRegex(text, r"    #\d+ std::map<\.\.\.>::operator\[\]\(std::string&&\) .*\n"
+                         rf"  > #\d+ lose_map\(\) \S*tangle.cc:{line_of('tangle.cc', 'map')}\n")
+        self.assertNotRegex(text, "_Rb_tree|char_traits|__cxx11")
 
     def test_unloaded_plugins_that_shared_an_address(self):
         plugins = [PROGRAMS / f"plugin_{name}.so" for name in ("first", "second", "first")]

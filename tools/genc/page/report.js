@@ -81,7 +81,7 @@ byId("search").oninput = ({ target }) =>
   changeState({ search: target.value }, { replace: Boolean(readState().search && target.value) });
 byId("zoom-out").onclick = zoomOut;
 byId("zoom-reset").onclick = () => changeState({ zoom: [] });
-byId("flame").onkeydown = ({ key }) => key === "Escape" && zoomOut();
+byId("flame").addEventListener("keydown", ({ key }) => key === "Escape" && zoomOut());
 addEventListener("statechange", draw);
 addEventListener("popstate", draw);
 addEventListener("resize", () => drawTimeline(resolveState()));

@@ -1,0 +1,141 @@
+#include "gc/collect/names/bit_names.h"
+
+#define ADDRESS_MASK (((uint64_t)1 << FILTER_ADDRESS_BITS) - 1)
+
+enum {
+    CLEAN_OTHER_BITS = 3, /* a tag or a sign extension differs from zeros or ones in this many */
+    DOUBLE_SHIFT = 8,     /* of an address in a double's mantissa */
+    DOUBLE_EXPONENT = 1023 + FILTER_ADDRESS_BITS - 1,
+    SPLIT_MIN_BIT = FILTER_ADDRESS_BITS - 32,
+};
+
+/* One reading of a pair of bytes. */
+struct reading {
+    struct name_search *search;
+    struct name name;
+    uintptr_t lower; /* the pair's less significant byte */
+    unsigned bit;    /* of the address, that this byte starts with */
+    uint64_t flip;   /* all ones if inverted */
+    bool is_swapped;
+    bool has_named;
+};
+
+static uint64_t load(const struct reading *reading, uintptr_t address, size_t bytes)
+{
+    uint64_t value = view_load(reading->name.view, address, bytes);
+    if (reading->is_swapped)
+        value = __builtin_bswap64(value) >> (64 - 8 * bytes);
+    return (value ^ reading->flip) & UINT64_MAX >> (64 - 8 * bytes);
+}
+
+/* How significant the pair's lower byte is in the aligned integer that holds it. */
+static unsigned place_in(const struct reading *reading, size_t bytes)
+{
+    size_t index = reading->lower % bytes;
+    return 8 * (unsigned)(reading->is_swapped ? bytes - 1 - index : index);
+}
+
+static void offer(struct reading *reading, uintptr_t address, enum name_encoding encoding,
+                  bool is_clean)
+{
+    struct name *name = &reading->name;
+    name->encoding = reading->is_swapped ? NAME_SWAPPED : reading->flip ? NAME_INVERTED : encoding;
+    name->is_clean = is_clean;
+    name->address = address;
+    /* A negated address is the inverse of the byte before it. */
+    if (reading->flip && (address + 1) % GRANULE_BYTES == 0 && heap_holds(address)) {
+        name->address = address + 1;
+        reading->has_named |= name_offer(reading->search, name);
+        name->address = address;
+        if (address - block_at(address).start >= GRANULE_BYTES)
+            return;
+    }
+    reading->has_named |= name_offer(reading->search, name);
+}
+
+/* Returns the address that the aligned word holds. */
+static uintptr_t read_word(struct reading *reading)
+{
+    uint64_t word = load(reading, align_down(reading->lower, 8), 8);
+    int shift = (int)place_in(reading, 8) - (int)reading->bit;
+    uint64_t rotated = word >> (shift & 63) | word << (-shift & 63);
+    uintptr_t address = rotated & ADDRESS_MASK;
+    int other_bits = __builtin_popcountl(rotated >> FILTER_ADDRESS_BITS);
+    bool is_double = shift == DOUBLE_SHIFT && word << 1 >> 53 == DOUBLE_EXPONENT;
+    bool is_clean = is_double || other_bits <= CLEAN_OTHER_BITS ||
+                    other_bits >= 64 - FILTER_ADDRESS_BITS - CLEAN_OTHER_BITS;
+    offer(reading, address, is_double ? NAME_DOUBLE : NAME_SHIFTED, is_clean);
+    /* The low bits of an aligned block may have been dropped, and tags put in their place. */
+    uintptr_t truncated = shift < 0 ? align_down(address, (size_t)1 << -shift) : address;
+    if (address - truncated >= GRANULE_BYTES && truncated % PAGE_BYTES == 0)
+        offer(reading, truncated, NAME_SHIFTED, is_clean);
+    return address;
+}
+
+/* The name may lie across words, as in a packed record. */
+static void read_bytes(struct reading *reading, uintptr_t in_word)
+{
+    size_t below_bytes = (reading->bit + 7) / 8;
+    uintptr_t start =
+        reading->is_swapped ? reading->lower + below_bytes - 7 : reading->lower - below_bytes;
+    uintptr_t address = load(reading, start, 8) >> (8 * below_bytes - reading->bit) & ADDRESS_MASK;
+    if ((address ^ in_word) >= GRANULE_BYTES)
+        offer(reading, address, NAME_SHIFTED, false);
+}
+
+/* The upper bits have an integer to themselves, and the rest are in one nearby. */
+static void read_split(struct reading *reading)
+{
+    static const int8_t distances[] = {-4, 4, -8, 8, -12, 12, -16, 16};
+    int low_bits = (int)reading->bit - (int)place_in(reading, 4);
+    if (low_bits < SPLIT_MIN_BIT || low_bits > 32)
+        return;
+    uintptr_t place = align_down(reading->lower, 4);
+    uintptr_t upper = load(reading, place, 4) << low_bits;
+    if (upper > ADDRESS_MASK)
+        return;
+    for (size_t i = 0; i < GENC_COUNT(distances); i++) {
+        uint64_t lower = load(reading, place + (uintptr_t)(intptr_t)distances[i], 4);
+        if (lower && !(lower >> low_bits) && heap_holds(upper | lower) &&
+            (i < 2 || block_at(upper | lower).start == (upper | lower)))
+            offer(reading, upper | lower, NAME_SPLIT, true);
+    }
+    if (upper % UNIT_BYTES == 0 && heap_holds(upper) && block_at(upper).start == upper)
+        offer(reading, upper, NAME_SPLIT, false); /* its lower part is zero */
+}
+
+static bool read_pair(struct name_search *search, const struct filter *filter,
+                      const struct view *view, uintptr_t lower, uintptr_t upper)
+{
+    uint32_t positions =
+        filter->lower[view_load(view, lower, 1)] & filter->upper[view_load(view, upper, 1)];
+    bool has_named = false;
+    for (; positions; positions &= positions - 1) {
+        unsigned position = (unsigned)__builtin_ctz(positions);
+        struct reading reading = {
+            .search = search,
+            .name = {.view = view, .source = GENC_MIN(lower, upper), .relation = NAME_UNRELATED},
+            .lower = lower,
+            .bit = FILTER_FIRST_BIT + position % FILTER_INVERTED,
+            .flip = position >= FILTER_INVERTED ? UINT64_MAX : 0,
+            .is_swapped = upper + 1 == lower,
+        };
+        uintptr_t in_word = (lower ^ upper) < 8 ? read_word(&reading) : 0;
+        if (upper + 7 != lower) {
+            read_bytes(&reading, in_word);
+            read_split(&reading);
+        }
+        has_named |= reading.has_named;
+    }
+    return has_named;
+}
+
+bool bit_names_decode(struct name_search *search, const struct filter *filter,
+                      const struct view *view, uintptr_t at)
+{
+    bool has_named = read_pair(search, filter, view, at - 1, at);
+    has_named |= read_pair(search, filter, view, at, at - 1);
+    if (at % 8 == 0)
+        has_named |= read_pair(search, filter, view, at + 7, at);
+    return has_named;
+}

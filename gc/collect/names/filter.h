@@ -1,0 +1,44 @@
+/* Picks out, 64 bytes at a time, the few places that the decoders need to look at.
+ *
+ * The upper bits of all heap addresses are nearly constant. However an address is shifted, two
+ * neighbouring bytes then hold its sixteen bits from one of the eight positions FILTER_FIRST_BIT
+ * and up. Its text likewise starts with two known characters. */
+#pragma once
+
+#include "base/range.h"
+
+enum {
+    FILTER_LINE_BYTES = 64,
+    FILTER_FIRST_BIT = 26,
+    FILTER_ADDRESS_BITS = 45, /* no heap address has more */
+    FILTER_INVERTED = 8,
+};
+
+struct filter {
+    struct range heap;
+    /* By byte value: bit i if it can be the lower or upper byte at position FILTER_FIRST_BIT + i,
+     * and bit FILTER_INVERTED + i if its complement can. */
+    uint16_t lower[256], upper[256];
+    /* The same by nibble, for table look-ups in vectors: [upper][high nibble][inverted]. */
+    uint8_t nibbles[2][2][2][16];
+    /* The first two digits: in lower-case hex, and of the lowest and highest address in decimal. */
+    uint8_t digits[3][2];
+};
+
+struct filter_line {
+    uint64_t pairs;     /* bit i: byte i may end such a pair, in either order or round its word */
+    uint64_t digits[2]; /* bit i: byte i may be the first, or the second, of those digits */
+    uint32_t words;     /* bit i: word i is neither tiny nor a pointer into the heap */
+    uint32_t pointers;  /* bit i: word i's low 48 bits lie in the heap */
+};
+
+/* Fills in `count` lines. `before` is the byte that precedes them. */
+typedef void filter_function(const struct filter *filter, const unsigned char *bytes,
+                             unsigned char before, size_t count, struct filter_line *out);
+
+void filter_build(struct filter *filter, struct range heap);
+
+filter_function filter_portably;
+
+/* The vector version, or NULL if this CPU lacks its instructions. */
+filter_function *filter_for_cpu(void);

@@ -1,0 +1,18 @@
+/* The search for encoded pointers. docs/quarantine.md lists what it finds. It takes no lock and
+ * uses no thread-local, so any marker may run it. */
+#pragma once
+
+#include "gc/collect/names/name.h"
+
+/* Before searches, while none runs and whenever the heap may have grown. */
+void names_prepare(void);
+
+/* Reports whatever in the view reads as a name of a malloc block, other than a plain or tagged
+ * pointer in an aligned word. */
+void names_search(struct name_search *search, const struct view *view);
+
+/* From `found`. Slow, so ask only about blocks that nothing else keeps. */
+enum name_weight name_weigh(const struct name *name);
+
+/* A static phrase, such as "hex text". */
+const char *name_encoding_text(enum name_encoding encoding);

@@ -1,0 +1,27 @@
+/* Names that depend on where they are kept: an offset from, or an XOR with, the address of their
+ * own word or block. In a block these are small integers, and only a block's very start counts. */
+#pragma once
+
+#include "gc/collect/names/name.h"
+
+/* An integer of 4 or 8 bytes at `at`, in the heap, that is no larger than the heap. */
+void relative_names_decode(struct name_search *search, const struct view *view, uintptr_t at,
+                           int64_t offset, size_t width_bytes);
+
+/* Any word at `at`. */
+GENC_INLINE void relative_names_decode_wide(struct name_search *search, const struct view *view,
+                                            uintptr_t at, uint64_t word, bool is_in_heap)
+{
+    const uintptr_t addresses[] = {word ^ at >> PAGE_SHIFT, at + word, at - word, at ^ word};
+    for (size_t i = 0; i < (is_in_heap ? 1 : GENC_COUNT(addresses)); i++)
+        if (GENC_UNLIKELY(heap_holds(addresses[i])))
+            name_offer(search, &(struct name){.encoding = NAME_RELATIVE,
+                                              .address = addresses[i],
+                                              .view = view,
+                                              .source = at,
+                                              .is_clean = true,
+                                              .relation = NAME_UNRELATED});
+}
+
+/* Whether the integers in like places, in the blocks or records around, all name blocks too. */
+bool relative_names_recur(const struct name *name);

@@ -1,0 +1,57 @@
+#include "gc/collect/names/surroundings.h"
+
+enum { REACH_BYTES = 64, OWN_BYTES = 8, SLOTS_EACH_WAY = 4 };
+
+enum surroundings surroundings_of(const struct view *view, uintptr_t pair)
+{
+    size_t slot_bytes = heap_holds(pair) ? unit_of(pair)->slot_bytes : 0;
+    uintptr_t page = align_down(pair, PAGE_BYTES);
+    const struct view whole_page = {page, (const void *)page, PAGE_BYTES};
+    bool is_small = slot_bytes - 1 < PAGE_BYTES - 1;
+    if (is_small || !view)
+        view = &whole_page;
+
+    uint64_t constant = view_load(view, pair, 2);
+    for (size_t step = 4; step <= REACH_BYTES; step += 4)
+        if (view_load(view, pair + step, 2) == constant ||
+            view_load(view, pair - step, 2) == constant)
+            return SURROUNDINGS_ALIKE;
+    for (size_t count = 1; is_small && count <= SLOTS_EACH_WAY; count++)
+        if (view_load(view, pair + count * slot_bytes, 2) == constant ||
+            view_load(view, pair - count * slot_bytes, 2) == constant)
+            return SURROUNDINGS_ALIKE;
+
+    /* What little there is of a short view says nothing against the word. */
+    if (view->size <= REACH_BYTES)
+        return SURROUNDINGS_RECORDS;
+    for (uintptr_t at = align_down(pair, 2) - REACH_BYTES; at < pair + REACH_BYTES; at += 2)
+        if (at + OWN_BYTES / 2 - pair >= OWN_BYTES && view_holds(view, at, 2) &&
+            (uint16_t)(view_load(view, at, 2) + 1) <= 1)
+            return SURROUNDINGS_RECORDS;
+    return SURROUNDINGS_NOISE;
+}
+
+struct piece {
+    uintptr_t address;
+    size_t bytes;
+    uint64_t value;
+};
+
+static void copy_piece(const struct view *view, void *context)
+{
+    struct piece *piece = context;
+    piece->value |= view_load(view, piece->address, piece->bytes);
+}
+
+bool surroundings_read(struct block block, size_t offset, size_t bytes, uint64_t *out)
+{
+    struct piece piece = {block.start + offset, bytes, 0};
+    bool is_read = true;
+    if (block.slot_bytes < PAGE_BYTES)
+        memcpy(&piece.value, (const void *)piece.address, bytes);
+    else
+        is_read =
+            memory_visit((struct range){piece.address, piece.address + bytes}, copy_piece, &piece);
+    *out = piece.value;
+    return is_read;
+}

@@ -27,6 +27,10 @@ struct genc_runtime {
  * If this API has been used already, only the last rule applies. A second call is EBUSY. */
 GENC_API int genc_runtime_start(const struct genc_runtime *hooks);
 
+/* Limits the blocks of this API to about `size` bytes, or lifts the limit if that is 0. Unlike
+ * GENC_MAX_HEAP, it leaves malloc alone. */
+GENC_API void genc_runtime_set_limit(size_t size);
+
 /* In between, no step of a cycle runs, so a link may be read and its target kept. Calls nest. An
  * allocation meanwhile does not collect. */
 GENC_API void genc_lock(void);

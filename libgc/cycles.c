@@ -99,13 +99,6 @@ static void set_option(const char *name, const char *value)
         genc_option_set(name, value);
 }
 
-static void set_size(const char *name, size_t bytes)
-{
-    char text[24];
-    snprintf(text, sizeof text, "%zu", bytes);
-    set_option(name, text);
-}
-
 /* 0 if it is not set, or is not a size. */
 static size_t size_variable(const char *name)
 {
@@ -130,7 +123,7 @@ static size_t max_heap_bytes;
 EXPORT void GC_set_max_heap_size(GC_word bytes)
 {
     max_heap_bytes = bytes;
-    set_size("GENC_MAX_HEAP", bytes);
+    genc_runtime_set_limit(bytes);
 }
 
 /* No cycle starts until the heap is this large. */
@@ -139,7 +132,9 @@ static bool expand_to(size_t bytes)
     if (bytes > PTRDIFF_MAX || (max_heap_bytes && bytes > max_heap_bytes))
         return false;
     statistics_set_least_heap(bytes);
-    set_size("GENC_MIN_HEAP", bytes);
+    char text[24];
+    snprintf(text, sizeof text, "%zu", bytes);
+    set_option("GENC_MIN_HEAP", text);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "gc/collect/cycle.h"
 #include "gc/observe/record/record.h"
 #include "gc/refs/fail.h"
+#include "gc/refs/quota.h"
 #include "genc.h"
 #include "genc_runtime.h"
 
@@ -23,7 +24,9 @@ static void *obtain(void *old, const struct alloc_request *wanted)
     for (;;) {
         bool was_allowed = managed_may_collect;
         managed_may_collect = true;
-        void *block = old ? record_resize_any(old, wanted->bytes) : alloc_block(wanted);
+        void *block = NULL;
+        if (quota_admits(wanted->bytes))
+            block = old ? record_resize_any(old, wanted->bytes) : alloc_block(wanted);
         managed_may_collect = was_allowed;
         genc_oom_handler *handler = block ? NULL : __atomic_load_n(&oom_handler, __ATOMIC_ACQUIRE);
         if (!handler || !handler(wanted->bytes))

@@ -45,4 +45,6 @@ if(GENC_BOEHM_LIBRARY)
 
   add_library(bench_boehm MODULE harness/boehm_preload.c)
   target_link_libraries(bench_boehm PRIVATE bench_libgc ${CMAKE_DL_LIBS})
+  add_library(bench_boehm_timer MODULE harness/boehm_timer.c)
+  target_link_libraries(bench_boehm_timer PRIVATE bench_libgc)
 endif()

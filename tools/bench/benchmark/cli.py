@@ -19,7 +19,7 @@ from tools.bench.benchmark.bench import PEERS, ROOT, VARIANTS, Bench, SetupFaile
 from tools.bench.benchmark.launch import Launcher
 from tools.bench.benchmark.results import Results, Table
 from tools.bench.benchmark.suites import (
-    api, footprint, leaks, pauses, programs, scaling, servers, stalls, workloads)
+    api, footprint, leaks, libgc, pauses, programs, scaling, servers, stalls, workloads)
 
 SUITES: dict[str, Callable[[Bench], None]] = {
     "tuning": workloads.tuning,
@@ -32,6 +32,7 @@ SUITES: dict[str, Callable[[Bench], None]] = {
     "startup": programs.startup,
     "leaky": programs.leaky,
     "api": api.api,
+    "libgc": libgc.libgc,
     "leaks": leaks.leaks,
     "scaling": scaling.scaling,
 }

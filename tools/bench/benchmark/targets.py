@@ -32,11 +32,12 @@ def rss_beyond_boehm(table: Table) -> Number:
     return largest([own - theirs if own and theirs else None for own, theirs in pairs])
 
 
-def share_of_allowance(other: str, factor: float = 1, added: float = 0) -> Figure:
+def share_of_allowance(other: str, factor: float = 1, added: float = 0, metric: str = "") -> Figure:
     """The worst row's figure over what it may be: `factor` times the other's, plus `added`."""
 
     def share(table: Table, row: str) -> Number:
-        own, theirs = (table.median(row, n, table.metrics[0]) for n in (table.reference, other))
+        own, theirs = (table.median(row, name, metric or table.metrics[0])
+                       for name in (table.reference, other))
         return None if theirs is None else ratio(own, factor * theirs + added)
 
     return lambda table: largest([share(table, row) for row in table.rows])
@@ -74,6 +75,12 @@ def all_targets() -> Iterator[Target]:
     yield "quiet", "minor pause, 2 GiB / 200 MiB", worst("2 GiB", "minor_pause_ms"), 2
     yield "written", "time / full cycles alone", worst("full-cycles"), 1.1
     yield "api", "time / Boehm's, worst", worst("boehm"), 0.5
+    yield "libgc", "time / Boehm's, mean", mean("boehm"), 0.8
+    yield "libgc", "time / Boehm's, worst", worst("boehm"), 1
+    yield "libgc", "time collecting / Boehm's, mean", mean("boehm", "collecting_s"), 0.5
+    yield "libgc", "stall on a large heap / Boehm's", lambda t: t.compare(
+        "guile-trees", "boehm", "stall_ms"), 0.1
+    yield "libgc", "RSS / allowance, worst", share_of_allowance("boehm", 1.2, 16, "rss_mib"), 1
     yield "handles", "RSS / live size", highest("after_over_live"), 2
     for name in ("leaks-programs", "leaks-workloads", "leaks-scripts"):
         yield name, "added time / LeakSanitizer's", share_of_lsan, 0.5

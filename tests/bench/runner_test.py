@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from tools.bench.benchmark.bench import Bench
-from tools.bench.benchmark.launch import Launcher, RunFailed, Sample
+from tools.bench.benchmark.launch import Launcher, RunFailed, Sample, TooLarge
 from tools.bench.benchmark.results import Results, Table
 
 BUILD = Path(os.environ.get("BUILD", "build")).resolve()
@@ -120,6 +120,11 @@ class Runner(unittest.TestCase):
             self.launcher.run_program(["sh", "-c", "kill $$"])
         with self.assertRaisesRegex(RunFailed, "still running"):
             Launcher(self.launcher.measure, self.scratch, 0.1).run_program(["sleep", "30"])
+
+    def test_a_run_is_stopped_at_its_limit_of_memory(self):
+        launcher = Launcher(self.launcher.measure, self.scratch, 60, rss_limit_mib=16)
+        with self.assertRaisesRegex(TooLarge, "16 MiB"):
+            launcher.run_program(["dd", "if=/dev/zero", "of=/dev/null", "bs=64M", "count=1000"])
 
     def test_contenders_take_turns_and_must_agree(self):
         order = []

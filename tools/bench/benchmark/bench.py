@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.bench.benchmark.launch import Launcher, RunFailed, Sample
+from tools.bench.benchmark.launch import Launcher, RunFailed, Sample, TooLarge
 from tools.bench.benchmark.results import MALLOCS, Results, Table
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -144,7 +144,10 @@ class Bench:
             try:
                 cells[name].append(run.result().figures)
             except RunFailed as error:
-                self.fail(f"{table.name}/{row}", f"{name}: {error}")
+                if isinstance(error, TooLarge) and name in PEERS:
+                    self.results.about[f"{row}, under {name}"] = str(error)
+                else:
+                    self.fail(f"{table.name}/{row}", f"{name}: {error}")
 
     def measure_row(self, table: Table, row: str, trials: Mapping[str, Trial]) -> None:
         """Each repeat runs every contender once, starting with a different one. The first run of

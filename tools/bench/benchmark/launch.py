@@ -7,16 +7,23 @@ import hashlib
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tools.bench.benchmark.results import Figures
+from tools.corpus.runner import group_rss
 
 ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LC_ALL": "C.UTF-8"}
+WATCH_S = 0.25
 
 
 class RunFailed(Exception):
+    pass
+
+
+class TooLarge(RunFailed):
     pass
 
 
@@ -39,6 +46,17 @@ class Launcher:
     measure: Path
     scratch: Path
     timeout_s: float
+    rss_limit_mib: int = 0  # for any one process. Watching it disturbs times, so 0 is for none.
+
+    def wait(self, process: subprocess.Popen[bytes]) -> None:
+        deadline = time.monotonic() + self.timeout_s
+        while time.monotonic() < deadline:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(WATCH_S if self.rss_limit_mib else self.timeout_s)
+                return
+            if self.rss_limit_mib and self.rss_limit_mib << 20 < max([0, *group_rss(process.pid)]):
+                raise TooLarge(f"stopped at {self.rss_limit_mib:,} MiB")
+        raise RunFailed(f"still running after {self.timeout_s:g} s")
 
     def run_in_turn(
         self, commands: Sequence[Sequence[str]], rounds: int, stdin: Path = Path(os.devnull)
@@ -53,9 +71,7 @@ class Launcher:
                 env=ENVIRONMENT, start_new_session=True,
             )
         try:
-            process.wait(self.timeout_s)
-        except subprocess.TimeoutExpired:
-            raise RunFailed(f"still running after {self.timeout_s:g} s") from None
+            self.wait(process)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

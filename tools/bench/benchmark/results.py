@@ -142,8 +142,8 @@ class Results:
 
     @staticmethod
     def merged(runs: list[Results]) -> Results:
-        about = {key: "; ".join(dict.fromkeys(run.about.get(key, "?") for run in runs))
-                 for key in runs[0].about}
+        about = {key: "; ".join(dict.fromkeys(run.about[key] for run in runs if key in run.about))
+                 for key in dict.fromkeys(key for run in runs for key in run.about)}
         tables = {table.name: table for run in runs for table in run.tables}
         return Results(about, list(tables.values()), [f for run in runs for f in run.failures])
 

@@ -14,6 +14,8 @@ from tools.bench.benchmark.results import LIMIT, MALLOCS, PLAIN, Table
 
 SLEEPING_SHAPES = ("bursts", "idle_threads")  # their last argument is the seconds that they sleep
 TIMEOUT_S = 150
+# Some allocators fill what `calloc` returns, which is 64 GiB in one case.
+RSS_LIMIT_MIB = 4608
 BUSY_AT_ONCE, SLEEPING_AT_ONCE = 2, 10
 
 
@@ -33,7 +35,8 @@ def run_shape(bench: Bench, words: Words, case: str, metric: str) -> Sample:
         arguments[index] = str(max(1, round(int(arguments[index]) * bench.scale)))
     with tempfile.TemporaryDirectory(dir=bench.launcher.scratch) as own:
         launcher = dataclasses.replace(
-            bench.launcher, scratch=Path(own), timeout_s=max(bench.launcher.timeout_s, TIMEOUT_S))
+            bench.launcher, scratch=Path(own), timeout_s=max(bench.launcher.timeout_s, TIMEOUT_S),
+            rss_limit_mib=RSS_LIMIT_MIB)
         launcher.run_program([*words, bench.program("shapes"), shape, *arguments])
         return Sample({metric: float(Path(own, "stdout").read_text())})
 

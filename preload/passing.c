@@ -11,7 +11,9 @@
 #include <mqueue.h>
 #include <netdb.h>
 #include <pthread.h>
-#include <sys/pidfd.h>
+
+/* glibc has a header for it only since 2.36. */
+int pidfd_send_signal(int process, int number, siginfo_t *info, unsigned flags);
 
 static void note_signal(enum passed_kind kind, int number, union sigval value)
 {

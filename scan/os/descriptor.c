@@ -64,8 +64,8 @@ static bool ignores_flush(long number, const struct statfs *system)
 {
     enum { ZFS_TYPE = 0x2fc12fc1, PIDFS_TYPE = 0x50494446, LAST_TERMINAL_MAJOR = 5 };
     static const unsigned types[] = {SOCKFS_MAGIC,        PIPEFS_MAGIC,       ANON_INODE_FS_MAGIC,
-                                     PIDFS_TYPE,        EXT4_SUPER_MAGIC,   XFS_SUPER_MAGIC,
-                                     BTRFS_SUPER_MAGIC,   ZFS_TYPE,          F2FS_SUPER_MAGIC,
+                                     PIDFS_TYPE,          EXT4_SUPER_MAGIC,   XFS_SUPER_MAGIC,
+                                     BTRFS_SUPER_MAGIC,   ZFS_TYPE,           F2FS_SUPER_MAGIC,
                                      SQUASHFS_MAGIC,      HUGETLBFS_MAGIC,    OVERLAYFS_SUPER_MAGIC,
                                      PROC_SUPER_MAGIC,    DEVPTS_SUPER_MAGIC, SYSFS_MAGIC,
                                      CGROUP2_SUPER_MAGIC, NSFS_MAGIC,         CGROUP_SUPER_MAGIC};

@@ -97,6 +97,8 @@ static void drop_duplicates(void)
 
 static void condense(void)
 {
+    if (!entries.items)
+        return;
     bool is_overfull = !settle_requests() || condensed_count > MOST_ENTRIES;
     ARRAY_EACH (entry, &entries) {
         if (is_overfull && entry->opened > 0)

@@ -291,11 +291,10 @@ static void visit_absent(struct walk *walk, struct range range, bool was_written
     if (!was_written && !dropped && !walk->is_new && !walk->is_small && !walk->is_guessed)
         return;
     bool is_suspect = was_written || (dropped && is_guessable(walk->mapping));
-    if (walk->is_guessed || (is_suspect && (!walk->is_memory || !knows_cache(walk))))
-        borrow(range, walk);
-    else if (knows_cache(walk))
+    bool reads_all = walk->is_guessed || (is_suspect && !walk->is_memory);
+    if (!reads_all && knows_cache(walk))
         walk->is_complete &= pagemap_resident(range, borrow_cached, walk) == range.end;
-    else if (walk->is_small && walk->cache == CACHE_REFUSED)
+    else if (reads_all || is_suspect || (walk->is_small && walk->cache == CACHE_REFUSED))
         borrow(range, walk);
 }
 

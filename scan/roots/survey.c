@@ -155,7 +155,7 @@ const struct survey *survey_take(void)
     const struct mapping *mappings = mappings_all(&count);
     if (!mappings)
         survey.failure = "the mappings could not be listed";
-    for (size_t i = 0; i < count && !survey.pins; i++)
+    for (size_t i = 0; mappings && i < count && !survey.pins; i++)
         if (survey_is_ring(&mappings[i]))
             survey.pins = pins_among(mappings[i].name);
     return &survey;

@@ -11,8 +11,15 @@
 #include <sys/stat.h>
 
 /* Older headers lack these. */
-enum { SETUP_NO_MMAP = 1 << 14, SETUP_NO_SQARRAY = 1 << 16, SETUP_HYBRID_IOPOLL = 1 << 17 };
-enum { OP_READV_FIXED = 60, OP_WRITEV_FIXED = 61 };
+enum {
+    SETUP_SQE128 = 1 << 10,
+    SETUP_CQE32 = 1 << 11,
+    SETUP_NO_MMAP = 1 << 14,
+    SETUP_NO_SQARRAY = 1 << 16,
+    SETUP_HYBRID_IOPOLL = 1 << 17,
+};
+enum { OP_MSG_RING = 40, OP_SENDMSG_ZC = 48, OP_READV_FIXED = 60, OP_WRITEV_FIXED = 61 };
+enum { THIRD_ADDRESS_OFFSET = 48 };
 
 /* The flags of rings whose layout is known, and whose mappings show that they exist. */
 #define KNOWN_FLAGS ((SETUP_NO_MMAP - 1) | SETUP_NO_SQARRAY | SETUP_HYBRID_IOPOLL)
@@ -46,7 +53,8 @@ static void open_request(const struct io_uring_sqe *request)
 {
     uint64_t key = request->user_data;
     passed_open(PASSED_URING, key, key);
-    const uint64_t words[] = {request->addr, request->addr2, request->addr3};
+    uint64_t words[3] = {request->addr, request->addr2};
+    memcpy(&words[2], (const char *)request + THIRD_ADDRESS_OFFSET, sizeof words[2]);
     for (size_t i = 0; i < GENC_COUNT(words); i++)
         passed_add(PASSED_URING, key, words[i]);
     struct msghdr message;
@@ -58,7 +66,7 @@ static void open_request(const struct io_uring_sqe *request)
         passed_add_vector(PASSED_URING, key, request->addr, request->len);
         break;
     case IORING_OP_SENDMSG:
-    case IORING_OP_SENDMSG_ZC:
+    case OP_SENDMSG_ZC:
     case IORING_OP_RECVMSG:
         if (!passed_copy(&message, request->addr, sizeof message))
             break;
@@ -70,9 +78,9 @@ static void open_request(const struct io_uring_sqe *request)
         passed_add(PASSED_FOR_GOOD, 0, request->addr);
         break;
     case IORING_OP_POLL_REMOVE:
-    case IORING_OP_MSG_RING:
+    case OP_MSG_RING:
         /* These lead to a completion with other user data. */
-        if (request->opcode == IORING_OP_MSG_RING || request->len & IORING_POLL_UPDATE_USER_DATA)
+        if (request->opcode == OP_MSG_RING || request->len & IORING_POLL_UPDATE_USER_DATA)
             passed_open(PASSED_URING, request->off, request->off);
         break;
     default:
@@ -84,7 +92,7 @@ static void open_request(const struct io_uring_sqe *request)
 static void close_ended(struct ring *ring)
 {
     const struct uring_layout *layout = &ring->layout;
-    size_t entry_bytes = sizeof(struct io_uring_cqe) << !!(layout->flags & IORING_SETUP_CQE32);
+    size_t entry_bytes = sizeof(struct io_uring_cqe) << !!(layout->flags & SETUP_CQE32);
     unsigned mask = *layout->complete_mask;
     unsigned tail = __atomic_load_n(layout->complete_tail, __ATOMIC_ACQUIRE);
     for (unsigned at = tail - GENC_MIN(tail - ring->next_completion, mask + 1); at != tail; at++) {
@@ -102,7 +110,7 @@ static void close_ended(struct ring *ring)
 static void follow(struct ring *ring, unsigned tail)
 {
     const struct uring_layout *layout = &ring->layout;
-    size_t entry_bytes = sizeof(struct io_uring_sqe) << !!(layout->flags & IORING_SETUP_SQE128);
+    size_t entry_bytes = sizeof(struct io_uring_sqe) << !!(layout->flags & SETUP_SQE128);
     unsigned mask = *layout->submit_mask;
     unsigned first = ring->next_submission;
     if (ring->is_bypassed)
@@ -188,8 +196,12 @@ void uring_note_enter(int descriptor)
     bool is_known = false;
     ARRAY_EACH (ring, &rings)
         is_known |= ring->descriptor == descriptor;
+    unsigned head = 0;
+    /* The child of a fork may lack the other rings' mappings. */
     ARRAY_EACH (ring, &rings)
-        if ((!is_known || ring->descriptor == descriptor) && is_mapped(ring))
+        if (is_mapped(ring) &&
+            (is_known ? ring->descriptor == descriptor
+                      : passed_copy(&head, (uintptr_t)ring->layout.submit_head, sizeof head)))
             follow(ring, __atomic_load_n(ring->layout.submit_tail, __ATOMIC_ACQUIRE));
     passed_unlock(mask);
 }

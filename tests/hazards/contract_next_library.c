@@ -27,12 +27,8 @@ CALLS(DEFINE)
 
 int main(int count, char **arguments)
 {
-    if (count == 1) {
-        char *list = NULL;
-        EXPECT(asprintf(&list, "%s %s.so", getenv("LD_PRELOAD"), arguments[0]) > 0);
-        EXPECT(setenv("LD_PRELOAD", list, 1) == 0);
-        start_again(arguments);
-    }
+    if (count == 1)
+        start_again_with_module(arguments);
     void *page = map_private(1);
     EXPECT(prctl(PR_GET_DUMPABLE) >= 0 && madvise(page, 1, MADV_DONTNEED) == 0);
     EXPECT(mlock(page, 0) == 0 && mprotect(page, 1, PROT_READ) == 0);

@@ -19,6 +19,15 @@ static inline void start_again(char **argv)
     EXPECT(execl(argv[0], argv[0], "again", (char *)NULL) != -1);
 }
 
+/* The same, with the program's module preloaded after the library. */
+static inline void start_again_with_module(char **argv)
+{
+    char *list = NULL;
+    EXPECT(asprintf(&list, "%s %s.so", getenv("LD_PRELOAD"), argv[0]) > 0);
+    EXPECT(setenv("LD_PRELOAD", list, 1) == 0);
+    start_again(argv);
+}
+
 /* Churns an old table while victims wait in a thread. */
 static inline void churn_beside_holder(struct table *table)
 {

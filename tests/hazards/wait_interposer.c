@@ -37,12 +37,8 @@ static void *keep_polling(void *unused)
 
 int main(int count, char **arguments)
 {
-    if (count == 1) {
-        char *list = NULL;
-        EXPECT(asprintf(&list, "%s %s.so", getenv("LD_PRELOAD"), arguments[0]) > 0);
-        EXPECT(setenv("LD_PRELOAD", list, 1) == 0);
-        start_again(arguments);
-    }
+    if (count == 1)
+        start_again_with_module(arguments);
     int *polls_seen = dlsym(RTLD_DEFAULT, "polls_seen");
     int *clocks_seen = dlsym(RTLD_DEFAULT, "clocks_seen");
     EXPECT(polls_seen && clocks_seen);

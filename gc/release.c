@@ -24,7 +24,7 @@
 
 /* Before the heap grows, this many times as much room in spans is searched for free pages. */
 enum { GROWTH_REACH = 4 };
-#define GROWTH_STEP_BYTES (256 * KIB)
+#define GROWTH_STEP_BYTES (128 * KIB)
 
 static struct alarm timer = {.signal = WORLD_SIGNAL};
 static bool may_use_timer;

@@ -12,7 +12,7 @@ void release_step(size_t freed_bytes);
 /* From the allocator's slow paths, with no heap lock held. `freed_bytes` are a large block's. */
 static inline void release_poll(size_t freed_bytes)
 {
-    if (heap_spare_bytes() > MIB)
+    if (heap_spare_bytes() > MIB / 2)
         release_step(freed_bytes);
 }
 

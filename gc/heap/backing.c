@@ -179,11 +179,11 @@ static void return_down_to(size_t goal_bytes, bool may_split)
     }
 }
 
-void backing_return(size_t bytes)
+void backing_return(size_t bytes, bool may_split)
 {
     size_t goal_bytes = size_minus(heap.idle_bytes, bytes);
     return_down_to(goal_bytes, false);
-    if (!goal_bytes || heap.idle_bytes > goal_bytes + bytes / 2)
+    if (may_split && (!goal_bytes || heap.idle_bytes > goal_bytes + bytes / 2))
         return_down_to(goal_bytes, true);
 }
 

@@ -22,8 +22,8 @@ void backing_give(size_t first, size_t count);
 /* Call before returning any page of these units. */
 void backing_use_small_pages(size_t first, size_t count);
 
-/* Returns this much idle memory, or a little more to spare a huge page from being split. */
-void backing_return(size_t bytes);
+/* Returns about this much idle memory. Huge pages that are partly in use come last, if at all. */
+void backing_return(size_t bytes, bool may_split);
 
 /* Counts the free parts of huge pages as idle. */
 void backing_count_unused_parts(void);

@@ -79,6 +79,30 @@ static bool grow_to(size_t end)
     return true;
 }
 
+static void return_idle(size_t bytes, bool may_split)
+{
+    size_t before_bytes = heap.idle_bytes;
+    backing_return(bytes, may_split);
+    reserve_note_returned(&reserve, size_minus(before_bytes, heap.idle_bytes));
+    words_return(MIB / 4);
+}
+
+/* Free memory that could not serve a request makes up for it. Idle units do so only at a new peak,
+ * or a steady program could lose them and need them again for ever. */
+static void note_fresh(size_t bytes)
+{
+    static size_t peak_bytes;
+    size_t floor_bytes =
+        GENC_MAX(rules_growth_floor_bytes(heap_used_bytes()), GENC_LOAD(chosen_floor_bytes));
+    reserve_note_fresh(&reserve, bytes);
+    if (bytes && heap_loose_bytes() > floor_bytes)
+        GENC_ADD(growth_bytes, bytes);
+    if (bytes && heap.span_bytes > peak_bytes && heap.idle_bytes > floor_bytes)
+        return_idle(bytes, false);
+    peak_bytes = GENC_MAX(peak_bytes, heap.span_bytes);
+    reserve_note_idle(&reserve, heap.idle_bytes);
+}
+
 static bool claim(size_t first, size_t count, unsigned site, struct range *dirty)
 {
     GENC_ASSERT(heap_pages_are_locked());
@@ -93,12 +117,8 @@ static bool claim(size_t first, size_t count, unsigned site, struct range *dirty
     }
     memset(heap.unit_is_free + first, false, count);
     *dirty = backing_take(first, count);
-    size_t fresh_bytes = bytes - range_bytes(*dirty);
-    reserve_note_fresh(&reserve, fresh_bytes);
-    reserve_note_idle(&reserve, heap.idle_bytes);
-    if (fresh_bytes && GENC_LOAD(heap.loose_bytes) > pages_floor_bytes())
-        GENC_ADD(growth_bytes, fresh_bytes);
     GENC_STORE(heap.span_bytes, heap.span_bytes + bytes);
+    note_fresh(bytes - range_bytes(*dirty));
     return true;
 }
 
@@ -149,10 +169,7 @@ bool pages_trim(size_t most_bytes)
     if (!excess_bytes() || heap_is_locked_here())
         return false;
     pages_lock();
-    size_t before_bytes = heap.idle_bytes;
-    backing_return(GENC_MIN(excess_bytes(), most_bytes));
-    words_return(MIB / 4);
-    reserve_note_returned(&reserve, size_minus(before_bytes, heap.idle_bytes));
+    return_idle(GENC_MIN(excess_bytes(), most_bytes), true);
     reserve_note_idle(&reserve, heap.idle_bytes);
     pages_unlock();
     return excess_bytes() > 0;
@@ -163,7 +180,7 @@ size_t pages_purge(void)
     pages_lock();
     backing_count_unused_parts();
     size_t bytes = heap.idle_bytes;
-    backing_return(bytes);
+    backing_return(bytes, true);
     words_return(0);
     reserve = (struct reserve){0};
     pages_unlock();

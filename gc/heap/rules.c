@@ -5,7 +5,7 @@
 #define UNTIMED_RESERVE_BYTES (16 * MIB)
 
 /* A partly used huge page is a small share of a heap this large. */
-#define HUGE_HEAP_BYTES (16 * MIB)
+#define HUGE_HEAP_BYTES (32 * MIB)
 
 /* How many times its size dense memory vouches for. */
 enum { DENSITY_REACH = 4 };
@@ -13,6 +13,11 @@ enum { DENSITY_REACH = 4 };
 size_t rules_floor_bytes(size_t used_bytes)
 {
     return 2 * MIB + used_bytes / 32;
+}
+
+size_t rules_growth_floor_bytes(size_t used_bytes)
+{
+    return MIB / 4 + used_bytes / 32;
 }
 
 void reserve_note_idle(struct reserve *reserve, size_t idle_bytes)

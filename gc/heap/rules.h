@@ -7,6 +7,9 @@
 /* Free memory that is never worth returning from a heap with this much in use. */
 size_t rules_floor_bytes(size_t used_bytes);
 
+/* The same while the heap is growing, when free memory that cannot be used adds to the peak. */
+size_t rules_growth_floor_bytes(size_t used_bytes);
+
 /* The reserve is the free memory that is kept beyond the floor. It starts empty, grows when memory
  * that was returned is needed again, and shrinks by what lies unused for a whole tick. */
 struct reserve {

@@ -7,7 +7,7 @@
 #include "gc/heap/large.h"
 #include "gc/heap/reentry.h"
 #include "gc/heap/span.h"
-#include "gc/release.h"
+#include "gc/trim.h"
 #include "scan/stop/wipe.h"
 
 #include <errno.h>
@@ -52,7 +52,7 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
     unsigned class_index = class_for(bytes, GENC_MAX(request->alignment_bytes, GRANULE_BYTES));
     if (class_index == CLASS_LARGE) {
         collect_poll(GENC_MIN(bytes, WINDOW_BYTES));
-        release_poll(0);
+        trim_poll(0);
         return large_alloc(bytes, request->alignment_bytes, request->zeroed, request->site);
     }
     void *block =
@@ -60,7 +60,7 @@ GENC_INLINE void *try_request(const struct alloc_request *request, size_t bytes)
     if (block)
         return block;
     collect_poll(0);
-    release_poll(0);
+    trim_poll(0);
     block = tlab_alloc(class_index, request->site, request->zeroed);
     /* The refill's dead frames name its slots, and one stale word keeps a whole dead queue. */
     wipe_shallow();

@@ -8,7 +8,7 @@
 #include "gc/heap/large.h"
 #include "gc/heap/span.h"
 #include "gc/owner.h"
-#include "gc/release.h"
+#include "gc/trim.h"
 
 static void (*free_observer)(void *pointer);
 
@@ -30,7 +30,7 @@ static GENC_NOINLINE void free_into_full_bin(unsigned class_index, struct slot s
     /* A program that only frees must still bring an open cycle to its end. */
     if (heap_is_marking())
         collect_poll(0);
-    release_poll(0);
+    trim_poll(0);
 }
 
 /* The slot is cached already, so a cycle from here on leaves the flag on. */
@@ -75,7 +75,7 @@ static GENC_NOINLINE void free_generally(void *pointer)
     } else if (!heap_lock_depth) {
         if (!large_free(block.start))
             owner_report_misuse(pointer, "free");
-        release_poll(block.slot_bytes);
+        trim_poll(block.slot_bytes);
     }
 }
 

@@ -9,7 +9,7 @@
 #include "gc/heap/large.h"
 #include "gc/heap/reentry.h"
 #include "gc/owner.h"
-#include "gc/release.h"
+#include "gc/trim.h"
 
 #include <errno.h>
 #include <string.h>
@@ -54,7 +54,7 @@ static bool resize_in_place(struct block block, size_t bytes)
         return bytes >= room_bytes / 2;
     collect_poll(bytes > room_bytes ? GENC_MIN(bytes - room_bytes, WINDOW_BYTES) : 0);
     bool fits = large_resize(block.start, bytes);
-    release_poll(size_minus(room_bytes, bytes));
+    trim_poll(size_minus(room_bytes, bytes));
     return fits;
 }
 

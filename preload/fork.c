@@ -5,7 +5,7 @@
 #include "gc/heap/arena.h"
 #include "gc/observe/record/calltree.h"
 #include "gc/observe/triggers.h"
-#include "gc/release.h"
+#include "gc/trim.h"
 #include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
 #include "scan/stop/world.h"
@@ -66,7 +66,7 @@ static void in_child(void)
     collect_start_clock();
     client_after_fork();
     triggers_after_fork();
-    release_init();
+    trim_init();
     unlock(_IO_list_resetlock);
 }
 

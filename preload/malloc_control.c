@@ -1,18 +1,25 @@
-/* glibc's calls that describe or tune its heap, applied to genc's. */
+/* glibc's calls that describe, tune or lock its heap, applied to genc's. */
+#include "base/sys.h"
 #include "gc/alloc.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/usage.h"
-#include "gc/release.h"
+#include "gc/trim.h"
+#include "preload/next.h"
+#include "scan/stop/world.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#define SMALL_LOCK_LIMIT_BYTES (64 * MIB)
 
 GENC_EXPORT int malloc_trim(size_t pad)
 {
     (void)pad;
     alloc_init();
-    return !heap_lock_depth && release_all();
+    return !heap_lock_depth && trim_all();
 }
 
 /* Like glibc's, it accepts a parameter that means nothing to it. */
@@ -23,6 +30,20 @@ GENC_EXPORT int mallopt(int param, int val)
     else if (param == M_ARENA_MAX && val > 0)
         arena_set_limit((unsigned)val);
     return 1;
+}
+
+/* From here on all that is mapped is resident, and counts against a limit that is 8 MiB by default.
+ * So under a small one, threads share their spans, and the collector's stack is let off. */
+GENC_EXPORT int mlockall(int flags)
+{
+    int result = NEXT(mlockall)(flags);
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    sys_call(SYS_prlimit64, 0, RLIMIT_MEMLOCK, NULL, &limit);
+    if (result == 0 && limit.rlim_cur <= SMALL_LOCK_LIMIT_BYTES) {
+        arena_set_limit(1);
+        sys_call(SYS_munlock, world_stack().start, range_bytes(world_stack()));
+    }
+    return result;
 }
 
 /* Programs call this often, so it gives running totals rather than what is resident. */

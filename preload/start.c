@@ -4,7 +4,7 @@
 #include "gc/collect/log/logfile.h"
 #include "gc/observe/record/record.h"
 #include "gc/observe/triggers.h"
-#include "gc/release.h"
+#include "gc/trim.h"
 #include "preload/binding.h"
 #include "preload/fork.h"
 #include "scan/modules/symbol.h"
@@ -25,5 +25,5 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     fork_init();
     binding_redirect_libc();
     triggers_init(arguments);
-    release_init();
+    trim_init();
 }

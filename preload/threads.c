@@ -1,7 +1,7 @@
 /* Calls that change how a thread can be stopped. Threads themselves need no registering. */
 #include "preload/threads.h"
 
-#include "gc/release.h"
+#include "gc/trim.h"
 #include "preload/next.h"
 #include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
@@ -23,7 +23,7 @@ static bool before_thread(void)
         return false;
     held_fd_prepare();
     resume_prepare();
-    release_expect_threads();
+    trim_expect_threads();
     return true;
 }
 

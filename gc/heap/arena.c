@@ -2,6 +2,7 @@
 
 #include "base/check.h"
 #include "base/lock.h"
+#include "base/own.h"
 #include "base/sys.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/span.h"
@@ -27,11 +28,16 @@ static struct arena {
         uint32_t current; /* the span that slots are taken from; it is not listed */
         uint32_t first[LIST_COUNT];
     } classes[CLASS_COUNT];
-} arenas[ARENA_MAX];
+} first_arena, *arenas[ARENA_MAX] = {&first_arena};
 
 static struct lock join_lock;
 static unsigned arena_count = 1, chosen_limit;
 static uint8_t tick;
+
+static unsigned count_arenas(void)
+{
+    return __atomic_load_n(&arena_count, __ATOMIC_ACQUIRE);
+}
 
 unsigned arena_cpu_count(void)
 {
@@ -59,11 +65,14 @@ unsigned arena_join(void)
     heap_lock(&join_lock);
     unsigned best = 0;
     for (unsigned index = 1; index < arena_count; index++)
-        if (arenas[index].thread_count < arenas[best].thread_count)
+        if (arenas[index]->thread_count < arenas[best]->thread_count)
             best = index;
-    if (arenas[best].thread_count && !heap_is_locked_here() && arena_count < arena_limit())
-        best = arena_count++;
-    arenas[best].thread_count++;
+    if (arenas[best]->thread_count && !heap_is_locked_here() && arena_count < arena_limit() &&
+        (arenas[arena_count] = own_alloc(sizeof(struct arena)))) {
+        best = arena_count;
+        __atomic_store_n(&arena_count, best + 1, __ATOMIC_RELEASE);
+    }
+    arenas[best]->thread_count++;
     heap_unlock(&join_lock);
     return best;
 }
@@ -71,7 +80,7 @@ unsigned arena_join(void)
 void arena_leave(unsigned arena)
 {
     heap_lock(&join_lock);
-    arenas[arena].thread_count--;
+    arenas[arena]->thread_count--;
     heap_unlock(&join_lock);
 }
 
@@ -90,10 +99,10 @@ static void arena_unlock(struct arena *arena)
 
 void arena_report_all(void)
 {
-    for (unsigned index = 0; index < GENC_LOAD(arena_count); index++) {
-        heap_lock(&arenas[index].lock);
-        report(&arenas[index]);
-        heap_unlock(&arenas[index].lock);
+    for (unsigned index = 0; index < count_arenas(); index++) {
+        heap_lock(&arenas[index]->lock);
+        report(arenas[index]);
+        heap_unlock(&arenas[index]->lock);
     }
 }
 
@@ -101,8 +110,8 @@ void arena_lock_heap(void)
 {
     lock_acquire(&join_lock);
     for (unsigned index = 0; index < arena_count; index++) {
-        lock_acquire(&arenas[index].lock);
-        report(&arenas[index]);
+        lock_acquire(&arenas[index]->lock);
+        report(arenas[index]);
     }
     pages_lock();
     heap_set_locked_here(true);
@@ -113,7 +122,7 @@ void arena_unlock_heap(void)
     heap_set_locked_here(false);
     pages_unlock();
     for (unsigned index = 0; index < arena_count; index++)
-        lock_release(&arenas[index].lock);
+        lock_release(&arenas[index]->lock);
     lock_release(&join_lock);
 }
 
@@ -191,7 +200,7 @@ static size_t fullest_listed(const struct class_spans *spans)
  * expected to fill the next. */
 static bool make_current(size_t span, unsigned arena, unsigned class_index)
 {
-    struct class_spans *spans = &arenas[arena].classes[class_index];
+    struct class_spans *spans = &arenas[arena]->classes[class_index];
     bool has_filled_one = spans->current != 0;
     drop_current(spans);
     if (span) {
@@ -256,7 +265,7 @@ static void span_take(size_t index, struct slot *top, size_t count, slot_word ca
 size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size_t count,
                   unsigned state)
 {
-    struct arena *arena = &arenas[index];
+    struct arena *arena = arenas[index];
     struct class_spans *spans = &arena->classes[class_index];
     heap_lock(&arena->lock);
     if ((spans->current && heap.spans[spans->current].free_count) ||
@@ -284,9 +293,9 @@ GENC_INLINE void span_gain(struct arena *arena, size_t index, size_t freed_count
 
 bool arena_open_span(unsigned index, unsigned class_index)
 {
-    heap_lock(&arenas[index].lock);
+    heap_lock(&arenas[index]->lock);
     bool opened = make_current(0, index, class_index);
-    arena_unlock(&arenas[index]);
+    arena_unlock(arenas[index]);
     return opened;
 }
 
@@ -295,7 +304,7 @@ void arena_give(const struct slot *slots, size_t count)
     struct arena *locked = NULL;
     for (const struct slot *end = slots + count; slots < end;) {
         size_t span = span_of((uintptr_t)slots->block);
-        struct arena *arena = &arenas[heap.spans[span].arena];
+        struct arena *arena = arenas[heap.spans[span].arena];
         if (arena != locked) {
             if (locked)
                 arena_unlock(locked);
@@ -323,29 +332,29 @@ static bool starts_small_span(size_t span, unsigned arena)
 bool arena_lock_span(size_t span)
 {
     unsigned arena = GENC_LOAD(heap.spans[span].arena);
-    heap_lock(&arenas[arena].lock);
+    heap_lock(&arenas[arena]->lock);
     pages_lock();
     bool valid = starts_small_span(span, arena);
     pages_unlock();
     if (!valid)
-        heap_unlock(&arenas[arena].lock);
+        heap_unlock(&arenas[arena]->lock);
     return valid;
 }
 
 void arena_unlock_span(size_t span, size_t freed_count)
 {
-    struct arena *arena = &arenas[heap.spans[span].arena];
+    struct arena *arena = arenas[heap.spans[span].arena];
     span_gain(arena, span, freed_count);
     arena_unlock(arena);
 }
 
 void arena_trim(void)
 {
-    for (unsigned index = 0; index < GENC_LOAD(arena_count); index++) {
-        heap_lock(&arenas[index].lock);
+    for (unsigned index = 0; index < count_arenas(); index++) {
+        heap_lock(&arenas[index]->lock);
         for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++)
-            drop_current(&arenas[index].classes[class_index]);
-        arena_unlock(&arenas[index]);
+            drop_current(&arenas[index]->classes[class_index]);
+        arena_unlock(arenas[index]);
     }
 }
 
@@ -379,12 +388,12 @@ size_t arena_return_pages(enum arena_reach reach, size_t *budget_bytes)
 {
     size_t bytes = 0;
     for (int list = LIST_EMPTIER; list >= (reach == ARENA_ALL ? LIST_FULLER : LIST_HALF); list--) {
-        for (unsigned index = 0; *budget_bytes && index < GENC_LOAD(arena_count); index++) {
-            heap_lock(&arenas[index].lock);
+        for (unsigned index = 0; *budget_bytes && index < count_arenas(); index++) {
+            heap_lock(&arenas[index]->lock);
             for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++)
-                bytes += trim_list(&arenas[index].classes[class_index], (enum list)list, reach,
+                bytes += trim_list(&arenas[index]->classes[class_index], (enum list)list, reach,
                                    budget_bytes);
-            arena_unlock(&arenas[index]);
+            arena_unlock(arenas[index]);
         }
     }
     return bytes;

@@ -68,7 +68,7 @@ static bool region_is_untouched(size_t first)
 bool backing_map(size_t first, size_t count, unsigned site)
 {
     size_t end = first + count;
-    if (run_end(first, end, BACKING_IDLE, BACKING_LOCKED) == end)
+    if (run_end(first, end, BACKING_IDLE, BACKING_STUCK) == end)
         return true;
     if (!map_holes(first, align_up(end, MAP_STEP_UNITS)) && !map_holes(first, end))
         return false;
@@ -149,8 +149,8 @@ static void return_run(size_t first, size_t end)
         return;
     if (sys_call(SYS_madvise, unit_address(first), (end - first) * UNIT_BYTES, MADV_DONTNEED) == 0)
         note_returned(first, end, BACKING_CLEAN);
-    else
-        set_backing(first, end, BACKING_LOCKED);
+    else if (!unmap(first, end)) /* as locked pages must be */
+        set_backing(first, end, BACKING_STUCK);
 }
 
 static bool is_in_used_huge_page(size_t unit)
@@ -191,7 +191,7 @@ void backing_unmap_free(void)
 {
     size_t top = heap_unit_count();
     for (size_t first = 0; first < top; first++) {
-        size_t end = run_end(first, top, BACKING_CLEAN, BACKING_LOCKED);
+        size_t end = run_end(first, top, BACKING_CLEAN, BACKING_STUCK);
         if (first < end) {
             backing_use_small_pages(first, end - first);
             unmap(first, end);

@@ -4,10 +4,10 @@
 #include "base/range.h"
 
 enum {
-    BACKING_NONE,   /* not mapped */
-    BACKING_CLEAN,  /* free and all zeros; resident only as part of a huge page */
-    BACKING_IDLE,   /* free, and counted in heap.idle_bytes */
-    BACKING_LOCKED, /* free, but the kernel would not take it back */
+    BACKING_NONE,  /* not mapped */
+    BACKING_CLEAN, /* free and all zeros; resident only as part of a huge page */
+    BACKING_IDLE,  /* free, and counted in heap.idle_bytes */
+    BACKING_STUCK, /* free, but the kernel would not take it back */
     BACKING_USED,
 };
 

@@ -74,7 +74,7 @@ bool heap_extend_tables(size_t bytes)
     for (size_t i = 0; i < GENC_COUNT(tables); i++) {
         struct table *table = &tables[i];
         uintptr_t start = (uintptr_t)table_start(i);
-        size_t needed_bytes = align_up(unit_count * table->bytes_per_unit, 16 * KIB);
+        size_t needed_bytes = align_up(unit_count * table->bytes_per_unit, PAGE_BYTES);
         if (needed_bytes <= table->mapped_bytes)
             continue;
         if (!window_map((struct range){start + table->mapped_bytes, start + needed_bytes}))

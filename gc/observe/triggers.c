@@ -11,7 +11,7 @@
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/report/publish.h"
 #include "gc/observe/report/reporter.h"
-#include "gc/release.h"
+#include "gc/trim.h"
 #include "scan/os/alarm.h"
 #include "scan/stop/stop_handler.h"
 #include "scan/stop/world.h"
@@ -35,7 +35,7 @@ static void schedule(bool soon)
 static bool on_request(const siginfo_t *info, ucontext_t *context)
 {
     (void)context;
-    if (release_on_signal(info))
+    if (trim_on_signal(info))
         return true;
     if (alarm_has_sent(&periodic, info)) {
         schedule(!leak_check_try(&(struct occasion){.cause = SNAPSHOT_PERIODIC}));

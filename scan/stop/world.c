@@ -162,9 +162,15 @@ const char *world_enter(void (*work)(void *argument), void *argument)
     return NULL;
 }
 
+struct range world_stack(void)
+{
+    uintptr_t start = state ? (uintptr_t)state->stack : 0;
+    return (struct range){start, start ? start + STACK_BYTES : 0};
+}
+
 bool world_is_entered_here(void)
 {
-    return state && (uintptr_t)__builtin_frame_address(0) - (uintptr_t)state->stack < STACK_BYTES;
+    return range_holds(world_stack(), (uintptr_t)__builtin_frame_address(0));
 }
 
 static const char *park_others(void)

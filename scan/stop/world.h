@@ -31,6 +31,9 @@ const char *world_enter(void (*work)(void *argument), void *argument);
 /* Any thread. Whether the caller is such a `work`. */
 bool world_is_entered_here(void);
 
+/* The stack that `work` runs on; empty before world_init. */
+struct range world_stack(void);
+
 /* Inside world_enter. Stops every other thread. After a failure, all threads are running. */
 const char *world_stop(void);
 void world_resume(void);

@@ -17,6 +17,10 @@ target_compile_options(steps_test PRIVATE ${GENC_NO_BUILTINS})
 target_link_libraries(steps_test PRIVATE unit_main)
 genc_add_test(NAME collector.steps COMMAND steps_test)
 
+add_executable(drain_test x86_64/drain_test.c)
+target_link_libraries(drain_test PRIVATE unit_main)
+genc_add_test(NAME collector.drain COMMAND drain_test)
+
 set(wrappers binding.c jumps.c malloc.c next.c x86_64/setjmp.c)
 list(TRANSFORM wrappers PREPEND ${PROJECT_SOURCE_DIR}/preload/)
 add_executable(jumps_test x86_64/jumps_test.c ${wrappers})

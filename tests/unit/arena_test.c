@@ -7,6 +7,16 @@ enum { HELD = 20000, BATCH = 100, ARENAS = 3 };
 static struct slot held[HELD];
 static size_t held_count;
 
+static char *first_byte(struct slot slot)
+{
+    return slot.block;
+}
+
+static char *last_byte(struct slot slot)
+{
+    return (char *)slot.block + unit_of((uintptr_t)slot.block)->slot_bytes - 1;
+}
+
 static void take_some(unsigned arena)
 {
     static const size_t sizes[] = {1, 40, 256, 1000, 5000, 70000};
@@ -18,6 +28,7 @@ static void take_some(unsigned arena)
         struct slot slot = held[held_count++];
         REQUIRE(word_site(*slot.word) == SITE_CACHED);
         block_publish(slot.block, slot.word, SITE_MALLOC);
+        *first_byte(slot) = *last_byte(slot) = 1;
         struct block block;
         REQUIRE(block_find_exact(slot.block, &block) && block.word == slot.word);
         REQUIRE(block.slot_bytes == size_classes[class_index].slot_bytes);
@@ -33,6 +44,7 @@ static void give_some(void)
         struct slot *chosen = &held[random_below(held_count)];
         batch[i] = *chosen;
         *chosen = held[--held_count];
+        REQUIRE(*first_byte(batch[i]) && *last_byte(batch[i]));
         word_set_site(batch[i].word, SITE_CACHED);
     }
     arena_give(batch, count);
@@ -74,7 +86,9 @@ START_TEST(slots_are_neither_shared_nor_lost)
         else
             give_some();
         if (round % 500 == 0)
-            arena_trim();
+            arena_tick();
+        if (round % 200 == 0)
+            arena_return_pages((enum arena_reach)random_below(3), &(size_t){random_below(8 * MIB)});
         if (round % 50 == 0)
             check_census();
     }
@@ -83,6 +97,23 @@ START_TEST(slots_are_neither_shared_nor_lost)
     arena_trim();
     check_census();
     ck_assert_uint_eq(heap.span_bytes, 0);
+    ck_assert_uint_eq(heap_loose_bytes(), 0);
+}
+END_TEST
+
+START_TEST(the_fullest_span_is_filled_first)
+{
+    enum { SPANS = 4, SLOTS = 64 };
+    static struct slot slots[SPANS][SLOTS];
+    static const size_t free_counts[] = {60, 20, 40, 0};
+    start_heap();
+    unsigned class_index = class_for(UNIT_BYTES / SLOTS - 1, GRANULE_BYTES);
+    for (size_t i = 0; i < SPANS; i++)
+        ck_assert_uint_eq(arena_take(0, class_index, slots[i], SLOTS, 0), SLOTS);
+    for (size_t i = 0; i < SPANS; i++)
+        arena_give(slots[i], free_counts[i]);
+    for (size_t count = 20; count <= 60; count += 20)
+        ck_assert_uint_eq(arena_take(0, class_index, held, SLOTS, 0), count);
 }
 END_TEST
 
@@ -91,12 +122,12 @@ START_TEST(an_empty_span_outlives_an_open_cycle)
 {
     start_heap();
     take_some(0);
-    heap.is_marking = true;
+    heap_set_marking(true);
     while (held_count)
         give_some();
     arena_trim();
     ck_assert_uint_gt(heap.span_bytes, 0);
-    heap.is_marking = false;
+    heap_set_marking(false);
     ck_assert_pstr_eq(collect_now(PLAN_MINOR, "test"), NULL);
     ck_assert_uint_eq(heap.span_bytes, 0);
 }
@@ -157,6 +188,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, slots_are_neither_shared_nor_lost);
+    tcase_add_test(tests, the_fullest_span_is_filled_first);
     tcase_add_test(tests, an_empty_span_outlives_an_open_cycle);
     tcase_add_test(tests, a_thread_that_ends_returns_its_cache);
     tcase_add_test(tests, a_zeroed_block_is_zero_wherever_its_slot_has_been);

@@ -17,7 +17,7 @@
 #define STEP_OFF(pointer) CHANGE_FLAGS("andq $~0x100", pointer)
 
 /* One call site, so that it is known by the time that it is stepped. */
-static GENC_NOINLINE void *traced_malloc(size_t bytes, bool stepped)
+__attribute__((unused)) static GENC_NOINLINE void *traced_malloc(size_t bytes, bool stepped)
 {
     void *block = NULL;
     if (stepped)

@@ -7,24 +7,24 @@
 
 #include <signal.h>
 
-void release_step(size_t freed_bytes);
+void trim_step(size_t freed_bytes);
 
 /* From the allocator's slow paths, with no heap lock held. `freed_bytes` are a large block's. */
-static inline void release_poll(size_t freed_bytes)
+static inline void trim_poll(size_t freed_bytes)
 {
     if (heap_spare_bytes() > MIB / 2)
-        release_step(freed_bytes);
+        trim_step(freed_bytes);
 }
 
 /* Returns all that this thread can, and tells whether that was anything. */
-bool release_all(void);
+bool trim_all(void);
 
-/* Once the stop signal's handler offers signals to release_on_signal, and in the child of a fork.
+/* Once the stop signal's handler offers signals to trim_on_signal, and in the child of a fork.
  */
-void release_init(void);
+void trim_init(void);
 
 /* Before the first thread is made. Later, the kernel takes milliseconds to prepare its barrier. */
-void release_expect_threads(void);
+void trim_expect_threads(void);
 
 /* Returns whether the signal was the timer's. */
-bool release_on_signal(const siginfo_t *info);
+bool trim_on_signal(const siginfo_t *info);

@@ -1,4 +1,4 @@
-#include "gc/release.h"
+#include "gc/trim.h"
 
 #include "base/section.h"
 #include "base/sys.h"
@@ -61,7 +61,7 @@ static bool call_membarrier(int command)
     return seccomp_allows(SYS_membarrier, command) && sys_call(SYS_membarrier, command) == 0;
 }
 
-void release_expect_threads(void)
+void trim_expect_threads(void)
 {
     call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
@@ -123,7 +123,7 @@ static bool run_alone(void (*work)(void *))
     return true;
 }
 
-void release_step(size_t freed_bytes)
+void trim_step(size_t freed_bytes)
 {
     if (heap_lock_depth || heap_is_locked_here() || world_is_entered_here())
         return;
@@ -142,7 +142,7 @@ void release_step(size_t freed_bytes)
     }
 }
 
-bool release_all(void)
+bool trim_all(void)
 {
     size_t budget_bytes = SIZE_MAX;
     tlab_flush();
@@ -151,13 +151,13 @@ bool release_all(void)
     return bytes + pages_purge() > 0;
 }
 
-void release_init(void)
+void trim_init(void)
 {
     may_use_timer = true;
     is_timed = false;
 }
 
-bool release_on_signal(const siginfo_t *info)
+bool trim_on_signal(const siginfo_t *info)
 {
     if (!alarm_has_sent(&timer, info))
         return false;

@@ -297,6 +297,8 @@ static void finish(const struct parser *parser)
         settings->format = format_for_file(parser, settings->output);
     if (settings->given & (BIT(OPTION_OUTPUT) | BIT(OPTION_AT_EXIT)))
         require_writable(settings->output, output_error(settings->output));
+    settings->report.shows_all_sites =
+        settings->format == FORMAT_HTML || settings->format == FORMAT_PPROF;
     if (settings->format == FORMAT_PPROF && output_is_terminal(settings->output))
         fail_usage("pprof output is binary; give a file with -o");
 }

@@ -1,5 +1,4 @@
 /* genc leaks */
-#include "tools/genc/commands/publish.h"
 #include "tools/genc/commands/supervise.h"
 #include "tools/genc/support/fail.h"
 
@@ -12,7 +11,7 @@ static int run(struct settings *settings)
     selection->skips_system =
         !selection->only.count && selection_is_build_tool(settings->operands[0]);
     if (!settings->snapshot_folder && !settings->report.shows_reachable &&
-        !publish_shows_all_sites(settings->format))
+        !settings->report.shows_all_sites)
         setenv("GENC_SNAPSHOT_DETAIL", "lost", true);
     supervise_program(settings);
 }

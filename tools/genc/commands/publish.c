@@ -12,11 +12,6 @@ static bool is_to_stderr(const struct settings *settings)
     return strcmp(settings->output, "/dev/stderr") == 0;
 }
 
-bool publish_shows_all_sites(enum format format)
-{
-    return format == FORMAT_HTML || format == FORMAT_PPROF;
-}
-
 void publish_report(const struct settings *settings, const struct report *report)
 {
     static void (*const writers[FORMATS])(FILE *, const struct report *) = {
@@ -27,7 +22,7 @@ void publish_report(const struct settings *settings, const struct report *report
     enum format format = settings->format;
     if (format == FORMAT_TEXT && is_to_stderr(settings) && report_is_empty(report))
         return;
-    if (publish_shows_all_sites(format))
+    if (report->options->shows_all_sites)
         report_name_all_sites(report);
     if (!is_to_stderr(settings))
         warnings_tell(report->profile);

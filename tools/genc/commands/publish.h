@@ -9,6 +9,3 @@ void publish_report(const struct settings *settings, const struct report *report
 
 /* A line on standard error, since a report that went to a file would otherwise pass unnoticed. */
 void publish_verdict(const struct settings *settings, const struct report *report);
-
-/* Whether the format has the reachable blocks too, whatever the options. */
-bool publish_shows_all_sites(enum format format);

@@ -29,9 +29,8 @@ static int run(struct settings *settings)
     int status = report_fails(&report) ? settings->error_exitcode : 0;
     if (!status && settings->error_exitcode && !report.is_complete)
         status = STATUS_CANNOT_CHECK;
-    report_free(&report);
-    profile_free(profile);
-    return status;
+    /* Freeing a large profile piece by piece would take a fifth of the time. */
+    exit(status);
 }
 
 const struct command command_report = {

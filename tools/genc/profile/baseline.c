@@ -21,7 +21,8 @@ static const char *text_at(const json_t *object, const char *key)
 
 static uint64_t number_at(const json_t *object, const char *key)
 {
-    return (uint64_t)json_integer_value(json_object_get(object, key));
+    double number = json_number_value(json_object_get(object, key));
+    return number > 0 && number < 0x1p63 ? (uint64_t)number : 0;
 }
 
 static struct baseline_call read_call(const json_t *leak)

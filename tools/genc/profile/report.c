@@ -185,7 +185,8 @@ struct report report_build(struct profile *profile, struct report_options *optio
     fill_lists(&report, known.grown_from);
     free(known.grown_from);
     blame_direct_sites(&report);
-    rank_lists(&report, limit);
+    if (!options->shows_all_sites)
+        rank_lists(&report, limit);
     group_bad_frees(&report);
     names_resolve(profile);
     report.troubles = state_troubles(&report);

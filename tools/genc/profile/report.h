@@ -11,7 +11,8 @@ struct report_options {
     suppressions rules;
     struct baseline baseline;
     bool shows_reachable;
-    bool shows_usage; /* a heap profile, in place of the leaks */
+    bool shows_all_sites; /* to a viewer that ranks them itself, so the lists are left unsorted */
+    bool shows_usage;     /* a heap profile, in place of the leaks */
 };
 
 enum list_kind {

@@ -3,8 +3,10 @@
 #include "tools/genc/support/printable.h"
 #include "tools/genc/support/strings.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Without "." and "..", repeated slashes, or a slash at the end. */
@@ -82,6 +84,17 @@ static bool *find_own_code(const struct profile *profile)
     return has_own_code;
 }
 
+/* A script's leaks are its interpreter's. */
+static bool is_script(const char *path)
+{
+    struct stat status;
+    bytes start = {0};
+    bool found = *path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                 bytes_read_file(&start, AT_FDCWD, path, 2) && strcmp(start.items, "#!") == 0;
+    free(start.items);
+    return found;
+}
+
 /* A process that ran without genc may have run the chosen programs unseen, so only --skip excuses
  * it. The system's programs die of SIGPIPE in every pipeline. */
 static void choose(const struct selection *selection, struct process *process, bool has_own_code)
@@ -94,7 +107,7 @@ static void choose(const struct selection *selection, struct process *process, b
         process->is_left_out = true;
         process->is_excused = !may_hide_others;
     } else if (selection->skips_system && !has_own_code &&
-               owner_is_system_path(process->executable)) {
+               (owner_is_system_path(process->executable) || is_script(process->executable))) {
         process->is_left_out = true;
         process->is_excused = !process->failure && (!record->signal || record->signal == SIGPIPE);
     }

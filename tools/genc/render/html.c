@@ -139,10 +139,9 @@ static json_t *overview_value(const struct report *report)
         json_array_append_new(timelines, timeline_value(process, first_start_ns));
     for (int kind = 0; kind < AMOUNT_KINDS; kind++)
         json_array_append_new(kinds, json_string(values_amount_names[kind]));
-    return json_pack("{so so so so sb sb}", "summary", values_summary(report), "modules", modules,
+    return json_pack("{so so so so sb}", "summary", values_summary(report), "modules", modules,
                      "timelines", timelines, "kinds", kinds, "isProfile",
-                     report->options->shows_usage, "showsReachable",
-                     report->options->shows_reachable);
+                     report->options->shows_usage);
 }
 
 /* [title, processes, stack, the stack of the allocation] */

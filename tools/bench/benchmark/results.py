@@ -29,6 +29,7 @@ METRIC_TITLES = {
     "stall_ms": "worst stall, ms",
     "time_ms": "time, ms",
     "cpu_ms": "CPU, ms",
+    "collecting_s": "time collecting, s",
     "memory_mib": "MiB",
     "idle_mib": "RSS of the largest process, MiB",
     "search_percent": "search for encoded names, % of the time",

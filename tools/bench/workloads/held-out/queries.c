@@ -13,31 +13,25 @@ struct row {
 
 static struct row *table[ROW_COUNT];
 
-static struct row **merged(struct row **left, size_t left_count, struct row **right,
-                           size_t right_count)
+static struct row **select_sorted(size_t first, size_t count)
 {
-    struct row **rows = TAKE((left_count + right_count) * sizeof(struct row *));
-    for (size_t i = 0, j = 0; i + j < left_count + right_count;) {
+    struct row **rows = TAKE(count * sizeof(struct row *));
+    if (count == 1) {
+        rows[0] = memcpy(TAKE(sizeof(struct row)), table[first % ROW_COUNT], sizeof(struct row));
+        return rows;
+    }
+    size_t left_count = count / 2, right_count = count - left_count;
+    struct row **left = select_sorted(first, left_count);
+    struct row **right = select_sorted(first + left_count, right_count);
+    for (size_t i = 0, j = 0, out = 0; out < count; out++) {
+        /* NOLINTBEGIN(clang-analyzer-core.*): it cannot tell that both halves are filled */
         bool from_left = j == right_count || (i < left_count && left[i]->key <= right[j]->key);
-        rows[i + j] = from_left ? left[i] : right[j];
-        i += from_left;
-        j += !from_left;
+        rows[out] = from_left ? left[i++] : right[j++];
+        /* NOLINTEND(clang-analyzer-core.*) */
     }
     drop(left);
     drop(right);
     tick();
-    return rows;
-}
-
-static struct row **select_sorted(size_t first, size_t count)
-{
-    if (count > 1) {
-        size_t half = count / 2;
-        struct row **left = select_sorted(first, half);
-        return merged(left, half, select_sorted(first + half, count - half), count - half);
-    }
-    struct row **rows = TAKE(sizeof(struct row *));
-    rows[0] = memcpy(TAKE(sizeof(struct row)), table[first % ROW_COUNT], sizeof(struct row));
     return rows;
 }
 

@@ -123,9 +123,9 @@ bool passed_lock(signal_mask *program_mask)
     /* A fork came in the middle of a change. */
     if (holder) {
         entries = (__typeof__(entries)){0};
+        readable_page = 0;
         omit(PASSED_FOR_GOOD);
     }
-    readable_page = 0;
     return true;
 }
 
@@ -133,6 +133,7 @@ void passed_unlock(signal_mask program_mask)
 {
     if (entries.count > 2 * condensed_count + FEWEST_ENTRIES)
         condense();
+    readable_page = 0; /* A global is a root. */
     __atomic_store_n(&locker, 0, __ATOMIC_RELEASE);
     signals_set_mask(program_mask, NULL);
 }

@@ -44,12 +44,12 @@ void runtime_after_cycle(void)
 }
 
 /* A stack may lie in a malloc block, which is not scanned as such. */
-static bool visit_stack_block(uintptr_t inside, bool from_start, root_visitor *visit, void *context)
+static bool visit_stack_block(uintptr_t inside, root_visitor *visit, void *context)
 {
     struct block block;
     if (!block_find(inside, &block))
         return true;
-    uintptr_t start = from_start ? block.start : GENC_MAX(inside - ABI_RED_ZONE_BYTES, block.start);
+    uintptr_t start = GENC_MAX(inside - ABI_RED_ZONE_BYTES, block.start);
     return added_roots_report_range((struct range){start, block.start + block.slot_bytes}, visit,
                                     context);
 }
@@ -63,8 +63,7 @@ bool runtime_visit_roots(root_visitor *visit, void *context)
     size_t count = 0;
     for (const struct stopped_thread *thread = world_threads(&count);
          manual_malloc_is_on() && count--; thread++) {
-        complete &= visit_stack_block(abi_stack_pointer(thread->context), false, visit, context);
-        complete &= visit_stack_block(thread->thread_pointer, true, visit, context);
+        complete &= visit_stack_block(abi_stack_pointer(thread->context), visit, context);
     }
     return complete;
 }

@@ -94,13 +94,6 @@ void segments_refresh(void)
                                 : NULL);
 }
 
-bool segments_cover(uintptr_t address)
-{
-    const struct data_segment *all = segments.data.items;
-    size_t index = range_search(all, segments.data.count, sizeof *all, address);
-    return index < segments.data.count && all[index].module_start <= address;
-}
-
 const struct segments *segments_get(void)
 {
     return &segments;

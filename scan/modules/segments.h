@@ -22,6 +22,3 @@ struct segments {
 /* Begins each search for roots. */
 void segments_refresh(void);
 const struct segments *segments_get(void);
-
-/* Whether `address` is in a module whose data is all listed. When in doubt, false. */
-bool segments_cover(uintptr_t address);

@@ -9,6 +9,7 @@
 #include "base/window.h"
 #include "scan/modules/abi.h"
 #include "scan/modules/loader.h"
+#include "scan/modules/modules.h"
 #include "scan/modules/segments.h"
 #include "scan/os/pagemap.h"
 #include "scan/roots/kernel.h"
@@ -105,13 +106,6 @@ static void report_region(struct visit *visit, struct region region, const struc
         visit->failure = "a protected mapping could not be read";
 }
 
-/* Whether a mapping could be the data, or the bss after it, of a module that is not understood. */
-static bool may_be_module_data(const struct mapping *mapping)
-{
-    const struct mapping *file = mapping->inode ? mapping : mappings_find(mapping->range.start - 1);
-    return file && file->inode && !file->shared && !segments_cover(file->range.start);
-}
-
 static void report_pages(struct range pages, void *context)
 {
     struct visit *visit = context;
@@ -133,8 +127,10 @@ static void report_pages(struct range pages, void *context)
         struct region region = label ? *label : (struct region){.kind = ROOT_MAPPING};
         region.range = range;
         region.name = region.name ? region.name : mapping->name;
-        if (!visit->narrow || label || may_be_module_data(mapping))
-            report_region(visit, region, mapping);
+        /* The loader knows a module that libelf could not read. */
+        if (visit->narrow && !label)
+            region.range = range_overlap(range, modules_extent(range.start));
+        report_region(visit, region, mapping);
         rest.start = range.end;
     }
 }
@@ -233,18 +229,16 @@ static void visit_stack(struct visit *visit, const struct stopped_thread *thread
         add_gap(thread->own_frames);
 }
 
-/* A thread that is on a coroutine's or a signal handler's stack has frames on its own too. Only a
- * thread that glibc made has its descriptor there, after a fork as well. */
+/* A thread that is on a coroutine's or a signal handler's stack has frames on its own too. */
 static void visit_left_stack(struct visit *visit, const struct stopped_thread *thread)
 {
-    uintptr_t inside =
-        stacks_holds_descriptor(thread) ? thread->thread_pointer : (uintptr_t)__libc_stack_end;
-    const struct mapping *own = mappings_find(inside);
-    if (!own || range_holds(own->range, abi_stack_pointer(thread->context)) ||
-        range_holds(window_heap(), inside))
+    uintptr_t sp = abi_stack_pointer(thread->context);
+    stack_t alternate = thread->context->uc_stack;
+    struct range own = stacks_own(thread);
+    if (range_holds(own, sp) && sp - (uintptr_t)alternate.ss_sp >= alternate.ss_size)
         return;
     visit->root = (struct root){.kind = ROOT_STACK, .tid = thread->tid, .name = ""};
-    if (!memory_visit(own->range, report_view, visit))
+    if (!memory_visit(own, report_view, visit))
         visit->failure = "a protected mapping could not be read";
 }
 
@@ -292,7 +286,8 @@ static const char *visit_all(struct visit *visit)
         return "faults cannot be caught";
     report_copy(visit, ROOT_KERNEL, 0, kernel_values()->copy);
 
-    gaps.count = labels.count = 0;
+    ARRAY_CLEAR(&gaps);
+    ARRAY_CLEAR(&labels);
     regions_sort(&excluded);
     bool complete = add_heap_gaps();
     for (size_t cell = 0; cell < WINDOW_CELL_COUNT; cell++)
@@ -315,6 +310,9 @@ static const char *visit_all(struct visit *visit)
     }
     if (visit->precise)
         drop_ended_stacks(threads, count);
+
+    if (visit->narrow && labels.has_failed)
+        return "no memory is left to list the roots";
 
     regions_sort(&gaps);
     regions_sort(&labels);

@@ -115,11 +115,18 @@ static struct range stack_block(uintptr_t thread_pointer, pid_t tid, const struc
     return block;
 }
 
-bool stacks_holds_descriptor(const struct stopped_thread *thread)
+/* Only a thread that glibc made has its descriptor in its stack, after a fork as well. */
+struct range stacks_own(const struct stopped_thread *thread)
 {
+    extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
     const struct mapping *mapping = mappings_find(thread->thread_pointer);
-    return mapping &&
-           range_bytes(stack_block(thread->thread_pointer, thread->tid, mapping, &(size_t){0}));
+    struct range block = {0};
+    if (mapping)
+        block = stack_block(thread->thread_pointer, thread->tid, mapping, &(size_t){0});
+    if (range_bytes(block))
+        return range_overlap(block, mapping->range);
+    mapping = mappings_find((uintptr_t)__libc_stack_end);
+    return mapping ? mapping->range : block;
 }
 
 struct stack stacks_measure(const struct stopped_thread *thread, bool precise)

@@ -17,8 +17,8 @@ void stacks_prepare(size_t thread_count);
  * Unless `precise`, a long walk is given up, and so is one that meets a signal frame. */
 struct stack stacks_measure(const struct stopped_thread *thread, bool precise);
 
-/* False for the process's first thread, and true for those from pthread_create. */
-bool stacks_holds_descriptor(const struct stopped_thread *thread);
+/* All of the stack that the thread started on, wherever it is now. */
+struct range stacks_own(const struct stopped_thread *thread);
 
 /* If a stack that glibc made ends in `mapping` where `stack` starts, sets `stack` to it and returns
  * its thread pointer; otherwise 0. */

@@ -135,7 +135,12 @@ static void coroutine(void)
     assert_intact(own, 1, &own_deaths);
 }
 
-/* As Boehm asks, the stack that is left becomes a root, and the collector hears of the new one. */
+static bool is_on_genc(void)
+{
+    return dlsym(RTLD_DEFAULT, "genc_malloc");
+}
+
+/* Boehm must be given the stack that is left, and genc must find it. */
 static void *switch_stacks(void *kind)
 {
     void *own[MANY];
@@ -147,7 +152,7 @@ static void *switch_stacks(void *kind)
     contexts[1].uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
     contexts[1].uc_link = &contexts[0];
     makecontext(&contexts[1], coroutine, 0);
-    GC_add_roots(own, own + MANY);
+    GC_add_roots(own, own + (is_on_genc() ? 0 : MANY));
     GC_set_stackbottom(NULL, &(struct GC_stack_base){stack + STACK_BYTES});
     swapcontext(&contexts[0], &contexts[1]);
     GC_set_stackbottom(NULL, &first);
@@ -158,7 +163,13 @@ static void *switch_stacks(void *kind)
 START_TEST(a_coroutine_s_stack)
 {
     GC_INIT();
-    switch_stacks((void *)(intptr_t)_i);
+    pthread_t thread;
+    void *kind = (void *)(intptr_t)(_i % IN_ATOMIC);
+    if (_i < IN_ATOMIC)
+        switch_stacks(kind);
+    else
+        ck_assert(!pthread_create(&thread, NULL, switch_stacks, kind) &&
+                  !pthread_join(thread, NULL));
 }
 END_TEST
 
@@ -286,7 +297,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, pushed_roots);
     tcase_add_test(tests, malloc_neither_collects_nor_is_collected);
     tcase_add_loop_test(tests, disabling_and_callbacks, 0, 2);
-    tcase_add_loop_test(tests, a_coroutine_s_stack, 0, IN_ATOMIC);
+    tcase_add_loop_test(tests, a_coroutine_s_stack, 0, 2 * IN_ATOMIC);
     tcase_add_loop_test(tests, a_thread_s_stack_argument_and_result, 0, 2);
     tcase_add_test(tests, threads_and_a_fork);
     tcase_add_test(tests, registering);

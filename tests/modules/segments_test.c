@@ -44,7 +44,6 @@ START_TEST(the_programs_data_and_tls_are_found)
     refresh();
     ck_assert(is_data(&in_data) && is_data(in_bss + sizeof in_bss - 1) && is_data(stdout));
     ck_assert(!is_data("constant") && !is_data(__builtin_frame_address(0)));
-    ck_assert(segments_cover((uintptr_t)refresh) && !segments_cover((uintptr_t)in_tls));
     size_t below_bytes = (size_t)((char *)__builtin_thread_pointer() - in_tls);
     ck_assert_uint_ge(segments_get()->tls_bytes, below_bytes);
     ck_assert_uint_lt(segments_get()->tls_bytes, TLS_BYTES + PAGE_BYTES);
@@ -62,7 +61,7 @@ START_TEST(a_library_comes_and_goes)
     ck_assert(is_data(variable) && segments_get()->signature != signature);
     dlclose(library);
     refresh();
-    ck_assert(!is_data(variable) && !segments_cover((uintptr_t)variable));
+    ck_assert(!is_data(variable));
 }
 END_TEST
 

@@ -26,6 +26,7 @@ METRIC_TITLES = {
     "time_s": "time, s",
     "cpu_s": "CPU, s",
     "rss_mib": "peak RSS, MiB",
+    "collecting_s": "time collecting, s",
     "stall_ms": "worst stall, ms",
     "time_ms": "time, ms",
     "cpu_ms": "CPU, ms",

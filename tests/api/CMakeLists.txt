@@ -25,7 +25,19 @@ foreach(source IN LISTS sources)
 endforeach()
 
 genc_add_api_program(from_cxx from_cxx.cc)
+set_target_properties(api_from_cxx PROPERTIES CXX_STANDARD 11)
 genc_add_api_test(from_cxx "" api_from_cxx)
+
+# Only the plug-in links genc, so the process keeps glibc's malloc.
+add_library(api_plugin SHARED plugin.c)
+target_include_directories(api_plugin PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(api_plugin PRIVATE genc)
+add_executable(api_host host.c)
+add_executable(api_linked_host host.c)
+target_link_libraries(api_linked_host PRIVATE -Wl,--no-as-needed api_plugin)
+add_dependencies(api_tests api_host api_linked_host)
+genc_add_api_test(plugin.loaded "" api_host $<TARGET_FILE:api_plugin>)
+genc_add_api_test(plugin.linked "" api_linked_host)
 
 genc_add_api_program(property property.c model.c)
 set(often "GENC_VERIFY=1;GENC_COLLECT_EVERY=128K")

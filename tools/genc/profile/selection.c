@@ -71,10 +71,13 @@ static bool matches(const process_patterns *patterns, const struct process *proc
     return found;
 }
 
-/* By process: whether any of its stacks passes through a module that is not the distribution's. */
+/* By process: whether any of its stacks passes through a module that is not the distribution's. A
+ * bad free counts as well, whoever made it: under glibc it would have ended the process. */
 static bool *find_own_code(const struct profile *profile)
 {
     bool *has_own_code = XCNEWVEC(bool, profile->processes.count);
+    ARRAY_EACH (bad, profile->bad_frees)
+        has_own_code[bad->process] = true;
     ARRAY_EACH (share, profile->shares) {
         for (size_t i = 0; i < share->site->depth && !has_own_code[share->process]; i++) {
             const struct module *module = share->site->stack[i]->module;

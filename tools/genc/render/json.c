@@ -77,6 +77,7 @@ static json_t *site_value(const struct site *site, const char *prefix,
     return values_add_amount(json_pack("{so}", "site", values_site_id(site)), prefix, amount);
 }
 
+/* Readers take numbers as signed, and only a damaged snapshot has larger ones. */
 static void write_amount(FILE *out, struct snapshot_amount amount)
 {
     fputs(", \"bytes\": ", out);

@@ -18,7 +18,8 @@ enum owner owner_of(const char *module_path, const char *function, const char *f
     static const char *const namespaces[] = {"std::", "__gnu_cxx::", NULL};
     if ((module_path && string_starts_any(basename(module_path), modules)) ||
         string_starts_any(function, namespaces) || string_starts(file, "/usr/include/") ||
-        (file && strstr(file, "/include/c++/")))
+        (file && strstr(file, "/include/c++/")) ||
+        (!file && string_starts(function, "operator new")))
         return OWNER_RUNTIME;
     return owner_is_system_path(module_path) ? OWNER_SYSTEM : OWNER_USER;
 }

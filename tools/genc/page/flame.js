@@ -120,6 +120,7 @@ function drawFlame(focus, state) {
   place(focus, 0);
   holder.replaceChildren(boxes);
   holder.style.height = `${(deepest + 1) * FLAME_ROW_PX}px`;
+  holder.scrollTop = (focus.path.length - 3) * FLAME_ROW_PX;
   flameSelect(focus);
   const isOnButton = document.activeElement === byId("zoom-out") && focus.parent;
   if (hadFocus && !isOnButton) focus.box.focus({ preventScroll: true });

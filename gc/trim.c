@@ -155,6 +155,7 @@ void trim_init(void)
 {
     may_use_timer = true;
     is_timed = false;
+    next_tick_ns = now_ns() + TICK_NS;
 }
 
 bool trim_on_signal(const siginfo_t *info)

@@ -39,14 +39,15 @@ static bool looks_sparse(struct range range)
 
 static void zero(struct range range)
 {
-    if (range_bytes(range) >= FILL_MAX_BYTES || looks_sparse(range)) {
+    size_t bytes = range_bytes(range);
+    if (bytes >= FILL_MAX_BYTES || (bytes >= HUGE_PAGE_BYTES && looks_sparse(range))) {
         pages_lock();
-        backing_use_small_pages(unit_index(range.start), range_bytes(range) >> UNIT_SHIFT);
+        backing_use_small_pages(unit_index(range.start), bytes >> UNIT_SHIFT);
         pages_unlock();
-        if (sys_call(SYS_madvise, range.start, range_bytes(range), MADV_DONTNEED) == 0)
+        if (sys_call(SYS_madvise, range.start, bytes, MADV_DONTNEED) == 0)
             return;
     }
-    memset((void *)range.start, 0, range_bytes(range));
+    memset((void *)range.start, 0, bytes);
 }
 
 static GENC_NOINLINE void *take_block(size_t bytes, size_t alignment_bytes, bool zeroed,

@@ -58,6 +58,7 @@ static const struct option {
     {"GENC_SUPPRESSIONS", PATH(suppressions, "a path")},
     {"GENC_STACKS", CHOICE(stacks, "none|sampled|all|auto")},
     {"GENC_STACK_DEPTH", NUMBER(stack_depth, 1, 256)},
+    {"GENC_PROFILE", CHOICE(profile, "0|1")},
     {"GENC_SNAPSHOT_DIR", PATH(snapshot_dir, "a directory")},
     {"GENC_SNAPSHOT_EVERY", NUMBER(snapshot_every_seconds, 1, 1000000)},
     {"GENC_SNAPSHOT_DETAIL", CHOICE(snapshot_detail, "all|lost")},
@@ -179,9 +180,18 @@ static void describe(const struct option *option, char *out, size_t capacity)
         text_format(out, capacity, "%s", option->accepted);
 }
 
-void options_describe(const char *name, char *out, size_t capacity)
+bool options_describe(const char *name, char *out, size_t capacity)
 {
-    describe(find(trim(name)), out, capacity);
+    const struct option *option = find(trim(name));
+    if (option)
+        describe(option, out, capacity);
+    return option != NULL;
+}
+
+const char *options_path(const char *name)
+{
+    const struct option *option = find(trim(name));
+    return option && option->type == OPTION_PATH ? option->value : NULL;
 }
 
 static GENC_COLD void complain(const char *setting, const struct option *option)

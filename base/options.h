@@ -35,6 +35,7 @@ struct options {
     size_t cycles;
     size_t stacks;
     size_t stack_depth;
+    size_t profile;
     size_t snapshot_every_seconds;
     size_t snapshot_keep;
     size_t snapshot_detail;
@@ -56,8 +57,11 @@ void options_init(void);
 /* `name` is as in the environment. On false, the option is unchanged. */
 bool options_set(const char *name, const char *value);
 
-/* What the option accepts, in words. It must exist. */
-void options_describe(const char *name, char *out, size_t capacity);
+/* What the option accepts, in words. False if there is no such option. */
+bool options_describe(const char *name, char *out, size_t capacity);
+
+/* The value of a path option, which is absolute; NULL for any other. */
+const char *options_path(const char *name);
 
 /* Copies a path option, with %p replaced by the process id and %% by %. */
 void options_expand_path(const char *pattern, char *path, size_t capacity);

@@ -1,4 +1,4 @@
-/* How the genc command asks a live process for a snapshot. The steps are in
+/* How the genc command asks a live process for a snapshot, or to act. The steps are in
  * docs/snapshot-format.md. */
 #pragma once
 
@@ -9,7 +9,12 @@ enum { REQUEST_SIGNAL = 33 };
 enum request_kind {
     REQUEST_SNAPSHOT = 0x67656e01,
     REQUEST_COUNTERS,
+    /* These are answered like REQUEST_COUNTERS, and failure_text says why they were not done. */
+    REQUEST_SET, /* on a connection before that one, the command sends NAME=VALUE and a NUL */
+    REQUEST_COLLECT,
 };
+
+enum { REQUEST_SETTING_MAX = 2048 };
 
 /* The command listens on this abstract Unix stream socket, formatted with the token. The address
  * is a NUL and then the name, with no NUL after it. */

@@ -79,7 +79,7 @@ struct snapshot_process {
     uint32_t command_text; /* the arguments, joined by spaces */
     uint32_t failure_text; /* why reachability is unknown and all blocks count as live, or "" */
     /* Since version 3. */
-    uint32_t executable_text;   /* the program's file, as it was given to exec */
+    uint32_t executable_text;   /* the program's file, or a script's interpreter */
     uint32_t suppressions_text; /* what __lsan_default_suppressions returned: rules, one a line */
     uint32_t imprecision_text;  /* why stale words may hide more leaks than usual, or "" */
     uint32_t is_profiled;       /* 1 if the sites' `peak` and `temporary` were recorded */
@@ -103,6 +103,9 @@ struct snapshot_counters {
     uint64_t pause_last_ns;
     uint64_t bad_frees; /* since version 2 */
     /* Since version 3. Times count from the process's start_ns, and 0 is never. */
+    uint64_t cache_bytes;   /* of heap_bytes: free slots in threads' caches */
+    uint64_t free_bytes;    /* other free memory that is resident */
+    uint64_t table_bytes;   /* genc's own tables; the rest is blocks */
     uint64_t cycle_ns;      /* when the generations were last measured */
     uint64_t lost_ns;       /* when lost_bytes was */
     uint64_t skip_ns;       /* when a cycle last could not run */

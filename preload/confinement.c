@@ -1,6 +1,7 @@
 #include "preload/confinement.h"
 
 #include "gc/collect/log/logfile.h"
+#include "gc/observe/report/folder.h"
 #include "preload/next.h"
 #include "scan/roots/survey.h"
 
@@ -12,6 +13,15 @@
 /* glibc has no header for it. */
 int pivot_root(const char *root, const char *old);
 
+static void prepare(uid_t user)
+{
+    logfile_hold(user);
+    if (user == LOGFILE_SAME_USER)
+        folder_let_go();
+    else
+        folder_prepare_for(user);
+}
+
 void confinement_note(long number, const long arguments[6])
 {
     if ((number == SYS_unshare && arguments[0] & CLONE_FILES) ||
@@ -20,18 +30,18 @@ void confinement_note(long number, const long arguments[6])
     switch (number) {
     case SYS_setuid:
     case SYS_setfsuid:
-        logfile_hold((uid_t)arguments[0]);
+        prepare((uid_t)arguments[0]);
         break;
     case SYS_setreuid:
     case SYS_setresuid:
-        logfile_hold((uid_t)arguments[1]);
+        prepare((uid_t)arguments[1]);
         break;
     case SYS_chroot:
     case SYS_pivot_root:
     case SYS_unshare:
     case SYS_setns:
     case SYS_landlock_restrict_self:
-        logfile_hold(LOGFILE_SAME_USER);
+        prepare(LOGFILE_SAME_USER);
         break;
     default:
         break;
@@ -41,7 +51,7 @@ void confinement_note(long number, const long arguments[6])
 #define DEFINE_CONFINING(name, new_user, parameters, ...)                                          \
     GENC_EXPORT int name parameters                                                                \
     {                                                                                              \
-        logfile_hold(new_user);                                                                    \
+        prepare(new_user);                                                                         \
         return NEXT(name)(__VA_ARGS__);                                                            \
     }
 

@@ -13,10 +13,10 @@
 
 /* Returns the action to put back. Requests from outside cannot be held off, only ignored; with
  * threads that could lose a setuid broadcast. */
-static struct signal_action begin(void)
+static struct signal_action begin(const char *path, char *const arguments[])
 {
     struct signal_action found = {0};
-    triggers_before_exec();
+    triggers_before_exec(path, arguments);
     world_exec_begin();
     if (!__libc_single_threaded || !signals_action(WORLD_SIGNAL, NULL, &found) ||
         !signals_is_caught(&found))
@@ -30,45 +30,46 @@ static int failed(struct signal_action action)
     if (action.handler)
         signals_action(WORLD_SIGNAL, &action, NULL);
     world_exec_end();
+    triggers_after_failed_exec();
     return -1;
 }
 
-#define EXEC(name, ...)                                                                            \
+#define EXEC(name, program, ...)                                                                   \
     __extension__({                                                                                \
-        struct signal_action action = begin();                                                     \
+        struct signal_action action = begin(program, arguments);                                   \
         NEXT(name)(__VA_ARGS__);                                                                   \
         failed(action);                                                                            \
     })
 
 GENC_EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    return EXEC(execve, path, arguments, environment);
+    return EXEC(execve, path, path, arguments, environment);
 }
 
 GENC_EXPORT int execveat(int directory, const char *path, char *const arguments[],
                          char *const environment[], int flags)
 {
-    return EXEC(execveat, directory, path, arguments, environment, flags);
+    return EXEC(execveat, path, directory, path, arguments, environment, flags);
 }
 
 GENC_EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
 {
-    return EXEC(fexecve, descriptor, arguments, environment);
+    return EXEC(fexecve, "", descriptor, arguments, environment);
 }
 
 GENC_EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    return EXEC(execvpe, file, arguments, environment);
+    return EXEC(execvpe, file, file, arguments, environment);
 }
 
 static int exec_path(const char *path, char *const arguments[])
 {
-    return EXEC(execv, path, arguments);
+    return EXEC(execv, path, path, arguments);
 }
 
 static int exec_file(const char *file, char *const arguments[])
 {
-    return EXEC(execvp, file, arguments);
+    return EXEC(execvp, file, file, arguments);
 }
 
 GENC_EXPORT int execv(const char *path, char *const arguments[])
@@ -97,7 +98,7 @@ static int exec_list(enum list_form form, const char *name, const char *first, v
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, char *);
     if (form == LIST_WITH_ENVIRONMENT)
-        return EXEC(execve, name, arguments, va_arg(rest, char **));
+        return EXEC(execve, name, name, arguments, va_arg(rest, char **));
     return form == LIST_FILE ? exec_file(name, arguments) : exec_path(name, arguments);
 }
 

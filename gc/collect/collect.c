@@ -202,6 +202,7 @@ static const char *run(struct request request)
     const char *failure = world_enter(serve, &request);
     if (!failure)
         return collector.skipped;
+    counters_note_skip(failure);
     log_line("cause=%s skipped=\"%s\"", request.cause, failure);
     set_pace(pace_postponed(used_bytes(), sys_now_ns()));
     return failure;

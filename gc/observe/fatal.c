@@ -10,8 +10,12 @@
 #define POSTPONE_NS (100 * NS_PER_US)
 enum { POSTPONEMENTS_MAX = 10000 };
 
-/* Those that ask a program to end. After a crash the heap cannot be trusted. */
-static const int guarded_signals[] = {SIGHUP, SIGINT, SIGPIPE, SIGTERM};
+/* All up to SIGTERM end a program by default, and all but one can be caught. A crash leaves the
+ * heap's tables as they were, since they lie apart from the blocks. */
+#define GUARDED ((SIGNALS_ONE(SIGTERM + 1) - 1) & ~SIGNALS_ONE(SIGKILL))
+#define FAULTS                                                                                     \
+    (SIGNALS_ONE(SIGILL) | SIGNALS_ONE(SIGTRAP) | SIGNALS_ONE(SIGBUS) | SIGNALS_ONE(SIGFPE) |      \
+     SIGNALS_ONE(SIGSEGV))
 
 static signal_mask guarded;
 static struct signal_action hidden[SIGTERM + 1];
@@ -25,14 +29,24 @@ static bool postpone(int number)
     return GENC_ADD(count, 1) <= POSTPONEMENTS_MAX && alarm_set(&postponed[number], POSTPONE_NS);
 }
 
+/* It then strikes as the handler returns, so a core dump shows the fault itself. */
+static bool repeat_fault(int number, const siginfo_t *info)
+{
+    return signals_action(number, &(struct signal_action){0}, NULL) &&
+           sys_call(SYS_rt_tgsigqueueinfo, sys_call(SYS_getpid), sys_call(SYS_gettid), number,
+                    info) == 0;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    (void)info;
     (void)context;
-    if (leak_check_is_blocked() && postpone(number))
+    bool is_fault = FAULTS & SIGNALS_ONE(number) && info->si_code > 0;
+    if (!is_fault && number != SIGABRT && leak_check_is_blocked() && postpone(number))
         return;
-    leak_check_run(&(struct occasion){.cause = SNAPSHOT_AT_SIGNAL, .signal = number});
-    signals_die(number);
+    if (!world_is_entered_here())
+        leak_check_run(&(struct occasion){.cause = SNAPSHOT_AT_SIGNAL, .signal = number});
+    if (!is_fault || !repeat_fault(number, info))
+        signals_die(number);
 }
 
 void fatal_adjust(int number, struct sigaction *old)
@@ -66,10 +80,10 @@ bool fatal_guards(int number)
 void fatal_init(void)
 {
     /* The default action does nothing to the first process of a container. */
-    if (sys_call(SYS_getpid) == 1)
+    if (guarded || sys_call(SYS_getpid) == 1)
         return;
-    for (size_t i = 0; i < GENC_COUNT(guarded_signals); i++) {
-        guarded |= SIGNALS_ONE(guarded_signals[i]);
-        fatal_adjust(guarded_signals[i], NULL);
-    }
+    guarded = GUARDED;
+    for (int number = 1; number <= SIGTERM; number++)
+        if (fatal_guards(number))
+            fatal_adjust(number, NULL);
 }

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* From the constructor. Until then, no signal is guarded. */
+/* Until this, no signal is guarded. Idempotent. */
 void fatal_init(void);
 
 bool fatal_guards(int number);

@@ -1,14 +1,13 @@
 #include "gc/observe/leak_check.h"
-#include "gc/heap/arena.h"
 
 #include "base/options.h"
 #include "base/section.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
+#include "gc/heap/arena.h"
 #include "gc/observe/check/classify.h"
 #include "gc/observe/record/allocations.h"
 #include "gc/observe/record/misuse.h"
-#include "gc/observe/record/timeline.h"
 #include "gc/observe/report/publish.h"
 #include "scan/stop/world.h"
 
@@ -33,47 +32,36 @@ bool leak_check_is_blocked(void)
 
 static uint64_t add_bad_frees(struct snapshot *snapshot)
 {
-    const struct list *misuses = misuse_all();
-    for (uint32_t i = 0; i < LIST_COUNT(misuses, struct misuse); i++) {
-        const struct misuse *misuse = LIST_ITEMS(misuses, struct misuse) + i;
+    ARRAY_EACH (misuse, misuse_all()) {
         struct snapshot_bad_free record = {.count = misuse->count, .kind = misuse->kind};
         record.stack = snapshot_stack(snapshot, misuse->node);
         record.allocation = snapshot_stack(snapshot, misuse->allocation_node);
         SNAPSHOT_ADD(snapshot, SNAPSHOT_BAD_FREES, record);
     }
-    return LIST_COUNT(misuses, struct misuse);
+    return misuse_all()->count;
 }
 
 /* Collector's lock held. */
 static void survey(struct findings *findings, enum snapshot_cause cause)
 {
     struct sums sums = {.snapshot = &findings->snapshot,
-                        .is_brief =
-                            allocations.stacks == STACKS_ALL && !publish_wants_live_sites(cause)};
+                        .is_brief = !publish_wants_live_sites(cause)};
     calltree_refresh();
     lock_acquire(&calltree.lock);
     arena_lock_heap();
-    /* Sampling is meant to cost next to nothing, at the end too. */
-    if (allocations.stacks == STACKS_SAMPLED && cause_is_an_end(cause))
-        classify_skim(&sums);
-    else
-        findings->failure = classify_trace(&sums);
-    arena_unlock_heap();
+    findings->failure = classify_blocks(&sums);
     sums_finish(&sums);
+    arena_unlock_heap();
     findings->lost = sums.lost;
     findings->bad_free_count = add_bad_frees(sums.snapshot);
     lock_release(&calltree.lock);
-
-    size_t count;
-    const struct snapshot_sample *points = timeline_finish(sums.lost.bytes, &count);
-    list_append(&sums.snapshot->sections[SNAPSHOT_SAMPLES], points, count * sizeof *points);
 }
 
 static void attempt_inside(void *argument)
 {
     struct attempt *attempt = argument;
     struct occasion *request = attempt->request;
-    struct findings findings = {0};
+    struct findings findings = {.failure = request->refusal};
     /* Another thread may have had its turn meanwhile. */
     attempt->is_done = !publish_is_due(request);
     if (attempt->is_done)

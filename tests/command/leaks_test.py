@@ -89,7 +89,7 @@ class Findings(Case):
     def test_snapshots_are_private_and_hold_no_contents(self):
         self.leaks(LEAKS, flags=["--snapshots", "kept"], umask=0)
         files = [*Path("kept").iterdir(), Path("report.json")]
-        self.assertEqual(len(files), 2)
+        self.assertEqual(len(files), 3)
         for file in files:
             self.assertEqual(file.stat().st_mode & 0o777, 0o600)
             self.assertNotIn(b"top secret", file.read_bytes())

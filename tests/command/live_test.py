@@ -119,7 +119,7 @@ class Snapshots(Live):
     def test_a_process_that_records_no_stacks_says_how_to_get_them(self):
         server = self.start(GENC, "run", SERVER)
         self.work(server)
-        self.assertIn("--stacks all", self.genc("snapshot", "-o", "plain", server.pid).stderr)
+        self.assertIn("stacks=all", self.genc("snapshot", "-o", "plain", server.pid).stderr)
         self.assertEqual(self.json("report", "plain")["lost_blocks"], 100)
 
     @needs_root
@@ -168,7 +168,7 @@ class Stat(Live):
         server = self.start(GENC, "run", name)
         lines = self.genc("stat", "--format", "prometheus", server.pid).stdout.splitlines()
         labels = re.escape(f'{{pid="{server.pid}",program="./a\\"}}\\\\\\\\x0ab"}}')
-        self.assertEqual(len(lines), 3 * 15)
+        self.assertEqual(len(lines), 3 * 21)
         for _, kind, sample in zip(lines[::3], lines[1::3], lines[2::3]):
             metric = re.fullmatch(r"# TYPE (genc_\w+) (counter|gauge)", kind)[1]
             self.assertRegex(sample, rf"^{metric}{labels} [\d.]+$")

@@ -22,12 +22,13 @@ class Reachability(SubjectTest):
                 "lose_ring_behind_entry": [16, 1, 80, 5],
                 "lose_each_kind": [21 + 1000 + 512 + 10 + len("shapes\0") + (8 << 20), 8, 0, 0],
                 "lose_behind_reuse": [7, 7, 0, 0],
-                "lose_past_the_end": [24, 1, 0, 0],
+                "keep_past_the_end": [0, 0, 0, 0],
             }.items():
                 with self.subTest(function, **settings):
                     fields = ["direct_bytes", "direct", "indirect_bytes", "indirect"]
                     self.assertEqual([snapshot.total(each, function) for each in fields], expected)
             self.assertEqual(sum(loss.blocks for loss in snapshot.losses), 16)
+            self.assertEqual(snapshot.total("encoded_bytes"), 24)
 
     def test_a_clean_program_loses_nothing(self):
         for ending, status in [("return", 7), ("exit", 7), ("raise", -signal.SIGTERM)]:
@@ -143,9 +144,9 @@ class Endings(SubjectTest):
 
     def test_files_are_private(self):
         self.finish(self.start("lose_one", "return"))
-        file, = self.directory.iterdir()
-        self.assertEqual([stat.S_IMODE(path.stat().st_mode) for path in [self.directory, file]],
-                         [0o700, 0o600])
+        files = list(self.directory.iterdir())
+        self.assertEqual([stat.S_IMODE(path.stat().st_mode) for path in [self.directory, *files]],
+                         [0o700, 0o600, 0o600])
 
     def test_a_directory_that_cannot_be_written_is_named(self):
         errors = self.finish(self.start("lose_one", "return", GENC_SNAPSHOT_DIR="/dev/null/x"))

@@ -19,9 +19,10 @@ SECTIONS = [
     ("process", "QQ12I",
      "start_ns elapsed_ns pid parent sequence cause signal recording command failure "
      "executable suppressions imprecision is_profiled"),
-    ("counters", "19Q2I",
+    ("counters", "22Q2I",
      "heap used eden survivor old lost promoted reclaimed minor full skipped "
-     "pause_total pause_max pause_last bad_frees cycle_ns lost_ns skip_ns peak_ns skip obstacle"),
+     "pause_total pause_max pause_last bad_frees cache free tables "
+     "cycle_ns lost_ns skip_ns peak_ns skip obstacle"),
     ("modules", "QQQII32s", "bias start end path id_bytes id"),
     ("frames", "QI4x", "address module"),
     ("stacks", "I", "frame"),

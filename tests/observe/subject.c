@@ -106,7 +106,7 @@ SCENE lose_behind_reuse(void)
     kept[6] = realloc(realloc(shrunk, 50), 64);
 }
 
-SCENE lose_past_the_end(void)
+SCENE keep_past_the_end(void)
 {
     kept[7] = (char *)make(24) + 24;
 }
@@ -119,7 +119,7 @@ SCENE shapes(void)
     lose_ring_behind_entry();
     lose_each_kind();
     lose_behind_reuse();
-    lose_past_the_end();
+    keep_past_the_end();
 }
 
 static struct node *cache;

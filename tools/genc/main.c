@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &command_run,    &command_leaks, &command_profile, &command_snapshot,
-    &command_report, &command_diff,  &command_why,     &command_stat,
+    &command_run,  &command_leaks, &command_profile, &command_snapshot, &command_report,
+    &command_diff, &command_why,   &command_stat,    &command_set,      &command_collect,
 };
 
 static void print_help(FILE *out)

@@ -1,8 +1,16 @@
 #include "gc/collect/log/counters.h"
 
+#include "base/sys.h"
 #include "gc/collect/quarantine/quarantine.h"
 
 struct counters counters;
+
+void counters_note_skip(const char *reason)
+{
+    counters.skipped_cycles++;
+    counters.skip_reason = reason;
+    counters.skip_ns = sys_now_ns();
+}
 
 void counters_note_cycle(const struct cycle_plan *plan, const struct cycle_result *result)
 {
@@ -10,9 +18,13 @@ void counters_note_cycle(const struct cycle_plan *plan, const struct cycle_resul
     counters.last_pause_ns = result->longest_pause_ns;
     counters.longest_pause_ns = GENC_MAX(counters.longest_pause_ns, result->longest_pause_ns);
     if (result->skipped) {
-        counters.skipped_cycles++;
+        counters_note_skip(result->skipped);
         return;
     }
+    counters.cycle_ns = sys_now_ns();
+    if (plan->facts.full)
+        counters.full_cycle_ns = counters.cycle_ns;
+    counters.obstacle = result->kept;
     ++*(plan->facts.full ? &counters.full_cycles : &counters.minor_cycles);
     counters.reclaimed_bytes += result->reclaimed_bytes;
     counters.promoted_bytes += result->marked.promoted_bytes;

@@ -12,29 +12,17 @@ enum {
     WRITTEN_PER_SITE = ROOTS_PER_SITE, /* so that a reader can add up a whole array */
 };
 
-struct holder {
-    struct snapshot_holder record; /* `site` is a node until it is written */
-    uint32_t written;              /* its number in the snapshot, plus 1 */
-    bool is_wanted;
-};
-
-struct holder_root {
-    struct snapshot_root record;
-    const char *name; /* valid until the roots are visited again */
-    uint32_t written;
-};
-
 void holders_release(struct holders *holders)
 {
-    list_release(&holders->all);
-    list_release(&holders->roots);
+    ARRAY_RELEASE(&holders->all);
+    ARRAY_RELEASE(&holders->roots);
     hash_map_release(&holders->by_root_and_node);
     hash_map_release(&holders->root_counts);
 }
 
 static struct holder *holder_at(const struct holders *holders, uint32_t number)
 {
-    return LIST_ITEMS(&holders->all, struct holder) + number;
+    return &holders->all.items[number];
 }
 
 static uint32_t kind_of(const struct root *root)
@@ -70,8 +58,8 @@ static GENC_NOINLINE uint32_t root_for(struct holders *holders, const struct tra
                    .frame = SNAPSHOT_NONE},
         .name = kind == SNAPSHOT_ROOT_MAPPING ? root->name : "",
     };
-    uint32_t number = LIST_COUNT(&holders->roots, struct holder_root);
-    if (!LIST_ADD(&holders->roots, added))
+    uint32_t number = (uint32_t)holders->roots.count;
+    if (!ARRAY_PUSH(&holders->roots, added))
         return SNAPSHOT_NONE;
     hash_map_put(&holders->root_counts, key, ((seen >> 32) + 1) << 32 | number);
     return number;
@@ -82,22 +70,22 @@ static uint32_t holder_for(struct holders *holders, uint32_t root, uint32_t pare
 {
     struct hash_map *map = &holders->by_root_and_node;
     uint32_t found = (uint32_t)hash_map_get(map, hash_map_pair(root, node));
-    uint32_t count = LIST_COUNT(&holders->all, struct holder);
+    uint32_t count = (uint32_t)holders->all.count;
     if (!found && count >= HOLDERS_MAX)
         found = (uint32_t)hash_map_get(map, hash_map_pair(SNAPSHOT_NONE, node));
     if (found || root == SNAPSHOT_NONE)
         return found;
     struct holder added = {.record = {.site = node, .root = root, .parent = parent}};
-    if (!LIST_ADD(&holders->all, added))
+    if (!ARRAY_PUSH(&holders->all, added))
         return 0;
     hash_map_put(map, hash_map_pair(root, node), count + 1);
     hash_map_put(map, hash_map_pair(SNAPSHOT_NONE, node), count + 1);
     return count + 1;
 }
 
-uint32_t holders_add(struct holders *holders, const struct tracer_edge *edge, uint32_t from)
+uint32_t holders_add(struct holders *holders, const struct tracer_edge *edge, uint32_t node,
+                     uint32_t from)
 {
-    uint32_t node = edge->record.node;
     uint32_t number = from;
     if (edge->root)
         number = holder_for(holders, root_for(holders, edge, node), SNAPSHOT_NONE, node);
@@ -105,14 +93,14 @@ uint32_t holders_add(struct holders *holders, const struct tracer_edge *edge, ui
         number = holder_for(holders, holder_at(holders, from - 1)->record.root, from - 1, node);
     if (number)
         amount_add(&holder_at(holders, number - 1)->record.held,
-                   (struct snapshot_amount){edge->record.bytes, 1});
+                   (struct snapshot_amount){edge->allocation.bytes, 1});
     return number;
 }
 
 /* A parent always comes before its children. */
 static void add_up(struct holders *holders)
 {
-    for (uint32_t number = LIST_COUNT(&holders->all, struct holder); number-- > 0;) {
+    for (uint32_t number = (uint32_t)holders->all.count; number-- > 0;) {
         struct snapshot_holder *record = &holder_at(holders, number)->record;
         amount_add(&record->retained, record->held);
         if (record->parent != SNAPSHOT_NONE)
@@ -123,7 +111,7 @@ static void add_up(struct holders *holders)
 static void want_next_largest(struct holders *holders)
 {
     struct hash_map largest = {0}; /* by node: a number plus 1 */
-    uint32_t count = LIST_COUNT(&holders->all, struct holder);
+    uint32_t count = (uint32_t)holders->all.count;
     for (uint32_t number = 0; number < count; number++) {
         const struct holder *holder = holder_at(holders, number);
         uint32_t rival = (uint32_t)hash_map_get(&largest, hash_map_pair(0, holder->record.site));
@@ -167,7 +155,7 @@ void holders_write(struct holders *holders, struct snapshot *snapshot)
     add_up(holders);
     for (unsigned i = 0; i < WRITTEN_PER_SITE; i++)
         want_next_largest(holders);
-    uint32_t count = LIST_COUNT(&holders->all, struct holder);
+    uint32_t count = (uint32_t)holders->all.count;
     for (uint32_t number = count; number-- > 0;) {
         const struct holder *holder = holder_at(holders, number);
         if (holder->is_wanted && holder->record.parent != SNAPSHOT_NONE)
@@ -179,8 +167,7 @@ void holders_write(struct holders *holders, struct snapshot *snapshot)
             continue;
         struct snapshot_holder record = holder->record;
         record.site = snapshot_site_number(snapshot, record.site);
-        record.root =
-            write_root(LIST_ITEMS(&holders->roots, struct holder_root) + record.root, snapshot);
+        record.root = write_root(&holders->roots.items[record.root], snapshot);
         if (record.parent != SNAPSHOT_NONE)
             record.parent = holder_at(holders, record.parent)->written - 1;
         holder->written = SNAPSHOT_ADD(snapshot, SNAPSHOT_HOLDERS, record) + 1;

@@ -1,122 +1,215 @@
 #include "gc/observe/check/sums.h"
 
-#include "base/options.h"
 #include "gc/collect/log/counters.h"
+#include "gc/heap/site.h"
+#include "gc/observe/record/profile.h"
 #include "gc/observe/record/recorder.h"
+#include "gc/observe/record/sampler.h"
+#include "gc/observe/record/timeline.h"
 
 static struct snapshot_amount *amount_for(struct snapshot_site *site, enum fate fate)
 {
-    _Static_assert(offsetof(struct snapshot_site, reclaimed) -
-                           offsetof(struct snapshot_site, live) ==
-                       FATE_RECLAIMED * sizeof site->live,
+    _Static_assert(offsetof(struct snapshot_site, encoded) - offsetof(struct snapshot_site, live) ==
+                       FATE_ENCODED * sizeof site->live,
                    "fates are in the order of a site's amounts");
     return (void *)((char *)site + offsetof(struct snapshot_site, live) + fate * sizeof site->live);
 }
 
-bool sums_add(struct sums *sums, struct block block, enum fate fate)
+static bool is_lost(enum fate fate)
 {
-    struct allocation record = allocation_of(block);
-    if (!sums_count(block, record))
-        return false;
-    struct snapshot_amount amount = {record.bytes, 1};
-    if (fate != FATE_LIVE)
-        amount_add(&sums->lost, amount);
-    if (allocations.stacks == STACKS_SAMPLED) {
-        unsigned class_index = unit_of(block.start)->class_index;
-        sums->all_bytes[class_index][fate] += block.slot_bytes;
-        if (record.node == STACK_EMPTY)
-            return false;
-        sums->sampled_bytes[class_index][fate] += block.slot_bytes;
-    }
-    uint32_t node = sums->is_brief && fate == FATE_LIVE ? STACK_EMPTY : record.node;
+    return fate != FATE_LIVE && fate != FATE_ENCODED;
+}
+
+static uint32_t caller_node(struct sums *sums, unsigned site)
+{
+    uint64_t known = hash_map_get(&sums->caller_nodes, site);
+    if (known)
+        return (uint32_t)known - 1;
+    uintptr_t frames[SITE_FRAMES];
+    struct branch stack = {STACK_EMPTY, 0};
+    for (size_t count = calltree_init() ? site_frames(site, frames) : 0; count-- > 0;)
+        stack = calltree_child(stack, calltree_number_call(frames[count]));
+    uint32_t node = stack.node;
+    hash_map_put(&sums->caller_nodes, site, node + 1);
+    return node;
+}
+
+uint32_t sums_node(struct sums *sums, struct block block, struct allocation allocation)
+{
+    unsigned site = word_site(*block.word);
+    return allocation.node != STACK_EMPTY || site < SITE_MALLOC ? allocation.node
+                                                                : caller_node(sums, site);
+}
+
+static uint32_t site_of_node(struct sums *sums, uint32_t node)
+{
     if (node + 1 != sums->last_node) {
         sums->last_node = node + 1;
         sums->last_site = snapshot_site_number(sums->snapshot, node);
     }
-    amount_add(amount_for(snapshot_site_at(sums->snapshot, sums->last_site), fate), amount);
-    return true;
+    return sums->last_site;
 }
 
+uint32_t sums_site(struct sums *sums, struct block block, struct allocation allocation)
+{
+    return site_of_node(sums, sums_node(sums, block, allocation));
+}
+
+static void add_to_node(struct sums *sums, uint32_t node, enum fate fate,
+                        struct snapshot_amount amount)
+{
+    uint32_t site = site_of_node(sums, node);
+    amount_add(amount_for(snapshot_site_at(sums->snapshot, site), fate), amount);
+}
+
+/* NULL for large blocks, which stand for no others, and when memory runs out. */
+static struct origin_counts *counts_of(struct sums *sums, unsigned origin)
+{
+    if (origin % CLASS_COUNT == CLASS_LARGE)
+        return NULL;
+    uint64_t number = hash_map_get(&sums->origin_numbers, origin);
+    if (!number && ARRAY_PUSH(&sums->origins, (struct origin_counts){.origin = origin})) {
+        number = sums->origins.count;
+        hash_map_put(&sums->origin_numbers, origin, number);
+    }
+    return number ? &sums->origins.items[number - 1] : NULL;
+}
+
+void sums_add(struct sums *sums, struct block block, struct allocation allocation, enum fate fate)
+{
+    struct snapshot_amount amount = {allocation.bytes, 1};
+    if (!allocation.is_own)
+        return;
+    if (sums->is_brief && fate == FATE_LIVE) {
+        add_to_node(sums, STACK_EMPTY, fate, amount);
+        return;
+    }
+    bool has_stack = allocation.node != STACK_EMPTY;
+    if (has_stack && is_lost(fate))
+        sums->lost_by_tick[allocation.tick] += amount.bytes;
+    struct origin_counts *counts = NULL;
+    if (allocations.stacks == STACKS_SAMPLED && fate != FATE_ENCODED)
+        counts = counts_of(
+            sums, sampler_origin(word_site(*block.word), unit_of(block.start)->class_index));
+    if (counts)
+        (has_stack ? counts->sampled : counts->unsampled)[fate]++;
+    if (has_stack || !counts)
+        add_to_node(sums, sums_node(sums, block, allocation), fate, amount);
+}
+
+/* The collector counts what it has reclaimed, of which the recorded stacks tell a part. */
 static void add_reclaimed(struct sums *sums)
 {
-    if (!allocations.has_reclaimed)
+    for (uint32_t node = 0; allocations.has_reclaimed && allocations_totals(node); node++) {
+        struct snapshot_amount reclaimed = allocations_totals(node)->reclaimed;
+        if (!reclaimed.blocks)
+            continue;
+        add_to_node(sums, node, FATE_RECLAIMED, reclaimed);
+        struct origin_counts *counts = counts_of(sums, calltree_label_of(node));
+        if (counts)
+            counts->sampled[FATE_RECLAIMED] += reclaimed.blocks;
+    }
+    for (unsigned tick = 0; allocations.has_reclaimed && tick < TICKS; tick++)
+        sums->lost_by_tick[tick] += allocations.reclaimed_bytes[tick];
+    for (unsigned class_index = 0; allocations.stacks != STACKS_ALL && class_index < CLASS_COUNT;
+         class_index++) {
+        uint64_t bytes = counters.malloc_reclaimed_bytes[class_index];
+        uint64_t blocks = class_index ? bytes / size_classes[class_index].slot_bytes : bytes > 0;
+        uint64_t told = 0;
+        ARRAY_EACH (counts, &sums->origins)
+            told +=
+                counts->origin % CLASS_COUNT == class_index ? counts->sampled[FATE_RECLAIMED] : 0;
+        if (told) {
+            ARRAY_EACH (counts, &sums->origins)
+                if (counts->origin % CLASS_COUNT == class_index)
+                    counts->unsampled[FATE_RECLAIMED] =
+                        size_minus(blocks, told) * counts->sampled[FATE_RECLAIMED] / told;
+        } else if (blocks && (class_index || allocations.stacks == STACKS_NONE))
+            add_to_node(sums, STACK_EMPTY, FATE_RECLAIMED, (struct snapshot_amount){bytes, blocks});
+    }
+}
+
+/* Gives the node its share of what is left, so the last sample of an origin gets all of it. */
+static void share_out(struct sums *sums, uint32_t node, enum fate fate)
+{
+    struct origin_counts *counts = counts_of(sums, calltree_label_of(node));
+    struct snapshot_amount *amount = amount_for(snapshot_site(sums->snapshot, node), fate);
+    if (!counts || !amount->blocks || amount->blocks > counts->sampled[fate])
         return;
-    for (uint32_t node = 0; node < calltree.node_count && allocations_totals(node); node++) {
-        const struct node_totals *totals = allocations_totals(node);
-        if (!totals->reclaimed.blocks)
-            continue;
-        snapshot_site(sums->snapshot, node)->reclaimed = totals->reclaimed;
-        sums->sampled_bytes[calltree_label_of(node)][FATE_RECLAIMED] +=
-            totals->reclaimed_slot_bytes;
-        amount_add(&sums->lost, totals->reclaimed);
-    }
+    uint64_t blocks = (uint64_t)((unsigned __int128)counts->unsampled[fate] * amount->blocks /
+                                 counts->sampled[fate]);
+    counts->sampled[fate] -= amount->blocks;
+    counts->unsampled[fate] -= blocks;
+    amount_add(amount,
+               (struct snapshot_amount){
+                   (uint64_t)((unsigned __int128)amount->bytes * blocks / amount->blocks), blocks});
 }
 
-static uint64_t scaled(uint64_t value, uint64_t all, uint64_t sampled)
+static void add_unsampled(struct sums *sums)
 {
-    return sampled ? (uint64_t)((double)value * (double)all / (double)sampled + 0.5) : value;
+    for (uint32_t node = 1; sums->origins.count && node < calltree.node_count; node++)
+        for (enum fate fate = 0; fate < FATE_ENCODED; fate++)
+            if (snapshot_has_site(sums->snapshot, node))
+                share_out(sums, node, fate);
+    ARRAY_EACH (counts, &sums->origins)
+        for (enum fate fate = 0; fate < FATE_ENCODED; fate++) {
+            uint64_t blocks = counts->unsampled[fate];
+            uint64_t slot_bytes = size_classes[counts->origin % CLASS_COUNT].slot_bytes;
+            if (blocks)
+                add_to_node(sums, caller_node(sums, counts->origin / CLASS_COUNT), fate,
+                            (struct snapshot_amount){blocks * slot_bytes, blocks});
+        }
 }
 
-/* Each sample stands for an equal share of the blocks of its size class that met the same fate.
- * Where there is no sample, the blocks go to the site without a stack. */
-static void scale_samples(struct sums *sums, enum fate fate)
+static void add_allocated_to(struct snapshot *snapshot, uint32_t node, struct snapshot_amount more)
 {
-    for (uint32_t node = 1; node < calltree.node_count; node++) {
-        if (!snapshot_has_site(sums->snapshot, node))
-            continue;
-        struct snapshot_amount *amount = amount_for(snapshot_site(sums->snapshot, node), fate);
-        uint64_t all = sums->all_bytes[calltree_label_of(node)][fate];
-        uint64_t sampled = sums->sampled_bytes[calltree_label_of(node)][fate];
-        *amount = (struct snapshot_amount){scaled(amount->bytes, all, sampled),
-                                           scaled(amount->blocks, all, sampled)};
-    }
-    for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
-        uint64_t bytes = sums->all_bytes[class_index][fate];
-        /* In a child, these may all be its parent's. */
-        if (!bytes || (allocations.generation && fate != FATE_RECLAIMED) ||
-            sums->sampled_bytes[class_index][fate])
-            continue;
-        uint64_t blocks =
-            class_index == CLASS_LARGE ? 1 : bytes / size_classes[class_index].slot_bytes;
-        amount_add(amount_for(snapshot_site(sums->snapshot, STACK_EMPTY), fate),
-                   (struct snapshot_amount){bytes, blocks});
-    }
+    if (!more.blocks || !(allocations.is_profiled || snapshot_has_site(snapshot, node)))
+        return;
+    struct snapshot_site *site = snapshot_site(snapshot, node);
+    struct profile_amounts usage = profile_of(node);
+    amount_add(&site->allocated, more);
+    site->peak = usage.peak;
+    site->temporary = usage.temporary;
 }
 
-/* Without a count, or when a thread was stopped in the middle of one, this is the least it can be.
- */
-static void raise_allocated(struct snapshot_site *site)
+static void add_allocated(struct snapshot *snapshot)
 {
-    struct snapshot_amount least = {0};
-    for (enum fate fate = 0; fate < FATES; fate++)
-        amount_add(&least, *amount_for(site, fate));
-    site->allocated.bytes = GENC_MAX(site->allocated.bytes, least.bytes);
-    site->allocated.blocks = GENC_MAX(site->allocated.blocks, least.blocks);
+    for (uint32_t node = 0; node < calltree.node_count && allocations_totals(node); node++)
+        add_allocated_to(snapshot, node, allocations_totals(node)->allocated);
+    for (const struct recorder *recorder = recorder_first(); recorder; recorder = recorder->next)
+        for (size_t i = 0; i < GENC_COUNT(recorder->counts); i++) {
+            struct recorder_count count = recorder->counts[i];
+            add_allocated_to(snapshot, count.node,
+                             (struct snapshot_amount){count.bytes, count.blocks});
+        }
+}
+
+static void finish_site(struct sums *sums, struct snapshot_site *site)
+{
+    struct snapshot_amount all = {0};
+    for (enum fate fate = 0; fate < FATES; fate++) {
+        amount_add(&all, *amount_for(site, fate));
+        if (is_lost(fate))
+            amount_add(&sums->lost, *amount_for(site, fate));
+    }
+    /* Without a count, or if a thread was stopped in the middle of one, this is the least. */
+    site->allocated.bytes = GENC_MAX(site->allocated.bytes, all.bytes);
+    site->allocated.blocks = GENC_MAX(site->allocated.blocks, all.blocks);
 }
 
 void sums_finish(struct sums *sums)
 {
     struct snapshot *snapshot = sums->snapshot;
     add_reclaimed(sums);
-    if (allocations.stacks != STACKS_ALL) {
-        for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++)
-            sums->all_bytes[class_index][FATE_RECLAIMED] =
-                counters.malloc_reclaimed_bytes[class_index];
-        for (enum fate fate = 0; fate < FATES; fate++)
-            scale_samples(sums, fate);
-    }
-    for (uint32_t node = 0; node < calltree.node_count && allocations_totals(node); node++)
-        if (snapshot_has_site(snapshot, node))
-            amount_add(&snapshot_site(snapshot, node)->allocated,
-                       allocations_totals(node)->allocated);
-    for (const struct recorder *recorder = recorder_first(); recorder; recorder = recorder->next)
-        for (size_t i = 0; i < GENC_COUNT(recorder->counts); i++) {
-            struct recorder_count count = recorder->counts[i];
-            if (count.blocks && snapshot_has_site(snapshot, count.node))
-                amount_add(&snapshot_site(snapshot, count.node)->allocated,
-                           (struct snapshot_amount){count.bytes, count.blocks});
-        }
-    struct list *sites = &snapshot->sections[SNAPSHOT_SITES];
-    for (uint32_t i = 0; i < LIST_COUNT(sites, struct snapshot_site); i++)
-        raise_allocated(LIST_ITEMS(sites, struct snapshot_site) + i);
+    add_unsampled(sums);
+    add_allocated(snapshot);
+    for (uint32_t site = 0; site < snapshot_site_count(snapshot); site++)
+        finish_site(sums, snapshot_site_at(snapshot, site));
+
+    struct snapshot_sample samples[SNAPSHOT_SAMPLES_MAX];
+    size_t count = timeline_list(sums->lost_by_tick, sums->lost.bytes, samples);
+    ARRAY_APPEND(&snapshot->sections[SNAPSHOT_SAMPLES], samples, count * sizeof *samples);
+    ARRAY_RELEASE(&sums->origins);
+    hash_map_release(&sums->origin_numbers);
+    hash_map_release(&sums->caller_nodes);
 }

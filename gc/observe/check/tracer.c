@@ -4,22 +4,9 @@
 #include "gc/collect/mark/layout.h"
 #include "scan/modules/modules.h"
 
-enum { PREFETCH_DISTANCE = 8, GLANCE_MODULES = 16 };
+enum { PREFETCH_DISTANCE = 8, NEAR_MODULES = 16 };
 
 static const char no_memory[] = "no memory for tracing";
-
-/* A block that is yet to be scanned. */
-struct pending {
-    uintptr_t start;
-    uint32_t mark;
-    uint32_t plain_bytes; /* 0 if it is typed, or long enough for the program to protect a page */
-};
-
-/* A pointer in a register or on a stack. */
-struct passing {
-    struct root root;
-    uintptr_t value, source;
-};
 
 struct scan {
     struct tracer *tracer;
@@ -29,10 +16,10 @@ struct scan {
     bool defers;
 };
 
-void tracer_open(struct tracer *tracer, void *context)
+void tracer_open(struct tracer *tracer)
 {
-    *tracer =
-        (struct tracer){.context = context, .marks_bytes = words_number_limit() * sizeof(uint32_t)};
+    *tracer = (struct tracer){.marks_bytes = words_number_limit() * sizeof(uint32_t)};
+    dead_words_measure(&tracer->dead_words);
     tracer->marks = own_map(tracer->marks_bytes);
     if (!tracer->marks)
         tracer->failure = no_memory;
@@ -41,52 +28,61 @@ void tracer_open(struct tracer *tracer, void *context)
 void tracer_close(struct tracer *tracer)
 {
     own_unmap(tracer->marks, tracer->marks_bytes);
-    list_release(&tracer->passing);
-    list_release(&tracer->queue);
-    list_release(&tracer->next_queue);
+    ARRAY_RELEASE(&tracer->deferred);
+    ARRAY_RELEASE(&tracer->level);
+    ARRAY_RELEASE(&tracer->queue);
 }
 
 GENC_INLINE void mark_and_queue(struct tracer *tracer, struct block block, size_t bytes,
                                 uint32_t mark)
 {
     unsigned site = word_site(*block.word);
-    tracer->marks[words_number(block.word)] = mark;
-    if (site == SITE_ATOMIC || bytes < sizeof(uintptr_t))
+    *tracer_mark(tracer, block) = mark;
+    if (site == SITE_ATOMIC || (bytes < sizeof(uintptr_t) && !tracer->search))
         return;
     bool is_plain = site != SITE_TYPED && block.slot_bytes < PAGE_BYTES;
-    struct pending pending = {block.start, mark, is_plain ? (uint32_t)bytes : 0};
-    if (!LIST_ADD(&tracer->next_queue, pending))
+    struct tracer_pending pending = {block.start, mark, is_plain ? (uint32_t)bytes : 0};
+    if (!ARRAY_PUSH(&tracer->queue, pending))
         tracer->failure = no_memory;
+}
+
+/* What `new T[0]` returns is the end of a block that holds only the count. */
+static bool is_empty_array(struct block block, size_t bytes, uintptr_t value)
+{
+    return bytes == sizeof(size_t) && value == block.start + bytes && !*(const size_t *)block.start;
 }
 
 GENC_INLINE void follow(struct scan *scan, uintptr_t value, uintptr_t source)
 {
     struct tracer *tracer = scan->tracer;
     struct block to;
-    if (!block_find(value, &to) || tracer_mark_of(tracer, to) >= tracer->level ||
+    if (!block_find(value, &to) || *tracer_mark(tracer, to) >= MARK_ENCODED ||
         word_site(*to.word) == SITE_FREED)
         return;
-    struct allocation record = allocation_of_any(to);
-    if ((value != to.start && value - to.start >= record.bytes) ||
-        (scan->layout && !layout_has_pointer_at(scan->layout, source - scan->start)))
+    struct allocation allocation = allocation_of(to);
+    size_t bytes = allocation_extent(to, allocation);
+    if ((value != to.start && value - to.start >= bytes && !is_empty_array(to, bytes, value)) ||
+        (scan->layout && !layout_has_pointer_at(scan->layout, source - scan->start)) ||
+        (scan->edge.root && dead_words_hold(&tracer->dead_words, scan->edge.root, source)))
         return;
     if (scan->defers) {
-        struct passing passing = {*scan->edge.root, value, source};
-        if (!LIST_ADD(&tracer->passing, passing))
+        if (!ARRAY_PUSH(&tracer->deferred,
+                        (struct tracer_deferred){*scan->edge.root, value, source}))
             tracer->failure = no_memory;
         return;
     }
     scan->edge.source = source;
     scan->edge.to = to;
-    scan->edge.record = record;
+    scan->edge.allocation = allocation;
     uint32_t mark = tracer->visit(&scan->edge, tracer->context);
     if (mark)
-        mark_and_queue(tracer, to, record.bytes, mark);
+        mark_and_queue(tracer, to, bytes, mark);
 }
 
-static void scan_view(const struct view *view, void *scan)
+static void scan_view(const struct view *view, void *context)
 {
-    const struct range blocks = {heap.start, heap.start + heap.bytes};
+    struct scan *scan = context;
+    const struct range blocks = heap_range();
     uintptr_t value;
     for (size_t offset = -view->address % sizeof value; offset + sizeof value <= view->size;
          offset += sizeof value) {
@@ -94,6 +90,8 @@ static void scan_view(const struct view *view, void *scan)
         if (range_holds(blocks, value))
             follow(scan, value, view->address + offset);
     }
+    if (GENC_UNLIKELY(scan->tracer->search) && !scan->layout)
+        scan->tracer->search(view, scan->edge.root, scan->tracer->context);
 }
 
 static GENC_NOINLINE void scan_with_care(struct scan scan, uintptr_t start)
@@ -103,12 +101,12 @@ static GENC_NOINLINE void scan_with_care(struct scan scan, uintptr_t start)
         return;
     scan.layout = layout_of(block);
     scan.start = start;
-    if (!memory_visit((struct range){start, start + allocation_of_any(block).bytes}, scan_view,
-                      &scan))
+    size_t bytes = allocation_extent(block, allocation_of(block));
+    if (!memory_visit((struct range){start, start + bytes}, scan_view, &scan))
         scan.tracer->failure = "a block could not be read";
 }
 
-GENC_INLINE void scan_pending(struct scan *scan, struct pending pending)
+GENC_INLINE void scan_pending(struct scan *scan, struct tracer_pending pending)
 {
     scan->edge.from_mark = pending.mark;
     if (pending.plain_bytes)
@@ -120,30 +118,25 @@ GENC_INLINE void scan_pending(struct scan *scan, struct pending pending)
 
 static void scan_level(struct tracer *tracer, struct scan *scan)
 {
-    struct list level = tracer->next_queue;
-    tracer->next_queue = tracer->queue;
-    tracer->next_queue.bytes = 0;
-    tracer->queue = level;
-    const struct pending *end = LIST_ITEMS(&level, struct pending) + level.bytes / sizeof *end;
-    for (const struct pending *next = level.buffer.data; next < end; next++) {
-        if (end - next > PREFETCH_DISTANCE)
-            __builtin_prefetch((const void *)next[PREFETCH_DISTANCE].start);
-        scan_pending(scan, *next);
+    struct tracer_queue level = tracer->queue;
+    tracer->queue = tracer->level;
+    tracer->queue.count = 0;
+    tracer->level = level;
+    for (size_t i = 0; i < level.count; i++) {
+        if (i + PREFETCH_DISTANCE < level.count)
+            __builtin_prefetch((const void *)level.items[i + PREFETCH_DISTANCE].start);
+        scan_pending(scan, level.items[i]);
     }
 }
 
 static void drain(struct tracer *tracer)
 {
     struct scan scan = {.tracer = tracer};
-    struct list *queue = &tracer->next_queue;
-    while (queue->bytes && !tracer->failure && !tracer->is_satisfied) {
-        if (tracer->is_breadth_first) {
+    while (tracer->queue.count && !tracer->failure && !tracer->is_satisfied) {
+        if (tracer->is_breadth_first)
             scan_level(tracer, &scan);
-        } else {
-            queue->bytes -= sizeof(struct pending);
-            scan_pending(&scan,
-                         LIST_ITEMS(queue, struct pending)[queue->bytes / sizeof(struct pending)]);
-        }
+        else
+            scan_pending(&scan, tracer->queue.items[--tracer->queue.count]);
     }
 }
 
@@ -160,9 +153,9 @@ static void scan_root_at_once(const struct root *root, void *context)
         scan_view(&root->view, &(struct scan){.tracer = tracer, .edge.root = root});
 }
 
-void tracer_from_glance(struct tracer *tracer)
+void tracer_from_near_roots(struct tracer *tracer)
 {
-    struct range data[GLANCE_MODULES];
+    struct range data[NEAR_MODULES];
     if (tracer->failure)
         return;
     roots_glance(data, modules_list_data(data, GENC_COUNT(data)), scan_root_at_once, tracer);
@@ -181,16 +174,21 @@ void tracer_from_roots(struct tracer *tracer)
     if (failure)
         tracer->failure = failure;
     drain(tracer);
-    for (uint32_t i = 0; i < LIST_COUNT(&tracer->passing, struct passing); i++) {
-        const struct passing *each = LIST_ITEMS(&tracer->passing, struct passing) + i;
+    ARRAY_EACH (each, &tracer->deferred) {
         struct view view = {each->source, (const void *)&each->value, sizeof each->value};
         scan_view(&view, &(struct scan){.tracer = tracer, .edge.root = &each->root});
     }
+    tracer->deferred.count = 0;
     drain(tracer);
+}
+
+void tracer_add(struct tracer *tracer, struct block block, uint32_t mark)
+{
+    mark_and_queue(tracer, block, allocation_extent(block, allocation_of(block)), mark);
 }
 
 void tracer_from_block(struct tracer *tracer, struct block block, uint32_t mark)
 {
-    mark_and_queue(tracer, block, allocation_of_any(block).bytes, mark);
+    tracer_add(tracer, block, mark);
     drain(tracer);
 }

@@ -10,8 +10,25 @@
 
 struct allocations allocations;
 
-void allocations_init(void)
+static void clear(const struct allocations_table *table)
 {
+    if (table->mapped_bytes &&
+        sys_call(SYS_madvise, table->start, table->mapped_bytes, MADV_DONTNEED) < 0)
+        memset(table->start, 0, table->mapped_bytes);
+}
+
+static void forget_reclaimed(void)
+{
+    if (allocations.has_reclaimed)
+        memset(allocations.reclaimed_bytes, 0, sizeof allocations.reclaimed_bytes);
+    allocations.has_reclaimed = false;
+}
+
+void allocations_reset(void)
+{
+    clear(&allocations.records);
+    clear(&allocations.totals);
+    forget_reclaimed();
     allocations.totals.start = (char *)window_part(WINDOW_LEDGER).start;
     allocations.records.start = allocations.totals.start + TOTALS_BYTES;
 }
@@ -37,7 +54,8 @@ bool allocations_grow(struct allocations_table *table, size_t bytes)
 
 void allocations_after_fork(void)
 {
-    allocations.generation = (allocations.generation + 1) % (1U << ALLOCATION_GENERATION_BITS);
+    allocations.generation = (allocations.generation + 1) % (1U << GENERATION_BITS);
+    forget_reclaimed();
     uintptr_t start = (uintptr_t)allocations.totals.start;
     if (allocations.totals.mapped_bytes)
         window_unmap((struct range){start, start + allocations.totals.mapped_bytes});
@@ -46,11 +64,11 @@ void allocations_after_fork(void)
 
 void allocations_reclaim(struct block block)
 {
-    struct allocation record = allocation_of(block);
-    struct node_totals *totals = allocations_totals(record.node);
-    if (totals && record.generation == allocations.generation) {
-        amount_add(&totals->reclaimed, (struct snapshot_amount){record.bytes, 1});
-        totals->reclaimed_slot_bytes += block.slot_bytes;
+    struct allocation allocation = allocation_last(block);
+    struct node_totals *totals = allocations_totals(allocation.node);
+    if (totals && allocation.is_own && allocation.node != STACK_EMPTY) {
+        amount_add(&totals->reclaimed, (struct snapshot_amount){allocation.bytes, 1});
+        allocations.reclaimed_bytes[allocation.tick] += allocation.bytes;
         allocations.has_reclaimed = true;
     }
 }

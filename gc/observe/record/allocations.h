@@ -8,21 +8,30 @@
 #include "gc/observe/record/calltree.h"
 
 enum {
-    ALLOCATION_GENERATION_BITS = 5,
-    ALLOCATION_SIZE_BITS = 64 - STACK_BITS - ALLOCATION_GENERATION_BITS
+    GENERATION_BITS = 4,
+    TICK_BITS = 10,
+    TICKS = 1 << TICK_BITS,
+    LOW_SIZE_BITS = 64 - STACK_BITS - GENERATION_BITS - TICK_BITS,
 };
-#define ALLOCATION_MAX_BYTES (((uint64_t)1 << ALLOCATION_SIZE_BITS) - 1)
 
+struct allocation_record {
+    uint64_t node : STACK_BITS;            /* STACK_EMPTY if nothing is known */
+    uint64_t generation : GENERATION_BITS; /* of the process that allocated the block */
+    uint64_t tick : TICK_BITS;             /* when, as the timeline counts */
+    uint64_t low_bytes : LOW_SIZE_BITS;    /* the slot's size gives the rest */
+};
+
+/* A record, unpacked. */
 struct allocation {
-    uint64_t node : STACK_BITS;                       /* STACK_EMPTY if nothing is known */
-    uint64_t generation : ALLOCATION_GENERATION_BITS; /* of the process that allocated the block */
-    uint64_t bytes : ALLOCATION_SIZE_BITS;
+    uint32_t node;
+    uint16_t tick;
+    bool is_own; /* from malloc, and not from before a fork */
+    size_t bytes;
 };
 
-/* `allocated` is added to atomically, and the rest under the collector's lock. */
+/* `allocated` is added to atomically, and `reclaimed` under the collector's lock. */
 struct node_totals {
     struct snapshot_amount allocated, reclaimed;
-    uint64_t reclaimed_slot_bytes;
 };
 
 struct allocations_table {
@@ -32,15 +41,22 @@ struct allocations_table {
 
 struct allocations {
     struct allocations_table records, totals;
-    unsigned stacks;     /* GENC_STACKS, as settled before the first allocation */
-    bool wants_resizes;  /* always with STACKS_ALL, and during a burst of samples */
-    unsigned generation; /* counts forks */
-    bool has_reclaimed;  /* some totals may show reclaimed blocks */
+    unsigned stacks; /* STACKS_NONE, STACKS_SAMPLED or STACKS_ALL */
+    /* Every block has had a record, so the program is told the sizes that it asked for, and the
+     * rest of a slot is zero. Otherwise records only say where blocks came from. */
+    bool is_exact;
+    bool is_profiled;   /* see profile.h */
+    bool wants_resizes; /* always with STACKS_ALL, and during a burst of samples */
+    bool has_reclaimed; /* some totals may show reclaimed blocks */
+    uint8_t generation; /* counts forks */
+    uint16_t tick;
+    uint64_t reclaimed_bytes[TICKS]; /* by the tick of the allocation */
 };
 
 GENC_SHARED struct allocations allocations;
 
-void allocations_init(void);
+/* Makes the tables ready, and empty. Collector's lock held. */
+void allocations_reset(void);
 void allocations_after_fork(void);
 
 /* False when memory runs out. */
@@ -58,29 +74,50 @@ GENC_INLINE void *allocations_item(struct allocations_table *table, size_t index
 
 GENC_INLINE void allocation_write(const slot_word *word, uint32_t node, size_t bytes)
 {
-    struct allocation *record =
+    struct allocation_record *record =
         allocations_item(&allocations.records, words_number(word), sizeof *record, true);
     if (GENC_LIKELY(record))
-        *record = (struct allocation){node, allocations.generation,
-                                      GENC_MIN(bytes, ALLOCATION_MAX_BYTES)};
+        *record = (struct allocation_record){node, allocations.generation,
+                                             GENC_LOAD(allocations.tick), bytes};
 }
 
 /* The record of the slot's last malloc block; one that is unknown fills its slot. Takes no lock. */
-static inline struct allocation allocation_of(struct block block)
+GENC_INLINE struct allocation allocation_last(struct block block)
 {
-    const struct allocation *record =
-        allocations_item(&allocations.records, words_number(block.word), sizeof *record, false);
-    if (record && record->node != STACK_EMPTY && record->bytes < block.slot_bytes)
-        return *record;
-    return (struct allocation){STACK_EMPTY, allocations.generation,
-                               GENC_MIN(block.slot_bytes, ALLOCATION_MAX_BYTES)};
+    const struct allocation_record *place =
+        allocations_item(&allocations.records, words_number(block.word), sizeof *place, false);
+    struct allocation_record record = place ? *place : (struct allocation_record){0};
+    size_t spare_bytes = (block.slot_bytes - record.low_bytes) % ((size_t)1 << LOW_SIZE_BITS);
+    if (GENC_UNLIKELY(record.node == STACK_EMPTY))
+        return (struct allocation){.is_own = true, .bytes = block.slot_bytes};
+    /* A sample may have been resized unseen. */
+    if (GENC_UNLIKELY(!allocations.is_exact) &&
+        spare_bytes > GENC_MIN(block.slot_bytes, UNIT_BYTES))
+        spare_bytes = 0;
+    return (struct allocation){record.node, record.tick,
+                               record.generation == allocations.generation,
+                               block.slot_bytes - GENC_MIN(spare_bytes, block.slot_bytes)};
 }
 
-/* Likewise, for a block that may be from the API. */
-static inline struct allocation allocation_of_any(struct block block)
+/* What is known of any block. With samples, those that have a record are watched, and so are
+ * those from before a fork. */
+GENC_INLINE struct allocation allocation_of(struct block block)
 {
-    struct allocation unknown = {.bytes = GENC_MIN(block.slot_bytes, ALLOCATION_MAX_BYTES)};
-    return word_site(*block.word) >= SITE_MALLOC ? allocation_of(block) : unknown;
+    slot_word word = GENC_LOAD(*block.word);
+    struct allocation found = {.is_own = word_site(word) >= SITE_MALLOC, .bytes = block.slot_bytes};
+    if (GENC_LIKELY(found.is_own && allocations.stacks == STACKS_ALL))
+        return allocation_last(block);
+    if (found.is_own && allocations.stacks == STACKS_SAMPLED && word_state(word) & STATE_WATCHED) {
+        found = allocation_last(block);
+        found.is_own &= found.node != STACK_EMPTY || !allocations.generation;
+    }
+    return found;
+}
+
+/* How much of the block the program may use. */
+static inline size_t allocation_extent(struct block block, struct allocation allocation)
+{
+    return allocations.is_exact ? allocation.bytes : block.slot_bytes;
 }
 
 /* NULL if the node has no totals yet. Takes no lock. */

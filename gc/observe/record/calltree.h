@@ -14,7 +14,7 @@
 
 enum {
     STACK_EMPTY = 0, /* the root */
-    STACK_BITS = 23,
+    STACK_BITS = 22,
     STACK_DEPTH_MAX = 256,
 };
 

@@ -3,13 +3,19 @@
 #include "base/hash_map.h"
 #include "gc/collect/client.h"
 #include "gc/collect/collect.h"
+#include "gc/heap/word_arrays.h"
 
 #include <errno.h>
 
 static const char root_name[] = "genc_leaks_ignore";
 
-/* Under the collector's lock. Keys stay for good, so they are complemented; values are roots. */
+/* Under the collector's lock. Values are roots. Keys stay for good, so they are no addresses. */
 static struct hash_map ignored;
+
+static uint64_t key_of(struct block block)
+{
+    return words_number(block.word) + 1;
+}
 
 static void visit_roots(root_visitor *visit, void *context, bool young_only)
 {
@@ -23,8 +29,8 @@ static void visit_roots(root_visitor *visit, void *context, bool young_only)
 static void on_release(struct block block, enum release_cause cause)
 {
     (void)cause;
-    if (hash_map_get(&ignored, ~block.start))
-        hash_map_put(&ignored, ~block.start, 0);
+    if (hash_map_get(&ignored, key_of(block)))
+        hash_map_put(&ignored, key_of(block), 0);
 }
 
 bool ignore_add(const void *pointer)
@@ -35,7 +41,7 @@ bool ignore_add(const void *pointer)
     collect_lock();
     if (block_find((uintptr_t)pointer, &block) && word_site(*block.word) != SITE_FREED) {
         bool is_first = !ignored.table;
-        error = hash_map_put(&ignored, ~block.start, block.start) ? 0 : ENOMEM;
+        error = hash_map_put(&ignored, key_of(block), block.start) ? 0 : ENOMEM;
         if (!error && is_first)
             client_attach(&client);
         if (!error)

@@ -3,7 +3,7 @@
 #include "gc/observe/record/allocations.h"
 #include "gc/observe/record/recorder.h"
 
-static struct list misuses;
+static struct misuses misuses;
 static struct hash_map numbers; /* from 1, by kind and both nodes */
 
 /* A freed slot keeps its record until it is reused. */
@@ -12,7 +12,7 @@ static uint32_t node_at(uintptr_t address)
     if (!heap_holds(address) || !unit_of(address)->start)
         return STACK_EMPTY;
     const struct unit *unit = unit_of(address);
-    return allocation_of(unit_block(unit, unit_slot(unit, address))).node;
+    return allocation_last(unit_block(unit, unit_slot(unit, address))).node;
 }
 
 static uint32_t kind_of(uintptr_t address)
@@ -32,19 +32,19 @@ void misuse_note(const void *pointer)
     heap_lock(&calltree.lock);
     uint64_t number = hash_map_get(&numbers, key);
     if (number)
-        LIST_ITEMS(&misuses, struct misuse)[number - 1].count++;
-    else if (LIST_ADD(&misuses, misuse))
-        hash_map_put(&numbers, key, LIST_COUNT(&misuses, struct misuse));
+        misuses.items[number - 1].count++;
+    else if (ARRAY_PUSH(&misuses, misuse))
+        hash_map_put(&numbers, key, misuses.count);
     heap_unlock(&calltree.lock);
 }
 
-const struct list *misuse_all(void)
+const struct misuses *misuse_all(void)
 {
     return &misuses;
 }
 
 void misuse_after_fork(void)
 {
-    list_release(&misuses);
+    ARRAY_RELEASE(&misuses);
     hash_map_release(&numbers);
 }

@@ -1,7 +1,7 @@
 /* Double, interior and foreign frees, counted by the stacks of the call and of the allocation. */
 #pragma once
 
-#include "base/list.h"
+#include "base/array.h"
 
 #include <stdint.h>
 
@@ -14,8 +14,10 @@ struct misuse {
 /* Only while stacks are recorded. */
 void misuse_note(const void *pointer);
 
-/* Call tree's lock held. A list of struct misuse. */
-const struct list *misuse_all(void);
+struct misuses ARRAY(struct misuse);
+
+/* Call tree's lock held. */
+const struct misuses *misuse_all(void);
 
 /* In the child. */
 void misuse_after_fork(void);

@@ -1,11 +1,16 @@
 #include "gc/observe/record/record.h"
 
+#include "base/check.h"
 #include "base/cpu.h"
 #include "base/section.h"
+#include "base/window.h"
 #include "gc/collect/collect.h"
+#include "gc/free.h"
 #include "gc/heap/stale.h"
 #include "gc/observe/record/allocations.h"
+#include "gc/observe/record/ignore.h"
 #include "gc/observe/record/misuse.h"
+#include "gc/observe/record/profile.h"
 #include "gc/observe/record/recorder.h"
 #include "gc/observe/record/sampler.h"
 #include "gc/observe/record/timeline.h"
@@ -13,35 +18,104 @@
 
 #include <link.h>
 
-enum { ALLOCATIONS_PER_CLOCK_READ = 1024, SCRUBBED_STACK_BYTES = 768 };
+enum { SCRUBBED_STACK_BYTES = 768 };
 
 size_t record_quick_limit_bytes;
 
 static struct range loader;
+static bool has_extras; /* a profile is recorded, or some thread has had its blocks ignored */
+static GENC_THREAD_LOCAL unsigned ignoring_depth;
+
+static void on_reclaimed(struct block block)
+{
+    if (allocations.stacks == STACKS_ALL)
+        allocations_reclaim(block);
+}
+
+static void on_free(void *pointer)
+{
+    struct block block;
+    if (block_find_exact(pointer, &block))
+        profile_freed(block.word, allocation_of(block));
+}
+
+/* Collector's lock held. A thread that is in the middle of a call may finish it in the old mode. */
+static GENC_COLD bool switch_to(unsigned stacks)
+{
+    static struct client clients[] = {
+        [STACKS_NONE] = {.misused = misuse_note},
+        [STACKS_SAMPLED] = {.released = sampler_released},
+        [STACKS_ALL] = {.reclaimed_malloc = on_reclaimed},
+    };
+    static bool is_attached[GENC_COUNT(clients)];
+    if (stacks != STACKS_NONE && !calltree_init())
+        return false;
+    for (unsigned i = 0; i < GENC_COUNT(clients); i++)
+        if (!is_attached[i] && (i == STACKS_NONE || i == stacks)) {
+            is_attached[i] = true;
+            client_attach(&clients[i]);
+        }
+    bool is_all = stacks == STACKS_ALL;
+    loader = modules_extent((uintptr_t)_r_debug.r_brk);
+    heap_observe_usage(timeline_note);
+    sampler_stop();
+    allocations_reset();
+    GENC_STORE(allocations.stacks, stacks);
+    GENC_STORE(allocations.wants_resizes, is_all);
+    bool is_forced = options.collect_every_bytes;
+    GENC_STORE(record_quick_limit_bytes, is_all && !is_forced ? CLASS_TABLE_LIMIT_BYTES : 0);
+    if (is_all)
+        site_disable_fast_path();
+    else if (!is_forced)
+        site_enable_fast_path();
+    return true;
+}
 
 static GENC_COLD void start(void)
 {
-    static struct client for_all = {.reclaimed_malloc = allocations_reclaim,
-                                    .misused = misuse_note};
-    static struct client for_samples = {.released = sampler_released, .misused = misuse_note};
-    allocations.stacks = (unsigned)options.stacks;
-    if (allocations.stacks == STACKS_AUTO)
-        allocations.stacks = options.leaks[0] || options.snapshot_dir[0] ? STACKS_ALL : STACKS_NONE;
-    if (allocations.stacks != STACKS_NONE && !calltree_init())
-        allocations.stacks = STACKS_NONE;
-    if (allocations.stacks == STACKS_NONE)
+    unsigned stacks = options.profile ? STACKS_ALL : (unsigned)options.stacks;
+    if (stacks == STACKS_AUTO)
+        stacks = options.leaks[0] || options.snapshot_dir[0] ? STACKS_ALL : STACKS_NONE;
+    if (stacks == STACKS_NONE)
         return;
-    allocations_init();
     collect_lock();
-    client_attach(allocations.stacks == STACKS_ALL ? &for_all : &for_samples);
+    allocations.is_exact = switch_to(stacks) && stacks == STACKS_ALL;
     collect_unlock();
-    if (allocations.stacks == STACKS_SAMPLED)
+    if (allocations.is_exact)
+        stale_always_zero_large();
+    allocations.is_profiled = has_extras = allocations.is_exact && options.profile;
+    if (allocations.is_profiled)
+        alloc_observe_frees(on_free);
+}
+
+const char *record_change(unsigned stacks)
+{
+    GENC_ASSERT(collect_is_locked_here());
+    if (stacks == STACKS_AUTO || stacks == allocations.stacks)
+        return NULL;
+    if (allocations.is_exact)
+        return "it has recorded all stacks from its start, and the sizes that malloc_usable_size "
+               "gave depend on them";
+    return switch_to(stacks) ? NULL : "there is no memory for stacks";
+}
+
+void record_ignore_allocations(bool starts)
+{
+    if (starts && GENC_LOAD(allocations.stacks) == STACKS_ALL)
+        GENC_STORE(has_extras, true);
+    ignoring_depth += starts ? 1 : -(ignoring_depth > 0);
+}
+
+void record_after_fork(void)
+{
+    if (!calltree.node_count)
         return;
-    loader = modules_extent((uintptr_t)_r_debug.r_brk);
-    allocations.wants_resizes = true;
-    stale_always_zero_large();
-    site_disable_fast_path();
-    record_quick_limit_bytes = options.collect_every_bytes ? 0 : CLASS_TABLE_LIMIT_BYTES;
+    allocations_after_fork();
+    recorder_after_fork();
+    misuse_after_fork();
+    profile_after_fork();
+    if (allocations.stacks == STACKS_SAMPLED)
+        sampler_after_fork();
 }
 
 void record_init(void)
@@ -63,14 +137,6 @@ static GENC_NOINLINE void *scrub_stack(void *block)
     return cpu_return_only(block);
 }
 
-static GENC_NOINLINE void note_rarely(uintptr_t pc)
-{
-    /* The loader allocates before it maps a module, perhaps where an unloaded one was. */
-    if (range_holds(loader, pc))
-        calltree_refresh();
-    timeline_poll();
-}
-
 /* What an allocation is known by, to reports and to the quarantine. */
 struct label {
     uint32_t node;
@@ -80,9 +146,9 @@ struct label {
 GENC_INLINE struct label note_with(struct recorder *recorder, struct frame frame,
                                    struct caller caller, size_t bytes)
 {
-    if (GENC_UNLIKELY(recorder->clock++ % ALLOCATIONS_PER_CLOCK_READ == 0 ||
-                      range_holds(loader, frame.pc)))
-        note_rarely(frame.pc);
+    /* The loader allocates before it maps a module, perhaps where an unloaded one was. */
+    if (GENC_UNLIKELY(range_holds(loader, frame.pc)))
+        calltree_refresh();
     struct recent_stack *stack = recent_find(&recorder->recent, frame);
     if (GENC_UNLIKELY(!stack->site))
         stack->site = (uint16_t)site_of(caller, bytes);
@@ -97,17 +163,25 @@ static GENC_NOINLINE struct label note(const struct frame *frame, struct caller 
     if (!recorder)
         return (struct label){STACK_EMPTY, site_of(caller, bytes)};
     /* A request that is bound to fail would swamp the total. */
-    struct label label =
-        note_with(recorder, *frame, caller, bytes <= ALLOCATION_MAX_BYTES ? bytes : 0);
+    struct label label = note_with(recorder, *frame, caller, bytes < WINDOW_BYTES ? bytes : 0);
     recorder_return(recorder);
     return label;
 }
 
+static GENC_NOINLINE void *note_extras(void *pointer, uint32_t node, size_t bytes)
+{
+    if (allocations.is_profiled)
+        profile_allocated(block_at((uintptr_t)pointer).word, node, bytes);
+    if (ignoring_depth && !heap_lock_depth)
+        ignore_add(pointer);
+    return pointer;
+}
+
 /* What a slot held before would keep lost blocks reachable. */
-GENC_INLINE void *erase(char *block, size_t bytes)
+GENC_INLINE void *erase(char *block, size_t bytes, unsigned class_index)
 {
     if (bytes >= 4 * (size_t)GRANULE_BYTES)
-        return memset(block, 0, align_up(bytes + 1, GRANULE_BYTES));
+        return memset(block, 0, size_classes[class_index].slot_bytes);
     size_t last = align_down(bytes, GRANULE_BYTES);
     memset(block, 0, GRANULE_BYTES);
     memset(block + align_down(last / 2, GRANULE_BYTES), 0, GRANULE_BYTES);
@@ -124,9 +198,9 @@ static GENC_NOINLINE void *alloc_slowly(struct alloc_request request, struct lab
     if (!block_find((uintptr_t)pointer, &block))
         return pointer;
     if (!request.zeroed && unit_of(block.start)->class_index != CLASS_LARGE)
-        erase(pointer, request.bytes);
+        memset(pointer, 0, block.slot_bytes);
     allocation_write(block.word, label.node, request.bytes);
-    return pointer;
+    return has_extras ? note_extras(pointer, label.node, request.bytes) : pointer;
 }
 
 void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, bool zeroed)
@@ -141,6 +215,9 @@ void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, b
 
 static GENC_NOINLINE void *refill(size_t bytes, struct label label)
 {
+    section_enter();
+    timeline_note();
+    section_leave();
     return scrub_stack(alloc_slowly((struct alloc_request){.bytes = bytes}, label));
 }
 
@@ -157,51 +234,76 @@ void *record_alloc_quickly(size_t bytes, struct caller caller)
     recorder_at_hand = recorder;
     section_leave();
 
-    struct bin *bin = &tlab_here.bins[class_by_granule[bytes / GRANULE_BYTES]];
+    unsigned class_index = class_by_granule[bytes / GRANULE_BYTES];
+    struct bin *bin = &tlab_here.bins[class_index];
     const slot_word *word = bin->top[-1].word;
     char *block = bin_pop(bin, label.site);
     if (GENC_UNLIKELY(!block))
         return refill(bytes, label);
     allocation_write(word, label.node, bytes);
-    return cpu_return_only(erase(block, bytes));
+    block = erase(block, bytes, class_index);
+    if (GENC_UNLIKELY(has_extras))
+        return scrub_stack(note_extras(block, label.node, bytes));
+    return cpu_return_only(block);
 }
 
-static GENC_NOINLINE void *resize(void *pointer, size_t bytes, uint32_t node)
+/* Erases only what the program has given up, and what is new to the block. So a program that has
+ * used more of a slot than it asked for loses nothing. What a large block gains is zero already. */
+static void erase_resized(struct block old, size_t old_bytes, struct block block, size_t bytes)
 {
-    struct block old;
-    if (!block_find_exact(pointer, &old))
-        old = (struct block){0};
-    else if (word_site(*old.word) < SITE_MALLOC)
-        return alloc_resize(pointer, bytes);
-    size_t old_bytes = old.word ? allocation_of(old).bytes : bytes;
-    char *resized = alloc_resize(pointer, bytes);
-    struct block block;
-    if (!block_find((uintptr_t)resized, &block))
-        return resized;
-    /* What a large block gained is zero already. */
-    bool is_large = unit_of(block.start)->class_index == CLASS_LARGE;
-    size_t end_bytes = is_large ? GENC_MIN(bytes, old.slot_bytes) : bytes;
-    if (old_bytes < end_bytes)
-        memset(resized + old_bytes, 0, end_bytes - old_bytes);
+    size_t from = bytes, to = GENC_MIN(GENC_MIN(old_bytes, block.slot_bytes), bytes + MIB);
+    if (block.start != old.start && unit_of(block.start)->class_index != CLASS_LARGE) {
+        from = GENC_MIN(bytes, old.slot_bytes - 1);
+        to = block.slot_bytes;
+    }
+    if (from < to)
+        memset((char *)block.start + from, 0, to - from);
+}
+
+static GENC_NOINLINE void *resize(struct block old, size_t bytes, uint32_t node)
+{
+    void *pointer = (void *)old.start;
+    struct allocation was = allocation_last(old);
+    if (allocations.is_profiled) {
+        profile_freed(old.word, was);
+        allocation_write(old.word, STACK_EMPTY, 0); /* so that a move does not count it again */
+    }
+    void *resized = alloc_resize(pointer, bytes);
+    if (!resized && !allocations.is_profiled)
+        return NULL;
+    struct block block = resized ? block_at((uintptr_t)resized) : old;
+    if (resized && allocations.is_exact)
+        erase_resized(old, was.bytes, block, bytes);
+    bytes = resized ? bytes : was.bytes;
     allocation_write(block.word, node, bytes);
+    if (has_extras)
+        note_extras((void *)block.start, node, bytes);
     return resized;
 }
 
 void *record_resize(void *pointer, size_t bytes)
 {
     struct frame frame = FRAME_OF_CALLER();
+    struct block old;
     if (GENC_UNLIKELY(allocations.stacks != STACKS_ALL))
         return sampler_resize(pointer, bytes, &frame);
-    void *resized = resize(pointer, bytes, note(&frame, SITE_CALLER(), bytes).node);
-    return resized == pointer ? resized : scrub_stack(resized);
+    if (GENC_LIKELY(!heap_lock_depth && block_find_exact(pointer, &old) &&
+                    word_site(*old.word) >= SITE_MALLOC)) {
+        void *resized = resize(old, bytes, note(&frame, SITE_CALLER(), bytes).node);
+        return resized == pointer ? resized : scrub_stack(resized);
+    }
+    /* The result must not pass for the last block of its slot. */
+    void *resized = alloc_resize(pointer, bytes);
+    if (block_find((uintptr_t)resized, &old))
+        allocation_write(old.word, STACK_EMPTY, 0);
+    return resized;
 }
 
 size_t record_usable_bytes(const void *pointer)
 {
     struct block block;
     size_t bytes = alloc_usable_bytes(pointer);
-    if (allocations.stacks == STACKS_ALL && block_find_exact(pointer, &block) &&
-        word_site(*block.word) >= SITE_MALLOC)
-        bytes = GENC_MIN(bytes, (size_t)allocation_of(block).bytes);
+    if (allocations.is_exact && block_find_exact(pointer, &block))
+        bytes = GENC_MIN(bytes, allocation_of(block).bytes);
     return bytes;
 }

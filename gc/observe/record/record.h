@@ -10,6 +10,16 @@
  */
 void record_init(void);
 
+/* Collector's lock held. Changes that later, and forgets earlier records. Returns why not, or NULL.
+ */
+const char *record_change(unsigned stacks);
+
+/* In the child, before the locks are released. */
+void record_after_fork(void);
+
+/* With STACKS_ALL, what this thread allocates in between is no leak. Calls nest. */
+void record_ignore_allocations(bool starts);
+
 static inline bool record_is_on(void)
 {
     return GENC_LOAD(allocations.stacks) != STACKS_NONE;
@@ -33,6 +43,6 @@ GENC_INLINE void *record_resize_any(void *pointer, size_t bytes)
     return alloc_resize(pointer, bytes);
 }
 
-/* As alloc_usable_bytes. With STACKS_ALL, that is the size that was asked for, since only those
- * bytes are searched for pointers. */
+/* As alloc_usable_bytes. With STACKS_ALL from the start, that is the size that was asked for, since
+ * only those bytes are searched for pointers. */
 size_t record_usable_bytes(const void *pointer);

@@ -13,7 +13,6 @@ struct recorder_count {
 
 struct recorder {
     struct recorder *next, *next_spare;
-    uint32_t clock; /* counts allocations */
     struct recorder_count counts[1024];
     struct recent recent;
 };

@@ -1,88 +1,104 @@
 #include "gc/observe/record/timeline.h"
 
 #include "base/sys.h"
-#include "gc/collect/collect.h"
-#include "gc/collect/log/counters.h"
 #include "gc/heap/pages.h"
 
-static struct snapshot_sample points[SNAPSHOT_SAMPLES_MAX];
-static size_t point_count;
-static uint64_t start_ns, due_ns, interval_ns;
-static uint64_t checked_lost_bytes, cycles_at_check;
+enum { TICK_DIGITS = 5, STORED_MAX = SNAPSHOT_SAMPLES_MAX - 1 };
+
+static struct lock lock;
+static uint64_t start_ns;
+static unsigned interval_shift;
+static size_t count;
+static struct snapshot_sample stored[STORED_MAX];
 
 void timeline_restart(void)
 {
-    point_count = due_ns = checked_lost_bytes = 0;
-    interval_ns = NS_PER_MS;
+    lock = (struct lock){0};
+    count = 0;
+    interval_shift = 18; /* a quarter of a millisecond */
+    allocations.tick = 0;
     start_ns = sys_now_ns();
+}
+
+uint64_t timeline_since_start_ns(uint64_t clock_ns)
+{
+    return clock_ns < start_ns ? 0 : clock_ns - start_ns + 1;
 }
 
 uint64_t timeline_elapsed_ns(void)
 {
-    return sys_now_ns() - start_ns;
+    return timeline_since_start_ns(sys_now_ns());
 }
 
-struct snapshot_counters timeline_counters(void)
+/* Milliseconds in floating point: right to 3%, for two years. */
+static unsigned tick_at(uint64_t elapsed_ns)
+{
+    uint64_t ms = elapsed_ns / NS_PER_MS;
+    unsigned exponent = (unsigned)(63 - __builtin_clzl(ms >> TICK_DIGITS | 1));
+    return (unsigned)GENC_MIN(((uint64_t)exponent << TICK_DIGITS) + (ms >> exponent), TICKS - 1U);
+}
+
+static struct snapshot_sample sample_now(void)
 {
     uint64_t used_bytes = heap_used_bytes();
-    return (struct snapshot_counters){
-        .heap_bytes = GENC_MAX(GENC_LOAD(heap.span_bytes), used_bytes) + pages_idle_bytes(),
+    return (struct snapshot_sample){
+        .elapsed_ns = timeline_elapsed_ns(),
+        .heap_bytes = GENC_MAX(heap_span_bytes(), used_bytes) + pages_idle_bytes(),
         .used_bytes = used_bytes,
-        .eden_bytes = used_bytes - GENC_MIN(counters.used_bytes, used_bytes),
-        .survivor_bytes = counters.survivor_bytes,
-        .old_bytes = counters.old_bytes,
-        .lost_bytes = counters.waiting_bytes + counters.held_bytes,
-        .promoted_total_bytes = counters.promoted_bytes,
-        .reclaimed_total_bytes = counters.reclaimed_bytes,
-        .minor_cycles = counters.minor_cycles,
-        .full_cycles = counters.full_cycles,
-        .skipped_cycles = counters.skipped_cycles,
-        .pause_total_ns = counters.total_ns,
-        .pause_max_ns = counters.longest_pause_ns,
-        .pause_last_ns = counters.last_pause_ns,
-        .bad_frees = GENC_LOAD(counters.bad_frees),
+        .peak_bytes = used_bytes,
     };
 }
 
-static uint64_t cycle_count(void)
+/* Adds to the first `filled` samples, and returns how many there are then. */
+static size_t merge(size_t filled, struct snapshot_sample sample)
 {
-    return counters.minor_cycles + counters.full_cycles;
+    if (filled && !((stored[filled - 1].elapsed_ns ^ sample.elapsed_ns) >> interval_shift))
+        sample.peak_bytes = GENC_MAX(sample.peak_bytes, stored[--filled].peak_bytes);
+    stored[filled] = sample;
+    return filled + 1;
 }
 
-static void add_point(void)
+void timeline_note(void)
 {
-    if (point_count == SNAPSHOT_SAMPLES_MAX) {
-        point_count /= 2;
-        for (size_t i = 0; i < point_count; i++)
-            points[i] = points[2 * i];
-        interval_ns = GENC_MAX(interval_ns, timeline_elapsed_ns() / point_count);
-    }
-    struct snapshot_counters now = timeline_counters();
-    uint64_t lost_bytes = cycle_count() == cycles_at_check
-                              ? checked_lost_bytes
-                              : now.lost_bytes + now.reclaimed_total_bytes;
-    points[point_count++] = (struct snapshot_sample){timeline_elapsed_ns(), now.heap_bytes,
-                                                     now.used_bytes, lost_bytes, now.used_bytes};
-    GENC_STORE(due_ns, sys_now_ns() + interval_ns);
-}
-
-void timeline_poll(void)
-{
-    if (!start_ns || sys_now_ns() < GENC_LOAD(due_ns) || !collect_try_lock())
+    if (!start_ns || GENC_LOAD(allocations.stacks) == STACKS_NONE || !lock_try(&lock))
         return;
-    add_point();
-    collect_unlock();
+    while (count == STORED_MAX) {
+        interval_shift++;
+        size_t filled = 0;
+        for (size_t i = 0; i < count; i++)
+            filled = merge(filled, stored[i]);
+        count = filled;
+    }
+    struct snapshot_sample sample = sample_now();
+    count = merge(count, sample);
+    if (allocations.tick != tick_at(sample.elapsed_ns))
+        GENC_STORE(allocations.tick, (uint16_t)tick_at(sample.elapsed_ns));
+    lock_release(&lock);
 }
 
-const struct snapshot_sample *timeline_finish(uint64_t lost_bytes, size_t *count)
+size_t timeline_list(const uint64_t lost_by_tick[TICKS], uint64_t lost_bytes,
+                     struct snapshot_sample samples[SNAPSHOT_SAMPLES_MAX])
 {
-    checked_lost_bytes = lost_bytes;
-    cycles_at_check = cycle_count();
-    /* Frequent checks must not crowd out the past. */
-    if (point_count > 1 &&
-        points[point_count - 1].elapsed_ns - points[point_count - 2].elapsed_ns < interval_ns)
-        point_count--;
-    add_point();
-    *count = point_count;
-    return points;
+    /* A thread may be in the middle of merging, which leaves some samples out of order. */
+    size_t last = 0;
+    for (size_t i = 0; i < GENC_LOAD(count); i++)
+        if (!last || stored[i].elapsed_ns > samples[last - 1].elapsed_ns)
+            samples[last++] = stored[i];
+    samples[last] = sample_now();
+    samples[last].lost_bytes = lost_bytes;
+
+    uint64_t all_bytes = 0;
+    for (unsigned tick = 0; tick < TICKS; tick++)
+        all_bytes += lost_by_tick[tick];
+    /* A tick's losses go to its last sample, so that none shows before it was allocated. */
+    uint64_t bytes = 0;
+    for (size_t i = 0, tick = 0; all_bytes && i < last; i++) {
+        unsigned end = tick_at(samples[i].elapsed_ns) + 1;
+        if (i + 1 < last)
+            end = GENC_MIN(end, tick_at(samples[i + 1].elapsed_ns));
+        for (; tick < end; tick++)
+            bytes += lost_by_tick[tick];
+        samples[i].lost_bytes = (uint64_t)((unsigned __int128)bytes * lost_bytes / all_bytes);
+    }
+    return last + 1;
 }

@@ -7,33 +7,43 @@
 uint32_t snapshot_add(struct snapshot *snapshot, enum snapshot_section_kind kind,
                       const void *record, size_t bytes)
 {
-    struct list *section = &snapshot->sections[kind];
-    uint32_t number = (uint32_t)(section->bytes / bytes);
-    list_append(section, record, bytes);
+    struct byte_array *section = &snapshot->sections[kind];
+    uint32_t number = (uint32_t)(section->count / bytes);
+    ARRAY_APPEND(section, record, bytes);
     return number;
 }
 
 uint32_t snapshot_text(struct snapshot *snapshot, const char *text)
 {
-    struct list *section = &snapshot->sections[SNAPSHOT_TEXT];
-    if (!section->bytes)
-        list_append(section, "", 1);
-    uint32_t offset = (uint32_t)section->bytes;
-    return *text && list_append(section, text, strlen(text) + 1) ? offset : 0;
+    struct byte_array *section = &snapshot->sections[SNAPSHOT_TEXT];
+    if (!section->count)
+        ARRAY_APPEND(section, "", 1);
+    uint32_t offset = (uint32_t)section->count;
+    return *text && ARRAY_APPEND(section, text, strlen(text) + 1) ? offset : 0;
 }
 
 static uint32_t recall(const struct snapshot *snapshot, enum snapshot_section_kind kind,
-                       uint32_t source)
+                       uint64_t key)
 {
-    return (uint32_t)hash_map_get(&snapshot->numbers, hash_map_pair(kind, source)) - 1;
+    return (uint32_t)hash_map_get(&snapshot->numbers, (uint64_t)kind << 56 | key) - 1;
 }
 
-static uint32_t remember(struct snapshot *snapshot, enum snapshot_section_kind kind,
-                         uint32_t source, uint32_t number)
+static uint32_t remember(struct snapshot *snapshot, enum snapshot_section_kind kind, uint64_t key,
+                         uint32_t number)
 {
-    if (!hash_map_put(&snapshot->numbers, hash_map_pair(kind, source), number + 1))
+    if (!hash_map_put(&snapshot->numbers, (uint64_t)kind << 56 | key, number + 1))
         snapshot->sections[kind].has_failed = true;
     return number;
+}
+
+void *snapshot_keyed(struct snapshot *snapshot, enum snapshot_section_kind kind, uint64_t key,
+                     void *fresh, size_t bytes)
+{
+    uint32_t number = recall(snapshot, kind, key);
+    if (number == SNAPSHOT_NONE)
+        number = remember(snapshot, kind, key, snapshot_add(snapshot, kind, fresh, bytes));
+    struct byte_array *section = &snapshot->sections[kind];
+    return section->has_failed ? fresh : section->items + number * bytes;
 }
 
 uint32_t snapshot_module(struct snapshot *snapshot, uint32_t module)
@@ -62,7 +72,8 @@ uint32_t snapshot_frame(struct snapshot *snapshot, uint32_t call)
 
 struct snapshot_stack snapshot_stack(struct snapshot *snapshot, uint32_t node)
 {
-    struct snapshot_stack stack = {LIST_COUNT(&snapshot->sections[SNAPSHOT_STACKS], uint32_t), 0};
+    struct snapshot_stack stack = {
+        (uint32_t)(snapshot->sections[SNAPSHOT_STACKS].count / sizeof(uint32_t)), 0};
     uint32_t own_module = modules_find((uintptr_t)snapshot_stack);
     uint32_t calls[STACK_DEPTH_MAX];
     size_t count = calltree_list(node, calls, options.stack_depth);
@@ -105,27 +116,27 @@ static uint32_t crc32_of(const uint8_t *bytes, size_t count)
     return ~crc;
 }
 
-bool snapshot_finish(struct snapshot *snapshot, struct list *file)
+bool snapshot_finish(struct snapshot *snapshot, struct byte_array *file)
 {
     static const char padding[SNAPSHOT_ALIGNMENT];
     struct snapshot_header header = {.version = SNAPSHOT_VERSION};
     memcpy(header.magic, SNAPSHOT_MAGIC, sizeof header.magic);
-    LIST_ADD(file, header);
+    ARRAY_APPEND(file, &header, sizeof header);
     for (size_t kind = 0; kind < SNAPSHOT_SECTIONS; kind++) {
-        struct list *section = &snapshot->sections[kind];
-        header.sections[kind] = (struct snapshot_section){file->bytes, section->bytes};
-        list_append(file, section->buffer.data, section->bytes);
-        list_append(file, padding, -section->bytes % sizeof padding);
+        struct byte_array *section = &snapshot->sections[kind];
+        header.sections[kind] = (struct snapshot_section){file->count, section->count};
+        ARRAY_APPEND(file, section->items, section->count);
+        ARRAY_APPEND(file, padding, -section->count % sizeof padding);
         file->has_failed |= section->has_failed;
-        list_release(section);
+        ARRAY_RELEASE(section);
     }
     hash_map_release(&snapshot->numbers);
     if (file->has_failed)
         return false;
-    header.file_bytes = file->bytes;
-    struct snapshot_header *placed = file->buffer.data;
+    header.file_bytes = file->count;
+    struct snapshot_header *placed = (void *)file->items;
     *placed = header;
     placed->checksum = crc32_of((const uint8_t *)&placed->file_bytes,
-                                file->bytes - offsetof(struct snapshot_header, file_bytes));
+                                file->count - offsetof(struct snapshot_header, file_bytes));
     return true;
 }

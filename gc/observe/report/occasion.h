@@ -7,8 +7,9 @@
 
 struct occasion {
     enum snapshot_cause cause;
-    int signal;     /* for SNAPSHOT_AT_SIGNAL */
-    uint64_t token; /* for SNAPSHOT_REQUESTED and SNAPSHOT_COUNTERS_ONLY */
+    int signal;          /* for SNAPSHOT_AT_SIGNAL */
+    uint64_t token;      /* for SNAPSHOT_REQUESTED and SNAPSHOT_COUNTERS_ONLY */
+    const char *refusal; /* why the command's request was not carried out, or NULL */
 
     /* Results. */
     int error; /* why what is lost is unknown, or 0 */

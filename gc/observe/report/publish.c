@@ -1,53 +1,37 @@
 #include "gc/observe/report/publish.h"
 
+#include "base/check.h"
 #include "base/options.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/observe/record/allocations.h"
 #include "gc/observe/record/timeline.h"
 #include "gc/observe/report/deliver.h"
+#include "gc/observe/report/figures.h"
+#include "gc/observe/report/folder.h"
+#include "gc/observe/report/own_rules.h"
 #include "gc/observe/report/reporter.h"
-
-#include <fcntl.h>
-#include <time.h>
+#include "gc/observe/report/run.h"
+#include "scan/modules/segments.h"
+#include "scan/stop/world.h"
 
 #define COSTLY_HEAP_BYTES (4 * MIB)
 #define PASSING_NS NS_PER_S
-enum { NAME_BYTES = 96, COMMAND_BYTES = 1024 };
+enum { NAME_BYTES = 96 };
 
 /* Changed only inside world_enter. */
-static struct run {
-    struct snapshot_process process;
-    bool is_forked, has_ended;
+static struct {
+    uint32_t sequence;
+    bool has_ended;
     uint64_t answered_token;
-    uint64_t reported_before_exec; /* lost blocks and bad frees */
-    struct list periodic;          /* the sequence numbers of the files that are kept */
-} run;
+    uint64_t reported_before_exec;   /* lost blocks and bad frees */
+    struct ARRAY(uint32_t) periodic; /* the sequence numbers of the files that remain */
+} state;
 
-static char command[COMMAND_BYTES];
-
-/* Programs overwrite their arguments, so they are copied when the run begins. */
-static void copy_command(char *const *arguments)
+void publish_after_fork(void)
 {
-    size_t length = 0;
-    for (; *arguments; arguments++)
-        length += text_format(command + length, sizeof command - length, length ? " %s" : "%s",
-                              *arguments);
-}
-
-void publish_begin_run(char *const *arguments)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    list_release(&run.periodic);
-    run = (struct run){.is_forked = !arguments};
-    run.process.start_ns = (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-    run.process.pid = (uint32_t)sys_call(SYS_getpid);
-    timeline_restart();
-    if (arguments)
-        copy_command(arguments);
-    if (publish_reports_the_end())
-        run.process.parent_pid = (uint32_t)sys_call(SYS_getppid);
+    ARRAY_RELEASE(&state.periodic);
+    memset(&state, 0, sizeof state);
 }
 
 bool publish_reports_the_end(void)
@@ -70,90 +54,100 @@ static bool is_passing_child(void)
 {
     bool has_allocated = allocations.stacks == STACKS_NONE || allocations_totals(STACK_EMPTY);
     bool is_costly = heap_used_bytes() > COSTLY_HEAP_BYTES && timeline_elapsed_ns() < PASSING_NS;
-    return run.is_forked && (!has_allocated || is_costly);
+    return run_current()->is_forked && (!has_allocated || is_costly);
 }
 
 bool publish_is_due(const struct occasion *request)
 {
-    return run.process.pid == sys_call(SYS_getpid) && !GENC_LOAD(run.has_ended) &&
-           (!request->token || request->token != GENC_LOAD(run.answered_token)) &&
+    return run_is_own() && !GENC_LOAD(state.has_ended) &&
+           (!request->token || request->token != GENC_LOAD(state.answered_token)) &&
            !(request->cause == SNAPSHOT_AT_EXEC && is_passing_child());
+}
+
+static uint32_t text_or_empty(struct snapshot *snapshot, const char *text)
+{
+    return snapshot_text(snapshot, text ? text : "");
 }
 
 static void add_process(struct findings *findings, const struct occasion *request)
 {
+    static const uint8_t recordings[] = {[STACKS_NONE] = SNAPSHOT_RECORDED_NONE,
+                                         [STACKS_SAMPLED] = SNAPSHOT_RECORDED_SAMPLED,
+                                         [STACKS_ALL] = SNAPSHOT_RECORDED_ALL};
     struct snapshot *snapshot = &findings->snapshot;
-    run.process.sequence += request->cause != SNAPSHOT_COUNTERS_ONLY;
-    if (!run.process.parent_pid)
-        run.process.parent_pid = (uint32_t)sys_call(SYS_getppid);
-    struct snapshot_process process = run.process;
-    process.elapsed_ns = timeline_elapsed_ns();
-    process.cause = request->cause;
-    process.signal = (uint32_t)request->signal;
-    process.recording = allocations.stacks == STACKS_ALL       ? SNAPSHOT_RECORDED_ALL
-                        : allocations.stacks == STACKS_SAMPLED ? SNAPSHOT_RECORDED_SAMPLED
-                                                               : SNAPSHOT_RECORDED_NONE;
-    process.command_text = snapshot_text(snapshot, command);
-    process.failure_text = snapshot_text(snapshot, findings->failure ? findings->failure : "");
+    const struct run *run = run_current();
+    state.sequence += request->cause != SNAPSHOT_COUNTERS_ONLY;
+    figures_add(snapshot);
+    struct snapshot_process process = {
+        .start_ns = run->start_ns,
+        .elapsed_ns = timeline_elapsed_ns(),
+        .pid = run->pid,
+        .parent_pid = run->parent_pid ? run->parent_pid : (uint32_t)sys_call(SYS_getppid),
+        .sequence = state.sequence,
+        .cause = request->cause,
+        .signal = (uint32_t)request->signal,
+        .recording = recordings[allocations.stacks],
+        .command_text = snapshot_text(snapshot, run->command),
+        .failure_text = text_or_empty(snapshot, findings->failure),
+        .executable_text = snapshot_text(snapshot, run_executable()),
+        .suppressions_text = findings->lost.blocks ? snapshot_text(snapshot, own_rules_get()) : 0,
+        .imprecision_text = text_or_empty(snapshot, modules_imprecision()),
+        .is_profiled = allocations.is_profiled,
+    };
     SNAPSHOT_ADD(snapshot, SNAPSHOT_PROCESS, process);
-    struct snapshot_counters counters = timeline_counters();
-    SNAPSHOT_ADD(snapshot, SNAPSHOT_COUNTERS, counters);
 }
 
 static void name_file(char name[NAME_BYTES], uint32_t sequence)
 {
-    text_format(name, NAME_BYTES, "genc-%u-%lu-%06u" SNAPSHOT_SUFFIX, run.process.pid,
-                run.process.start_ns / NS_PER_US, sequence);
+    text_format(name, NAME_BYTES, "genc-%u-%lu-%06u" SNAPSHOT_SUFFIX, run_current()->pid,
+                run_current()->start_ns / NS_PER_US, sequence);
 }
 
 /* The first one stays, as the baseline for `genc diff`. */
-static void drop_old_periodic(const char *directory)
+static void drop_old_periodic(void)
 {
-    if (!LIST_ADD(&run.periodic, run.process.sequence) ||
-        LIST_COUNT(&run.periodic, uint32_t) <= 1 + options.snapshot_keep)
+    if (!ARRAY_PUSH(&state.periodic, state.sequence) ||
+        state.periodic.count <= 1 + options.snapshot_keep)
         return;
-    uint32_t *sequences = LIST_ITEMS(&run.periodic, uint32_t);
     char name[NAME_BYTES];
-    char path[2 * OPTION_PATH_BYTES];
-    name_file(name, sequences[1]);
-    text_format(path, sizeof path, "%s/%s", directory, name);
-    sys_call(SYS_unlinkat, AT_FDCWD, path, 0);
-    run.periodic.bytes -= sizeof *sequences;
-    memmove(sequences + 1, sequences + 2, run.periodic.bytes - sizeof *sequences);
+    name_file(name, state.periodic.items[1]);
+    folder_remove(name);
+    ARRAY_SPLICE(&state.periodic, 1, 1, NULL, 0);
 }
 
-static void save(const struct list *file, enum snapshot_cause cause)
+static void save(const struct byte_array *file, enum snapshot_cause cause)
 {
     static long last_result;
-    char directory[OPTION_PATH_BYTES + 32];
     char name[NAME_BYTES];
-    options_expand_path(options.snapshot_dir, directory, sizeof directory);
-    name_file(name, run.process.sequence);
-    long result = deliver_to_directory(directory, name, file);
-    if (result && result != last_result)
+    name_file(name, state.sequence);
+    long result = folder_save(name, file);
+    if (result && result != last_result) {
+        char directory[OPTION_PATH_BYTES];
+        options_expand_path(options.snapshot_dir, directory, sizeof directory);
         text_print(reporter_error_descriptor(), "genc: cannot write a snapshot in %.*s: %s\n", 300,
                    directory, strerrordesc_np((int)-result));
+    }
     last_result = result;
     if (!result && cause == SNAPSHOT_PERIODIC)
-        drop_old_periodic(directory);
+        drop_old_periodic();
 }
 
-static void report(const struct list *file, const struct findings *findings,
+static void report(const struct byte_array *file, const struct findings *findings,
                    enum snapshot_cause cause)
 {
     uint64_t count = findings->lost.blocks + findings->bad_free_count;
     /* A clean run still replaces the report of an earlier one. After an exec that failed, the
      * same leaks are not reported again. */
-    bool replaces =
-        !run.is_forked && cause != SNAPSHOT_AT_EXEC && strcmp(options.leaks, "stderr") != 0;
-    if (!findings->failure && count == run.reported_before_exec && (count || !replaces))
+    bool replaces = !run_current()->is_forked && cause != SNAPSHOT_AT_EXEC &&
+                    strcmp(options.leaks, "stderr") != 0;
+    if (!findings->failure && count == state.reported_before_exec && (count || !replaces))
         return;
-    run.reported_before_exec = cause == SNAPSHOT_AT_EXEC ? count : 0;
+    state.reported_before_exec = cause == SNAPSHOT_AT_EXEC ? count : 0;
     if (!reporter_run(file))
         text_print(reporter_error_descriptor(),
                    "genc: process %u lost %lu bytes in %lu blocks, but the genc command, which "
                    "belongs beside the library or in ../bin, did not write the report\n",
-                   run.process.pid, findings->lost.bytes, findings->lost.blocks);
+                   run_current()->pid, findings->lost.bytes, findings->lost.blocks);
 }
 
 static bool has_news(const struct findings *findings)
@@ -163,24 +157,25 @@ static bool has_news(const struct findings *findings)
 
 bool publish(struct findings *findings, const struct occasion *request)
 {
+    GENC_ASSERT(world_is_entered_here());
     enum snapshot_cause cause = request->cause;
-    struct list file = {0};
+    struct byte_array file = {0};
     add_process(findings, request);
     bool is_whole = snapshot_finish(&findings->snapshot, &file);
     if (request->token) {
-        GENC_STORE(run.answered_token, request->token);
+        GENC_STORE(state.answered_token, request->token);
         if (is_whole)
             deliver_to_command(request->token, &file);
     } else if (!is_whole && publish_reports_the_end()) {
         text_print(reporter_error_descriptor(), "genc: no memory is left for a snapshot\n");
-    } else if (cause != SNAPSHOT_AT_EXEC || !run.is_forked || has_news(findings)) {
+    } else if (cause != SNAPSHOT_AT_EXEC || !run_current()->is_forked || has_news(findings)) {
         if (options.snapshot_dir[0])
             save(&file, cause);
         if (options.leaks[0] && cause != SNAPSHOT_PERIODIC)
             report(&file, findings, cause);
     }
     if (cause == SNAPSHOT_AT_EXIT || cause == SNAPSHOT_AT_SIGNAL)
-        GENC_STORE(run.has_ended, true);
-    list_release(&file);
+        GENC_STORE(state.has_ended, true);
+    ARRAY_RELEASE(&file);
     return is_whole;
 }

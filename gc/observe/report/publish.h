@@ -1,5 +1,5 @@
-/* The run of this process, and what becomes of each of its checks: an answer to the genc command,
- * a file in GENC_SNAPSHOT_DIR, a report for GENC_LEAKS. */
+/* What becomes of each check: an answer to the genc command, a file in GENC_SNAPSHOT_DIR, a report
+ * for GENC_LEAKS. */
 #pragma once
 
 #include "gc/observe/report/builder.h"
@@ -12,8 +12,8 @@ struct findings {
     uint64_t bad_free_count;
 };
 
-/* From the constructor, with main's arguments; or in the child of a fork, with NULL. */
-void publish_begin_run(char *const *arguments);
+/* In the child of a fork. */
+void publish_after_fork(void);
 
 /* Whether the options ask for a check when the program ends. */
 bool publish_reports_the_end(void);

@@ -1,35 +1,29 @@
 #include "gc/observe/report/reporter.h"
 
 #include "base/options.h"
+#include "base/own.h"
 #include "base/raw_clone.h"
 #include "base/sys.h"
 #include "base/text.h"
 #include "gc/heap/heap.h"
 #include "gc/observe/record/calltree.h"
 #include "gc/observe/report/deliver.h"
+#include "gc/observe/report/side_fd.h"
 #include "scan/modules/modules.h"
 #include "scan/os/signals.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    HELD_FD_NUMBER_LIMIT = 1024,
-    HELD_FD_BELOW_LIMIT = 16,
-    CHILD_STACK_BYTES = 16 * KIB,
-    FAILED = 127
-};
+enum { CHILD_STACK_BYTES = 16 * KIB, FAILED = 127 };
 
 static char library_directory[OPTION_PATH_BYTES];
-static long first_stderr = -1;
-static struct stat stderr_identity;
+static struct side_fd first_stderr;
 
 struct job {
-    const struct list *file;
+    const struct byte_array *file;
     const char *arguments[8];
-    struct list environment;
+    struct ARRAY(const char *) environment;
 };
 
 static void find_library(void)
@@ -46,22 +40,14 @@ static void find_library(void)
 void reporter_init(void)
 {
     find_library();
-    struct rlimit limit = {0};
-    sys_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
-    size_t end = GENC_MIN(limit.rlim_cur, (rlim_t)HELD_FD_NUMBER_LIMIT);
-    if (strcmp(options.leaks, "stderr") == 0 && end > 2 * (size_t)HELD_FD_BELOW_LIMIT &&
-        sys_call(SYS_fstat, STDERR_FILENO, &stderr_identity) == 0)
-        first_stderr =
-            sys_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, end - HELD_FD_BELOW_LIMIT);
+    if (strcmp(options.leaks, "stderr") == 0)
+        side_fd_copy(&first_stderr, STDERR_FILENO);
 }
 
-/* The program may have closed the copy, and opened something else under its number. */
 int reporter_error_descriptor(void)
 {
-    struct stat now = {0};
-    bool is_kept = first_stderr >= 0 && sys_call(SYS_fstat, first_stderr, &now) == 0 &&
-                   now.st_dev == stderr_identity.st_dev && now.st_ino == stderr_identity.st_ino;
-    return is_kept ? (int)first_stderr : STDERR_FILENO;
+    int copy = side_fd_get(&first_stderr);
+    return copy < 0 ? STDERR_FILENO : copy;
 }
 
 /* Runs `work` in a process that shares this one's memory, and returns its exit status. */
@@ -83,7 +69,7 @@ static int run_command(void *argument)
     char path[sizeof library_directory + 32];
     for (size_t i = 0; i < GENC_COUNT(places); i++) {
         text_format(path, sizeof path, "%s/%sgenc", library_directory, places[i]);
-        sys_call(SYS_execve, path, job->arguments, job->environment.buffer.data);
+        sys_call(SYS_execve, path, job->arguments, job->environment.items);
     }
     return FAILED;
 }
@@ -100,13 +86,13 @@ static int supervise(void *argument)
     sys_call(SYS_close, STDIN_FILENO);
     sys_call(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     if (sys_call(SYS_memfd_create, "genc", 0) != STDIN_FILENO ||
-        deliver_write(STDIN_FILENO, job->file) != 0)
+        deliver_write(STDIN_FILENO, job->file->items, job->file->count) != 0)
         return FAILED;
     sys_call(SYS_lseek, STDIN_FILENO, 0, SEEK_SET);
     return run_child(run_command, job);
 }
 
-bool reporter_run(const struct list *file)
+bool reporter_run(const struct byte_array *file)
 {
     char destination[OPTION_PATH_BYTES + 32];
     char suppressions[sizeof destination];
@@ -114,15 +100,13 @@ bool reporter_run(const struct list *file)
         find_library(); /* The option was set from code. */
     options_expand_path(options.leaks, destination, sizeof destination);
     options_expand_path(options.suppressions, suppressions, sizeof suppressions);
-    struct job job = {file,
-                      {"genc", "report", "--at-exit", destination,
-                       suppressions[0] ? "--suppressions" : NULL, suppressions},
-                      {.bytes = 0}};
+    struct job job = {.file = file,
+                      .arguments = {"genc", "report", "--at-exit", destination,
+                                    suppressions[0] ? "--suppressions" : NULL, suppressions}};
     for (char **setting = environ; setting && *setting; setting++)
         if (!text_after(*setting, "GENC_") && !text_after(*setting, "LD_PRELOAD="))
-            LIST_ADD(&job.environment, *setting);
-    const char *end = NULL;
-    bool rendered = LIST_ADD(&job.environment, end) && run_child(supervise, &job) == 0;
-    list_release(&job.environment);
+            ARRAY_PUSH(&job.environment, *setting);
+    bool rendered = ARRAY_PUSH(&job.environment, NULL) && run_child(supervise, &job) == 0;
+    ARRAY_RELEASE(&job.environment);
     return rendered;
 }

@@ -47,9 +47,13 @@ static void end_as_json(FILE *out)
 
 static void render(const struct snapshot *snapshot)
 {
-    RENDER(counters_write_row, snapshot, end_as_text);
-    RENDER(counters_write_json, snapshot, end_as_json);
-    RENDER(counters_write_prometheus, snapshot, end_as_text);
+    struct snapshot copy = *snapshot;
+    snapshots all = {&copy, 1, 1};
+    RENDER(counters_write_notes, &all, end_as_text);
+    RENDER(counters_write_rows, &all, end_as_text);
+    if (snapshot->process->cause != SNAPSHOT_UNCHECKED)
+        RENDER(counters_write_json, &all, end_as_json);
+    RENDER(counters_write_prometheus, &all, end_as_text);
 
     struct profile *profile = profile_new();
     profile_add(profile, snapshot);

@@ -69,7 +69,7 @@ static void check_while_collector_is_held(void)
         return;
     pthread_t thread = start_or_end(hold_collector, queue);
     take(&parked, 1);
-    cue("leaks_check", let_go);
+    cue("leak_check_run", let_go);
     genc_leaks_check();
     let_go();
     join(thread);

@@ -1,6 +1,7 @@
 #include "tools/genc/commands/cli.h"
 
 #include "base/options.h"
+#include "tools/genc/process/tree.h"
 #include "tools/genc/support/clock.h"
 #include "tools/genc/support/fail.h"
 #include "tools/genc/support/output.h"
@@ -72,6 +73,7 @@ static const struct option_definition {
     [OPTION_INTERVAL] = {"interval", 'i', "SECONDS", "Repeat this often, until the process ends",
                          NULL},
     [OPTION_COUNT] = {"count", 'c', "N", "Stop after N samples, a second apart by default", NULL},
+    [OPTION_TREE] = {"tree", 0, NULL, "Cover a live process's descendants too", NULL},
     [OPTION_TIMEOUT] = {"timeout", 0, "SECONDS",
                         "Give a live process this long to answer (default 60)", NULL},
     [OPTION_AT_EXIT] = {"at-exit", 0, "stderr|PATH", NULL, NULL},
@@ -272,6 +274,9 @@ static void apply_option(struct parser *parser)
     case OPTION_COUNT:
         settings->count = whole_number(parser, 1, INT_MAX);
         break;
+    case OPTION_TREE:
+        tree_cover_descendants();
+        break;
     case OPTION_TIMEOUT:
         settings->timeout_ns = duration_ns(parser);
         break;
@@ -293,6 +298,8 @@ static void finish(const struct parser *parser)
                    printable(settings->operands[command->max_operands]));
     if ((settings->given & BIT(OPTION_EVERY)) && !settings->snapshot_folder)
         argp_error(parser->state, "--every needs --snapshots DIR");
+    if (!command->formats && settings->given & BIT(OPTION_TREE))
+        return; /* Its output is a folder. */
     if (!(settings->given & BIT(OPTION_FORMAT)) && settings->output)
         settings->format = format_for_file(parser, settings->output);
     if (settings->given & (BIT(OPTION_OUTPUT) | BIT(OPTION_AT_EXIT)))

@@ -38,6 +38,7 @@ enum option_id {
     OPTION_BY,
     OPTION_INTERVAL,
     OPTION_COUNT,
+    OPTION_TREE,
     OPTION_TIMEOUT,
     OPTION_AT_EXIT,
     OPTIONS,
@@ -88,7 +89,7 @@ struct command {
 };
 
 extern const struct command command_run, command_leaks, command_profile, command_snapshot,
-    command_report, command_diff, command_why, command_stat;
+    command_report, command_diff, command_why, command_stat, command_set, command_collect;
 
 /* `arguments` starts at the subcommand's name. Exits after --help or a mistake. Options that the
  * library reads are put in the environment. */

@@ -49,7 +49,7 @@ const struct command command_diff = {
             "  genc diff before.snap after.snap\n"
             "  genc diff before.snap 4242      # against the live process\n"
             "  genc diff --by reachable snaps/",
-    .options = RESULT_OPTIONS | BIT(OPTION_BY) | BIT(OPTION_TIMEOUT),
+    .options = RESULT_OPTIONS | BIT(OPTION_BY) | BIT(OPTION_TREE) | BIT(OPTION_TIMEOUT),
     .formats = BIT(FORMAT_TEXT) | BIT(FORMAT_JSON),
     .min_operands = 1,
     .max_operands = 2,

@@ -1,6 +1,7 @@
 #include "tools/genc/commands/inputs.h"
 
-#include "tools/genc/process/request.h"
+#include "tools/genc/process/starts.h"
+#include "tools/genc/process/tree.h"
 #include "tools/genc/support/clock.h"
 #include "tools/genc/support/fail.h"
 #include "tools/genc/support/progress.h"
@@ -54,18 +55,7 @@ static struct snapshot stand_in_for(const char *path, const char *wrong)
 
 void inputs_add_process(snapshots *all, pid_t pid, int64_t timeout_ns)
 {
-    struct snapshot snapshot = {0};
-    struct target target = request_open(pid);
-    if (!request_ask(target, REQUEST_SNAPSHOT, timeout_ns, &snapshot))
-        fail("process %d ended before it answered", pid);
-    close(target.folder);
-    ARRAY_PUSH(*all, snapshot);
-}
-
-static int is_snapshot_name(const struct dirent *entry)
-{
-    const char *suffix = strrchr(entry->d_name, '.');
-    return suffix && strcmp(suffix, SNAPSHOT_SUFFIX) == 0;
+    tree_ask_pid(pid, &(struct question){REQUEST_SNAPSHOT, timeout_ns, NULL}, all);
 }
 
 static void add_from_folder(snapshots *all, const char *path, uint64_t since_ns)
@@ -82,20 +72,51 @@ static void add_from_folder(snapshots *all, const char *path, uint64_t since_ns)
         free(snapshot.file.items);
 }
 
-void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns)
+typedef ARRAY(char *) folders;
+
+/* Adds the folders of users that it holds to `inner`, unless that is NULL. */
+static const char *add_entries(snapshots *all, starts *log, const char *path, uint64_t since_ns,
+                               folders *inner)
 {
     struct dirent **entries;
-    int count = scandir(path, &entries, is_snapshot_name, NULL);
+    int count = scandir(path, &entries, NULL, NULL);
     if (count < 0)
-        fail("%s: %s", path, strerror(errno));
+        return strerror(errno);
     for (int i = 0; i < count; i++) {
         progress_show("reading snapshots", (size_t)i, (size_t)count);
-        char *name = formatted("%s/%s", path, entries[i]->d_name);
-        add_from_folder(all, name, since_ns);
-        free(name);
+        const char *name = entries[i]->d_name, *wrong = NULL;
+        char *full = formatted("%s/%s", path, name);
+        struct stat status;
+        if (string_ends(name, SNAPSHOT_SUFFIX))
+            add_from_folder(all, full, since_ns);
+        else if (string_starts(name, STARTS_USER_FOLDER_PREFIX) && inner)
+            ARRAY_PUSH(*inner, xstrdup(full));
+        else if (string_starts(name, STARTS_FILE_PREFIX) && !lstat(full, &status) &&
+                 S_ISREG(status.st_mode))
+            wrong = starts_read(log, full, since_ns);
+        if (wrong)
+            ARRAY_PUSH(*all, stand_in_for(full, wrong));
+        free(full);
         free(entries[i]);
     }
     free(entries);
+    return NULL;
+}
+
+void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns, pid_t ended_program)
+{
+    starts log = {0};
+    folders inner = {0};
+    const char *wrong = add_entries(all, &log, path, since_ns, &inner);
+    if (wrong)
+        fail("%s: %s", path, wrong);
+    ARRAY_EACH (folder, inner) {
+        if ((wrong = add_entries(all, &log, *folder, since_ns, NULL)))
+            ARRAY_PUSH(*all, stand_in_for(*folder, wrong));
+        free(*folder);
+    }
+    free(inner.items);
+    starts_add_unchecked(&log, all, ended_program);
 }
 
 static void add_file(snapshots *all, const char *path, bool has_others)
@@ -119,7 +140,7 @@ static void add_operand(snapshots *all, const char *operand, int64_t timeout_ns,
     if (!exists && parse_pid(operand))
         inputs_add_process(all, parse_pid(operand), timeout_ns);
     else if (exists && S_ISDIR(status.st_mode) && strcmp(operand, "-") != 0)
-        inputs_add_folder(all, operand, 0);
+        inputs_add_folder(all, operand, 0, 0);
     else
         add_file(all, operand, has_others);
     if (all->count == before)

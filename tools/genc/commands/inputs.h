@@ -6,8 +6,6 @@
 
 #include <sys/types.h>
 
-typedef ARRAY(struct snapshot) snapshots;
-
 /* Which snapshots to keep, of those that one run of a program wrote. */
 enum inputs_choice { INPUTS_LATEST, INPUTS_EARLIEST };
 
@@ -17,8 +15,9 @@ pid_t inputs_require_pid(const char *operand);
  * which has `timeout_ns` to answer. */
 void inputs_add(snapshots *all, const char *operand, int64_t timeout_ns);
 void inputs_add_process(snapshots *all, pid_t pid, int64_t timeout_ns);
-/* Leaves out runs that began before `since_ns`. The folder may be empty. */
-void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns);
+/* Leaves out runs that began before `since_ns`. The folder may be empty. For `ended_program`, see
+ * starts_add_unchecked(). */
+void inputs_add_folder(snapshots *all, const char *path, uint64_t since_ns, pid_t ended_program);
 
 /* Adds one snapshot of each run to the profile, since amounts are totals from the run's start. */
 void inputs_merge(snapshots *all, enum inputs_choice choice, struct profile *profile);

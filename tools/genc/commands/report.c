@@ -13,7 +13,7 @@ static struct profile *load_at_exit(const struct settings *settings)
     char *folder =
         output_is_file(settings->output) ? family_join(settings->output, all.items) : NULL;
     if (folder)
-        inputs_add_folder(&all, folder, 0);
+        inputs_add_folder(&all, folder, 0, 0);
     free(folder);
     return inputs_to_profile(&all);
 }
@@ -44,9 +44,10 @@ const struct command command_report = {
         "\vExamples:\n"
         "  genc report after.snap\n"
         "  genc report -o report.html snaps/\n"
+        "  genc report --tree 4242\n"
         "  genc report -o heap.pb.gz 4242 && pprof -top heap.pb.gz",
-    .options =
-        REPORT_OPTIONS | BIT(OPTION_ERROR_EXITCODE) | BIT(OPTION_TIMEOUT) | BIT(OPTION_AT_EXIT),
+    .options = REPORT_OPTIONS | BIT(OPTION_ERROR_EXITCODE) | BIT(OPTION_TREE) |
+               BIT(OPTION_TIMEOUT) | BIT(OPTION_AT_EXIT),
     .formats = ALL_REPORT_FORMATS,
     .min_operands = 1,
     .defaults = {.output = "-"},

@@ -9,6 +9,9 @@ static int run(struct settings *settings)
         preload_add_libgc();
     if (settings->given & (BIT(OPTION_REPORT) | BIT(OPTION_OUTPUT) | BIT(OPTION_FORMAT))) {
         setenv("GENC_STACKS", "sampled", false);
+        if (!settings->snapshot_folder && !settings->report.shows_reachable &&
+            !settings->report.shows_all_sites)
+            setenv("GENC_SNAPSHOT_DETAIL", "lost", true);
         supervise_program(settings);
     }
     if (settings->snapshot_folder)

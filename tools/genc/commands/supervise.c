@@ -75,8 +75,10 @@ static void use_scratch(void)
 void supervise_keep_snapshots(const struct settings *settings)
 {
     const char *folder = settings->snapshot_folder;
+    /* A program that is started as another user finds its own folder inside by name. */
+    mode_t mode = geteuid() == 0 ? 0711 : S_IRWXU;
     char *inside = formatted("%s/.", folder), *absolute = NULL;
-    if ((mkdir(folder, S_IRWXU) != 0 && errno != EEXIST) || access(inside, W_OK) != 0 ||
+    if ((mkdir(folder, mode) != 0 && errno != EEXIST) || access(inside, W_OK) != 0 ||
         !(absolute = realpath(folder, NULL)) || !announce_folder(absolute))
         fail_usage("cannot keep snapshots in %s: %s", folder, strerror(errno));
     free(absolute);
@@ -129,7 +131,7 @@ void supervise_program(struct settings *settings)
     if (!outcome.has_started)
         launch_imitate(outcome.status);
     snapshots all = {0};
-    inputs_add_folder(&all, settings->snapshot_folder ?: scratch.inner, since_ns);
+    inputs_add_folder(&all, settings->snapshot_folder ?: scratch.inner, since_ns, outcome.pid);
     remove_scratch();
     launch_release();
     /* A reader of standard error that has gone must not cost the report or the status. */

@@ -37,7 +37,7 @@ const struct command command_why = {
             "  genc why after.snap\n"
             "  genc why after.snap 3fa2c1d0\n"
             "  genc why 4242 cache_insert      # in the live process",
-    .options = RESULT_OPTIONS | BIT(OPTION_TIMEOUT),
+    .options = RESULT_OPTIONS | BIT(OPTION_TREE) | BIT(OPTION_TIMEOUT),
     .formats = BIT(FORMAT_TEXT) | BIT(FORMAT_JSON),
     .min_operands = 1,
     .max_operands = 2,

@@ -11,10 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Fields of /proc/PID/stat, as proc(5) numbers them. */
-enum { FIELD_NAME = 2, FIELD_PARENT = 4, FIELD_FLAGS = 9, FIELD_START = 22 };
-enum { FLAG_FORKED_WITHOUT_EXEC = 0x40 };
-
 static const char last_report_file[] = "last";
 
 /* Orders processes by creation: clock ticks are too coarse alone, and pids wrap. */
@@ -35,30 +31,21 @@ static bool is_later(struct birth a, struct birth b)
     return a.ticks != b.ticks ? a.ticks > b.ticks : a.pid > b.pid;
 }
 
-static int64_t stat_field(const char *stat, int field)
-{
-    const char *at = stat ? strrchr(stat, ')') : NULL;
-    for (int i = FIELD_NAME; at && i < field; i++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoll(at, NULL, 10) : 0;
-}
-
 static struct relative look_up(pid_t pid)
 {
     static const char variable[] = "\0GENC_LEAKS=";
     int folder = procfs_open(pid);
-    char *stat = procfs_read(folder, "stat");
+    struct process_status status = procfs_status(pid);
     bytes environment = {0};
     bytes_append(&environment, "", 1);
     struct relative relative = {
-        .birth = {stat_field(stat, FIELD_START), pid},
-        .parent = (pid_t)stat_field(stat, FIELD_PARENT),
-        .is_forked = stat_field(stat, FIELD_FLAGS) & FLAG_FORKED_WITHOUT_EXEC,
+        .birth = {status.start_ticks, pid},
+        .parent = status.parent,
+        .is_forked = status.is_forked,
         .has_variable = bytes_read_file(&environment, folder, "environ", SIZE_MAX) &&
                         memmem(environment.items, environment.count, variable, sizeof variable - 1),
     };
     free(environment.items);
-    free(stat);
     close(folder);
     return relative;
 }

@@ -23,18 +23,21 @@ enum { FIRST_WAIT_MS = 20, LONGEST_WAIT_MS = 640, STARTING_MS = 500, OBSTACLE_MS
 
 enum condition {
     CONDITION_ENDED,
+    CONDITION_PRIVATE,
     CONDITION_FOREIGN,
     CONDITION_DEAF,
     CONDITION_STOPPED,
     CONDITION_READY
 };
 
+const char request_ended[] = "it has ended";
+static const char not_permitted[] = "only its own user or root may ask it";
+
 static enum condition thread_condition(struct target target, const char *thread)
 {
     char *maps = procfs_read(target.folder, "task/%s/maps", thread);
     if (!maps && (errno == EACCES || errno == EPERM))
-        fail("cannot look into process %d: %s; only its own user or root may ask it", target.pid,
-             strerror(errno));
+        return CONDITION_PRIVATE;
     char *status = procfs_read(target.folder, "task/%s/status", thread);
     const char *caught = status ? strstr(status, "\nSigCgt:") : NULL;
 
@@ -67,6 +70,11 @@ static enum condition process_condition(struct target target)
     return condition;
 }
 
+bool request_has_ended(struct target target)
+{
+    return process_condition(target) == CONDITION_ENDED;
+}
+
 /* If the process is this same command watching a program, that program's pid; or else 0. */
 static pid_t watched_by(struct target target)
 {
@@ -91,6 +99,8 @@ struct target request_open(pid_t pid)
             target = (struct target){program, procfs_open(program)};
         }
         enum condition condition = process_condition(target);
+        if (condition == CONDITION_PRIVATE)
+            fail("cannot look into process %d: %s", target.pid, not_permitted);
         if (condition != CONDITION_ENDED && condition != CONDITION_FOREIGN)
             return target;
         if (target.folder < 0 || (condition == CONDITION_ENDED && waited_ms >= STARTING_MS))
@@ -115,15 +125,15 @@ static int listen_for(uint64_t token)
     return listener;
 }
 
-static void send_request(struct target target, enum request_kind kind, uint64_t token)
+/* False if this user may not signal it. */
+static bool send_request(struct target target, enum request_kind kind, uint64_t token)
 {
     siginfo_t request = {.si_signo = REQUEST_SIGNAL, .si_code = SI_QUEUE, .si_errno = kind};
     request.si_pid = getpid();
     request.si_uid = getuid();
     request.si_ptr = (void *)token;
-    if (syscall(SYS_rt_sigqueueinfo, target.pid, REQUEST_SIGNAL, &request) != 0 && errno != ESRCH &&
-        errno != EAGAIN)
-        fail("cannot signal process %d: %s", target.pid, strerror(errno));
+    return syscall(SYS_rt_sigqueueinfo, target.pid, REQUEST_SIGNAL, &request) == 0 ||
+           errno != EPERM;
 }
 
 /* Anyone can connect to an abstract socket, so only the target's connection counts. */
@@ -148,67 +158,76 @@ static bool shares_network(struct target target)
 }
 
 /* A check of a large heap takes long, but other obstacles pass quickly or not at all. */
-static void give_up_if_late(struct target target, enum condition condition, int64_t waited_ns,
-                            int64_t timeout_ns)
+static const char *reason_to_give_up(struct target target, enum condition condition,
+                                     int64_t waited_ns, int64_t timeout_ns)
 {
-    const char *obstacle = NULL;
-    if (condition == CONDITION_STOPPED)
-        obstacle = "it is stopped";
-    else if (condition != CONDITION_READY)
-        obstacle = "genc is not listening in it";
-    else if (!shares_network(target))
-        obstacle = "it is in another network namespace; run this command there, with nsenter --net";
-
-    if (obstacle && (waited_ns > OBSTACLE_MS * NS_PER_MS || waited_ns > timeout_ns))
-        fail("process %d does not answer: %s", target.pid, obstacle);
-    if (waited_ns > timeout_ns)
-        fail("process %d did not answer within %g s: it needs a longer --timeout, or cannot open "
-             "a socket",
-             target.pid, clock_seconds(timeout_ns));
+    if (condition == CONDITION_ENDED || condition == CONDITION_PRIVATE)
+        return condition == CONDITION_ENDED ? request_ended : not_permitted;
+    if (condition == CONDITION_FOREIGN && waited_ns > STARTING_MS * NS_PER_MS)
+        return "it is not running under genc";
+    if (waited_ns <= OBSTACLE_MS * NS_PER_MS && waited_ns <= timeout_ns)
+        return NULL;
+    if (condition != CONDITION_READY)
+        return condition == CONDITION_STOPPED ? "it is stopped" : "genc is not listening in it";
+    if (!shares_network(target))
+        return "it is in another network namespace; run this command there, with nsenter --net";
+    return waited_ns > timeout_ns ? "it needs a longer --timeout, or cannot open a socket" : NULL;
 }
 
-/* The connection from the process, or -1 if it has ended. */
-static int connect_to(struct target target, enum request_kind kind, int64_t timeout_ns)
+/* The setting goes to the first connection, and the answer comes on the next. */
+static int take_connection(int listener, pid_t pid, const char **setting)
+{
+    int connection = accept_from(listener, pid);
+    if (connection < 0 || !*setting)
+        return connection;
+    send(connection, *setting, strlen(*setting) + 1, MSG_NOSIGNAL);
+    close(connection);
+    *setting = NULL;
+    return -1;
+}
+
+static const char *connect_to(struct target target, const struct question *question,
+                              int *connection)
 {
     uint64_t token;
     if (getrandom(&token, sizeof token, 0) != sizeof token)
         fail("cannot get random bytes: %s", strerror(errno));
-    int listener = listen_for(token), connection = -1;
-    int64_t start_ns = clock_now_ns(CLOCK_MONOTONIC);
-    for (int wait_ms = FIRST_WAIT_MS; connection < 0;
+    int listener = listen_for(token);
+    const char *setting = question->setting, *obstacle = NULL;
+    int64_t start_ns = clock_now_ns(CLOCK_MONOTONIC), waited_ns = 0;
+    for (int wait_ms = FIRST_WAIT_MS; *connection < 0 && !obstacle;
          wait_ms *= wait_ms < LONGEST_WAIT_MS ? 2 : 1) {
         /* Checked each time, since the signal kills a process that has gone on to exec another. */
         enum condition condition = process_condition(target);
-        if (condition == CONDITION_ENDED)
-            break;
-        if (wait_ms > FIRST_WAIT_MS)
-            give_up_if_late(target, condition, clock_now_ns(CLOCK_MONOTONIC) - start_ns,
-                            timeout_ns);
-        if (condition == CONDITION_READY)
-            send_request(target, kind, token);
+        obstacle = reason_to_give_up(target, condition, waited_ns, question->timeout_ns);
+        if (!obstacle && condition == CONDITION_READY &&
+            !send_request(target, question->kind, token))
+            obstacle = not_permitted;
         progress_show("waiting for the process", 0, 0);
-        if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, wait_ms) > 0)
-            connection = accept_from(listener, target.pid);
+        if (!obstacle && poll(&(struct pollfd){listener, POLLIN, 0}, 1, wait_ms) > 0)
+            *connection = take_connection(listener, target.pid, &setting);
+        waited_ns = clock_now_ns(CLOCK_MONOTONIC) - start_ns;
     }
     close(listener);
-    return connection;
+    return obstacle;
 }
 
-bool request_ask(struct target target, enum request_kind kind, int64_t timeout_ns,
-                 struct snapshot *answer)
+const char *request_ask(struct target target, const struct question *question,
+                        struct snapshot *answer)
 {
-    int connection = connect_to(target, kind, timeout_ns);
-    if (connection < 0)
-        return false;
-    const char *wrong = snapshot_read(answer, connection);
-    close(connection);
+    int connection = -1;
+    *answer = (struct snapshot){0};
+    const char *obstacle = connect_to(target, question, &connection);
+    if (!obstacle) {
+        obstacle = snapshot_read(answer, connection);
+        close(connection);
+        if (obstacle && request_has_ended(target))
+            obstacle = request_ended;
+        else if (obstacle && !answer->file.count)
+            obstacle = not_permitted;
+    }
+    if (obstacle)
+        free(answer->file.items);
     progress_clear();
-    if (wrong && process_condition(target) == CONDITION_ENDED)
-        return false;
-    if (wrong && !answer->file.count)
-        fail("process %d hung up without answering; only its own user or root may ask it",
-             target.pid);
-    if (wrong)
-        fail("the answer of process %d: %s", target.pid, wrong);
-    return true;
+    return obstacle;
 }

@@ -1,4 +1,4 @@
-/* Asks a live process for a snapshot, by the steps in docs/snapshot-format.md. */
+/* Asks a live process for a snapshot, or to act, by the steps in docs/snapshot-format.md. */
 #pragma once
 
 #include "format/request.h"
@@ -15,6 +15,16 @@ struct target {
  * stands for the program that it runs. */
 struct target request_open(pid_t pid);
 
-/* Returns false if the process has ended, and fails on any other trouble. */
-bool request_ask(struct target target, enum request_kind kind, int64_t timeout_ns,
-                 struct snapshot *answer);
+struct question {
+    enum request_kind kind;
+    int64_t timeout_ns;
+    const char *setting; /* for REQUEST_SET */
+};
+
+extern const char request_ended[];
+
+bool request_has_ended(struct target target);
+
+/* Returns why there is no answer, which may be `request_ended`, or NULL. */
+const char *request_ask(struct target target, const struct question *question,
+                        struct snapshot *answer);

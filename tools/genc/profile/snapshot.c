@@ -109,7 +109,7 @@ static const struct {
     size_t bytes, old_bytes[2];
 } grown[SNAPSHOT_ENCODINGS] = {
     [SNAPSHOT_PROCESS] = GROWN(snapshot_process, executable_text, executable_text),
-    [SNAPSHOT_COUNTERS] = GROWN(snapshot_counters, bad_frees, cycle_ns),
+    [SNAPSHOT_COUNTERS] = GROWN(snapshot_counters, bad_frees, cache_bytes),
     [SNAPSHOT_SITES] = GROWN(snapshot_site, encoded, encoded),
     [SNAPSHOT_SAMPLES] = GROWN(snapshot_sample, peak_bytes, peak_bytes),
 };

@@ -33,6 +33,8 @@ struct snapshot {
     uint32_t version; /* that it was written in */
 };
 
+typedef ARRAY(struct snapshot) snapshots;
+
 /* Fills in the sections from `file`, which is first rewritten if its version is older. Returns
  * NULL, or what is wrong, valid until the next call. */
 const char *snapshot_parse(struct snapshot *snapshot);

@@ -23,6 +23,9 @@ void html_write_report(FILE *out, const struct report *report);
 void pprof_write_report(FILE *out, const struct report *report);
 
 void counters_write_heading(FILE *out);
-void counters_write_row(FILE *out, const struct snapshot *snapshot);
-void counters_write_json(FILE *out, const struct snapshot *snapshot);
-void counters_write_prometheus(FILE *out, const struct snapshot *snapshot);
+/* These pass over the stand-ins for processes that did not answer. */
+void counters_write_rows(FILE *out, const snapshots *all);
+/* What the heap is made of, and why lost memory is kept. */
+void counters_write_notes(FILE *out, const snapshots *all);
+void counters_write_json(FILE *out, const snapshots *all);
+void counters_write_prometheus(FILE *out, const snapshots *all);

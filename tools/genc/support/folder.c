@@ -11,13 +11,22 @@ const char *folder_for_scratch(void)
     return chosen && chosen[0] == '/' ? chosen : "/tmp";
 }
 
-void folder_empty(const char *path)
+/* NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it */
+static void empty(int parent, const char *path, int levels)
 {
-    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int descriptor = openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
     if (!folder)
         return;
     for (struct dirent *entry; (entry = readdir(folder));)
-        unlinkat(descriptor, entry->d_name, 0);
+        if (unlinkat(descriptor, entry->d_name, 0) != 0 && levels > 1 && entry->d_name[0] != '.') {
+            empty(descriptor, entry->d_name, levels - 1);
+            unlinkat(descriptor, entry->d_name, AT_REMOVEDIR);
+        }
     closedir(folder);
+}
+
+void folder_empty(const char *path)
+{
+    empty(AT_FDCWD, path, 2);
 }

@@ -4,5 +4,5 @@
 /* $TMPDIR or /tmp. */
 const char *folder_for_scratch(void);
 
-/* Removes what is in the folder, one level deep. Never follows a link. */
+/* Removes what is in the folder, two levels deep. Never follows a link. */
 void folder_empty(const char *path);

@@ -145,6 +145,16 @@ FILE *output_open(const char *path)
     return stream;
 }
 
+FILE *output_open_public(const char *path)
+{
+    FILE *stream = output_open(path);
+    mode_t mask = umask(0);
+    umask(mask);
+    if (temporary && fchmod(fileno(stream), DEFFILEMODE & ~mask) != 0)
+        fail_to_write(path);
+    return stream;
+}
+
 void output_close(FILE *stream)
 {
     progress_clear();

@@ -16,6 +16,8 @@ bool output_is_terminal(const char *path);
 
 /* `path` may also be "-", /dev/stdout, /dev/stderr, /dev/fd/N, a device, or a pipe of one's own. */
 FILE *output_open(const char *path);
+/* The same, but a file's mode follows the umask. */
+FILE *output_open_public(const char *path);
 void output_close(FILE *stream);
 
 /* Opens, writes and closes. */

@@ -1,0 +1,152 @@
+#include "gc/observe/check/encoded.h"
+
+#include "base/check.h"
+#include "gc/collect/mark/pointer.h"
+#include "gc/heap/span.h"
+
+enum { ENCODINGS_MAX = MARK_LIVE - MARK_ENCODED };
+
+static const char one_based[] = "1-based";
+
+struct search {
+    struct tracer *tracer;
+    struct sums *sums;
+    size_t name_count;
+    const char *names[ENCODINGS_MAX];
+    uint32_t texts[ENCODINGS_MAX];
+};
+
+static uint32_t mark_for(struct search *search, const char *name)
+{
+    uint32_t number = 0;
+    while (number < search->name_count && search->names[number] != name)
+        number++;
+    if (number == search->name_count) {
+        GENC_CHECK(search->name_count < ENCODINGS_MAX);
+        search->names[number] = name;
+        search->texts[search->name_count++] = snapshot_text(search->sums->snapshot, name);
+    }
+    return MARK_ENCODED + number;
+}
+
+static void count(struct search *search, struct block block, uint32_t mark, bool is_direct)
+{
+    struct allocation allocation = allocation_of(block);
+    if (!allocation.is_own)
+        return;
+    sums_add(search->sums, block, allocation, FATE_ENCODED);
+    struct snapshot_encoding fresh = {.site = sums_site(search->sums, block, allocation),
+                                      .name_text = search->texts[mark - MARK_ENCODED]};
+    struct snapshot_encoding *record =
+        SNAPSHOT_KEYED(search->sums->snapshot, SNAPSHOT_ENCODINGS,
+                       hash_map_pair(mark - MARK_ENCODED, fresh.site), fresh);
+    amount_add(is_direct ? &record->direct : &record->indirect,
+               (struct snapshot_amount){allocation.bytes, 1});
+}
+
+/* A plain pointer to an unmarked block can only be in one that an encoded pointer holds. */
+static uint32_t visit(const struct tracer_edge *edge, void *search)
+{
+    if (edge->root || edge->from_mark >= MARK_LIVE)
+        return 0;
+    count(search, edge->to, edge->from_mark, false);
+    return edge->from_mark;
+}
+
+static bool is_wanted(const struct search *search, struct block block)
+{
+    return word_site(*block.word) != SITE_FREED && !*tracer_mark(search->tracer, block);
+}
+
+/* A pointer into the slot before a block, or to the end of what that holds, is taken for just that,
+ * even if it was freed. But 1-based arrays of one size may well follow each other. */
+static bool is_before_start(struct search *search, uintptr_t address, struct block block)
+{
+    size_t distance = block.start - address;
+    if (block.start <= address || distance & (distance - 1))
+        return false;
+    if (!heap_holds(address) || !unit_of(address)->start)
+        return true;
+    struct block before = block_at(address);
+    if (!allocations.is_exact)
+        return !word_is_block(*before.word);
+    struct allocation last = allocation_last(before);
+    return last.node == STACK_EMPTY || address - before.start > last.bytes ||
+           (word_is_block(*before.word) &&
+            *tracer_mark(search->tracer, before) == mark_for(search, one_based));
+}
+
+/* How `value` at `source` names `*block` by its address, or NULL. Loops leave a block's bounds
+ * behind in registers and frames, so those do not count there. */
+static const char *near_pointer(struct search *search, uint64_t value, uintptr_t source,
+                                const struct root *root, struct block *block)
+{
+    uintptr_t address = pointer_address(value);
+    bool is_tagged = address != value, is_packed = source % POINTER_BYTES;
+    bool may_be_bound = !is_tagged && !is_packed &&
+                        !(root && (root->kind == ROOT_STACK || root->kind == ROOT_REGISTERS));
+    if (may_be_bound && block_find(address + POINTER_BYTES, block) && is_wanted(search, *block) &&
+        is_before_start(search, address, *block))
+        return one_based;
+    if (!block_find(address, block) || !is_wanted(search, *block))
+        return NULL;
+    size_t offset = address - block->start;
+    size_t bytes = allocation_extent(*block, allocation_of(*block));
+    if (offset && offset >= bytes)
+        return may_be_bound && offset == bytes ? "past the end" : NULL;
+    /* Any six bytes of data could pass for a pointer that is both. */
+    if (is_packed)
+        return !is_tagged || offset < GRANULE_BYTES ? "packed" : NULL;
+    return is_tagged ? "tagged" : NULL;
+}
+
+static void found(struct search *search, struct block block, const char *name,
+                  const struct root *root, uintptr_t source)
+{
+    if (root && dead_words_hold(&search->tracer->dead_words, root, source))
+        return;
+    uint32_t mark = mark_for(search, name);
+    count(search, block, mark, true);
+    tracer_add(search->tracer, block, mark);
+}
+
+static void search_view(const struct view *view, const struct root *root, void *search)
+{
+    const unsigned char wanted = pointer_window_byte();
+    for (size_t offset = 0; offset + POINTER_BITS / 8 <= view->size; offset++) {
+        const unsigned char *first = view->bytes + POINTER_WINDOW_BYTE;
+        const unsigned char *at =
+            memchr(first + offset, wanted, view->size - offset - (POINTER_BITS / 8 - 1));
+        if (!at)
+            return;
+        offset = (size_t)(at - first);
+        uint64_t value = 0;
+        if (GENC_LIKELY(offset + sizeof value <= view->size))
+            memcpy(&value, view->bytes + offset, sizeof value);
+        else /* six bytes, at the very end */
+            memcpy(&value, view->bytes + offset, POINTER_BITS / 8);
+        struct block block;
+        const char *name = near_pointer(search, value, view->address + offset, root, &block);
+        if (name)
+            found(search, block, name, root, view->address + offset);
+    }
+}
+
+static void search_if_live(struct block block, void *tracer)
+{
+    uint32_t mark = *tracer_mark(tracer, block);
+    if (mark >= MARK_LIVE)
+        tracer_from_block(tracer, block, mark);
+}
+
+void encoded_find(struct tracer *tracer, struct sums *sums)
+{
+    struct search search = {.tracer = tracer, .sums = sums};
+    tracer->visit = visit;
+    tracer->search = search_view;
+    tracer->context = &search;
+    tracer_from_roots(tracer);
+    span_each_block(search_if_live, tracer);
+    tracer->search = NULL;
+    tracer->context = NULL;
+}

@@ -6,6 +6,7 @@
 #include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
 #include "scan/stop/resume/resume.h"
+#include "scan/stop/stop_handler.h"
 #include "scan/stop/stop_signal.h"
 #include "scan/stop/world.h"
 
@@ -21,6 +22,7 @@ static bool before_thread(void)
 {
     if (!__libc_single_threaded)
         return false;
+    stop_handler_init(); /* Another library's constructor may run before genc's. */
     held_fd_prepare();
     resume_prepare();
     trim_expect_threads();

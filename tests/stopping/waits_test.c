@@ -68,12 +68,12 @@ static long inline_sleep(void)
     long result = 0;
     const struct timespec *span = SPAN;
     const struct timespec *first = span;
-    double kept = 1.5;
+    double held = 1.5;
     __asm__ volatile("mov %3, %%eax; syscall"
-                     : "=a"(result), "+D"(first), "+x"(kept)
+                     : "=a"(result), "+D"(first), "+x"(held)
                      : "i"(SYS_nanosleep), "S"(NULL)
                      : "rcx", "r11", "memory");
-    return first == span && kept == 1.5 ? result : -EFAULT;
+    return first == span && held == 1.5 ? result : -EFAULT;
 }
 
 START_TEST(an_inline_call_is_finished_too)
@@ -94,26 +94,26 @@ static int read_clock_and_clear_vectors(clockid_t clock, struct timespec *now)
     return clock_gettime(clock, now);
 }
 
-/* Sleeps between loading `kept` into registers and storing it back. */
-#define SLEEP_HOLDING(load, store, kept, result)                                                   \
+/* Sleeps between loading `held` into registers and storing it back. */
+#define SLEEP_HOLDING(load, store, held, result)                                                   \
     __asm__ volatile(load "; mov %1, %%eax; syscall;" store                                        \
                      : "=&a"(result)                                                               \
-                     : "i"(SYS_nanosleep), "D"(SPAN), "S"(NULL), "b"(kept)                         \
+                     : "i"(SYS_nanosleep), "D"(SPAN), "S"(NULL), "b"(held)                         \
                      : "rcx", "r11", "xmm3", "memory")
 
 static long inline_sleep_with_wide_registers(void)
 {
     long result = 0;
-    char expected[130], kept[130];
+    char expected[130], held[130];
     memset(expected, 0x5a, sizeof expected);
-    memcpy(kept, expected, sizeof kept);
+    memcpy(held, expected, sizeof held);
     if (__builtin_cpu_supports("avx512f"))
         SLEEP_HOLDING("vmovups (%4), %%zmm3; vmovups 64(%4), %%zmm31; kmovw 128(%4), %%k1",
-                      "vmovups %%zmm3, (%4); vmovups %%zmm31, 64(%4); kmovw %%k1, 128(%4)", kept,
+                      "vmovups %%zmm3, (%4); vmovups %%zmm31, 64(%4); kmovw %%k1, 128(%4)", held,
                       result);
     else
-        SLEEP_HOLDING("vmovups (%4), %%ymm3", "vmovups %%ymm3, (%4)", kept, result);
-    return memcmp(kept, expected, sizeof kept) == 0 ? result : -EFAULT;
+        SLEEP_HOLDING("vmovups (%4), %%ymm3", "vmovups %%ymm3, (%4)", held, result);
+    return memcmp(held, expected, sizeof held) == 0 ? result : -EFAULT;
 }
 
 START_TEST(an_inline_call_keeps_its_wide_registers)

@@ -232,13 +232,13 @@ START_TEST(a_deaf_thread_fails_stops_until_it_listens)
 
 START_TEST(a_deaf_thread_is_signalled_only_once)
 {
-    pthread_t deaf = start(count_signals);
+    pthread_t taker = start(count_signals);
     sem_wait(&ready);
     for (int round = 0; round < 20; round++)
         ck_assert_ptr_nonnull(stop_once().reason);
     void *count = NULL;
     sem_post(&proceed);
-    pthread_join(deaf, &count);
+    pthread_join(taker, &count);
     ck_assert_uint_eq((size_t)count, 1);
     start(tick);
     ck_assert(stops(2));

@@ -24,6 +24,17 @@ class Pprof(Case):
         self.assertIn(f"of {report['reachable_bytes']}B total",
                       self.pprof("-top", "-sample_index=reachable_space"))
 
+    def test_processes_and_troubles(self):
+        self.genc("leaks", "-o", "heap.pb.gz", PROGRAMS / "endings", "bad-frees", status=23)
+        self.assertRegex(self.pprof("-tags"), r"executable: .*\n.*/endings\n")
+        self.assertIn("Double free, 1 time, in endings", self.pprof("-comments"))
+
+    def test_a_heap_profile(self):
+        self.genc("profile", "-o", "heap.pb.gz", PROGRAMS / "phases")
+        self.assertRegex(self.pprof("-top"), r"Type: peak_space[^$]* 209715200B .* hold_spike")
+        self.assertRegex(self.pprof("-top", "-sample_index=temporary_space"),
+                         r" 24000000B .* make_temporaries")
+
     def test_cpp_names(self):
         self.genc("leaks", "-o", "heap.pb.gz", PROGRAMS / "names", status=23)
         self.assertIn("shop::Basket<long>::fill(int)", self.pprof("-top"))

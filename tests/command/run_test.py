@@ -11,7 +11,8 @@ from pathlib import Path
 
 from support import GENC, NOBODY, PROGRAMS, SOURCE, Case, leaks_from, needs_root
 
-SUBCOMMANDS = ["run", "leaks", "snapshot", "report", "diff", "why", "stat"]
+SUBCOMMANDS = ["run", "leaks", "profile", "snapshot", "report", "diff", "why", "stat", "set",
+               "collect"]
 LAUNCHERS = [["run"], ["run", "--report"], ["leaks", "--error-exitcode", "0", "-o", "/dev/null"]]
 
 
@@ -36,7 +37,7 @@ class CommandLine(Case):
         for arguments, message in [
             (["frobnicate"], "no command 'frobnicate'"),
             (["leaks"], "expected [--] COMMAND"),
-            (["leaks", "--format", "xml", "true"], "takes text|json|html|pprof, not 'xml'"),
+            (["leaks", "--format", "xml", "true"], "pprof|sarif|suppressions, not 'xml'"),
             (["leaks", "--error-exitcode", "256", "true"], "from 0 to 255"),
             (["run", "--reclaim", "soon", "true"], "cautious|eager|never"),
             (["run", "--every", "5", "true"], "--every needs --snapshots"),
@@ -66,6 +67,8 @@ class CommandLine(Case):
             "log": [*unwritable, (" ", "stderr|PATH"), (f"{deep}/log", "under 1024 bytes")],
             "snapshots": [missing, ("file", "Not a directory"), (deep, "name too long")],
             "suppressions": [missing, (".", "Is a directory"), ("file", "file:1: expected")],
+            "baseline": [missing, (".", "Is a directory"), ("file", "written with --format json")],
+            "only": [], "skip": [],
             "debug-dir": [("missing", "a folder"), ("file", "a folder")],
             "format": [("xml", "takes text|json")],
             "reclaim": [("soon", "cautious|eager|never")],
@@ -81,7 +84,7 @@ class CommandLine(Case):
         }
         tried = set()
         for name in SUBCOMMANDS:
-            operands = ["echo", "ran"] if name in ("run", "leaks") else [str(os.getpid())]
+            operands = ["echo", "ran"] if name in SUBCOMMANDS[:3] else [str(os.getpid())]
             for flag in re.findall(r"--([a-z-]+)=", self.genc(name, "--help").stdout):
                 tried.add(flag)
                 for value, message in [("", f"--{flag} takes"), *mistakes[flag]]:

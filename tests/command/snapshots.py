@@ -11,7 +11,7 @@ RECORDS = {"modules": "QQQII32s", "frames": "QII", "stacks": "I", "sites": "II10
            "losses": "IIQQ", "roots": "Q6I", "holders": "4I4Q", "bad_frees": "4IQII",
            "samples": "4Q", "process": "QQ8I", "counters": "15Q"}
 SECTIONS_SINCE_3 = ["encodings", "site_sets", "reached", "kept"]
-RECORDS_SINCE_3 = {"sites": "II16Q", "samples": "5Q", "process": "QQ12I", "counters": "19QII",
+RECORDS_SINCE_3 = {"sites": "II16Q", "samples": "5Q", "process": "QQ12I", "counters": "22QII",
                    "encodings": "II4Q", "site_sets": "4I", "reached": "II4Q", "kept": "QII"}
 BIAS = 0x7F0000000000
 
@@ -32,7 +32,7 @@ class Snapshot:
         self.add("process", 10**18 + pid, sequence * 10**9, pid, 1, sequence, 0, 0, 2,
                  self.text(command), self.text(failure),
                  *[0, 0, self.text(imprecision), 0] * is_new)
-        self.add("counters", *[0] * (21 if is_new else 15))
+        self.add("counters", *[0] * (24 if is_new else 15))
 
     def text(self, content):
         offset = len(self.sections["text"])

@@ -3,10 +3,8 @@
 #include "tools/genc/support/printable.h"
 #include "tools/genc/support/strings.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Without "." and "..", repeated slashes, or a slash at the end. */
@@ -24,13 +22,31 @@ static char *normalised(const char *path)
     return result;
 }
 
+/* Programs are known by paths without links, so the same goes for the part before any wildcard. */
+static char *without_links(const char *pattern)
+{
+    const char *wildcard = strpbrk(pattern, "*?[");
+    const char *rest = wildcard ? memrchr(pattern, '/', (size_t)(wildcard - pattern)) : NULL;
+    if (!rest)
+        rest = wildcard ? pattern : strchr(pattern, '\0');
+    char *fixed = xstrndup(pattern, (size_t)(rest - pattern)), *real = realpath(fixed, NULL);
+    char *result = concat(real ?: fixed, rest, NULL);
+    free(real);
+    free(fixed);
+    return result;
+}
+
 void selection_add(process_patterns *patterns, const char *pattern)
 {
-    bool is_path = strchr(pattern, '/');
-    char *here = is_path && !strchr("/*", *pattern) ? getcwd(NULL, 0) : NULL;
-    char *whole = formatted("%s%s%s", here ?: "", here ? "/" : "", pattern);
-    char *plain = normalised(whole);
-    ARRAY_PUSH(*patterns, printable(*plain ? plain : "/*"));
+    if (!strchr(pattern, '/')) {
+        ARRAY_PUSH(*patterns, printable(pattern));
+        return;
+    }
+    char *here = strchr("/*", *pattern) ? NULL : getcwd(NULL, 0);
+    char *whole = here ? concat(here, "/", pattern, NULL) : xstrdup(pattern);
+    char *plain = normalised(whole), *direct = without_links(*plain ? plain : "/*");
+    ARRAY_PUSH(*patterns, printable(direct));
+    free(direct);
     free(plain);
     free(whole);
     free(here);
@@ -47,8 +63,6 @@ bool selection_is_build_tool(const char *program)
 
 static bool matches_path(const char *pattern, const char *path)
 {
-    if (!path)
-        return false;
     if (!strchr(pattern, '/'))
         return fnmatch(pattern, basename(path), 0) == 0;
     /* A folder's own name may have brackets in it. */
@@ -56,17 +70,13 @@ static bool matches_path(const char *pattern, const char *path)
            (string_starts(path, pattern) && strchr("/", path[strlen(pattern)]));
 }
 
-/* A program goes by the name that it was run by, and by the one that its links lead to. */
+/* A program goes by its file's name, and by the one that it was run by: dash and sh. */
 static bool matches(const process_patterns *patterns, const struct process *process)
 {
-    if (!patterns->count)
-        return false;
-    char *given = normalised(process->executable);
-    char *real = *given == '/' ? realpath(given, NULL) : NULL;
+    char *given = xstrndup(process->command, strcspn(process->command, " "));
     bool found = false;
     ARRAY_EACH (pattern, *patterns)
-        found |= matches_path(*pattern, given) || matches_path(*pattern, real);
-    free(real);
+        found |= matches_path(*pattern, process->executable) || matches_path(*pattern, given);
     free(given);
     return found;
 }
@@ -87,17 +97,6 @@ static bool *find_own_code(const struct profile *profile)
     return has_own_code;
 }
 
-/* A script's leaks are its interpreter's. */
-static bool is_script(const char *path)
-{
-    struct stat status;
-    bytes start = {0};
-    bool found = *path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                 bytes_read_file(&start, AT_FDCWD, path, 2) && strcmp(start.items, "#!") == 0;
-    free(start.items);
-    return found;
-}
-
 /* A process that ran without genc may have run the chosen programs unseen, so only --skip excuses
  * it. The system's programs die of SIGPIPE in every pipeline. */
 static void choose(const struct selection *selection, struct process *process, bool has_own_code)
@@ -110,7 +109,7 @@ static void choose(const struct selection *selection, struct process *process, b
         process->is_left_out = true;
         process->is_excused = !may_hide_others;
     } else if (selection->skips_system && !has_own_code &&
-               (owner_is_system_path(process->executable) || is_script(process->executable))) {
+               owner_is_system_path(process->executable)) {
         process->is_left_out = true;
         process->is_excused = !process->failure && (!record->signal || record->signal == SIGPIPE);
     }

@@ -5,11 +5,12 @@
 #include "base/text.h"
 #include "gc/collect/log/counters.h"
 #include "gc/collect/log/logfile.h"
+#include "scan/modules/imprecision.h"
 #include "scan/roots/tracker.h"
 
 #include <string.h>
 
-enum { LINE_BYTES = 512 };
+enum { LINE_BYTES = 1024 };
 
 void log_line(const char *format, ...)
 {
@@ -25,6 +26,9 @@ void log_line(const char *format, ...)
     logfile_write(line, length);
 }
 
+/* Three arguments for "%s%s%s": a field with a quoted text, or nothing if that is NULL. */
+#define OPTIONAL_FIELD(name, text) (text) ? " " name "=\"" : "", (text) ?: "", (text) ? "\"" : ""
+
 void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result)
 {
     if (!options.log[0])
@@ -38,15 +42,15 @@ void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result)
     const char *kind = !plan->facts.full ? "minor" : result->sliced ? "sliced" : "full";
     const char *tracker = tracker_name();
     const char *quote = strchr(tracker, ' ') ? "\"" : "";
+    const char *imprecision = modules_imprecision();
     log_line("cycle=%zu cause=%s kind=%s before=%zu after=%zu pause_us=%zu total_us=%zu eden=%zu "
              "survivor=%zu old=%zu promoted=%zu tenure_age=%u lost=%zu reclaimed=%zu waiting=%zu "
-             "held=%zu scanned=%zu roots=%zu scanner=%s tracker=%s%s%s%s%s%s",
+             "held=%zu scanned=%zu roots=%zu scanner=%s tracker=%s%s%s%s%s%s%s%s%s",
              number, plan->cause, kind, result->before_bytes, counters.used_bytes,
              result->longest_pause_ns / NS_PER_US, result->total_ns / NS_PER_US,
              counters.eden_bytes, counters.survivor_bytes, counters.old_bytes,
              result->marked.promoted_bytes, plan->tenure_age, result->dead_bytes,
              result->reclaimed_bytes, counters.waiting_bytes, counters.held_bytes,
              result->marked.scanned_bytes, result->root_bytes, mark_scanner_name(), quote, tracker,
-             quote, result->kept ? " kept=\"" : "", result->kept ? result->kept : "",
-             result->kept ? "\"" : "");
+             quote, OPTIONAL_FIELD("kept", result->kept), OPTIONAL_FIELD("imprecise", imprecision));
 }

@@ -1,6 +1,5 @@
-/* The malloc family, with glibc's behaviour at the edges. */
-#include "base/options.h"
-#include "gc/alloc.h"
+#include "preload/malloc.h"
+
 #include "gc/observe/record/record.h"
 
 #include <errno.h>
@@ -11,8 +10,8 @@
 static void *(*volatile const process_realloc)(void *, size_t) = realloc;
 static void (*volatile const process_free)(void *) = free;
 
-static GENC_NOINLINE void *allocate_slowly(size_t bytes, struct caller caller,
-                                           size_t alignment_bytes, bool zeroed)
+GENC_NOINLINE void *malloc_slowly(size_t bytes, struct caller caller, size_t alignment_bytes,
+                                  bool zeroed)
 {
     record_init();
     if (record_is_on())
@@ -25,18 +24,12 @@ GENC_INLINE void *allocate(size_t bytes, struct caller caller, size_t alignment_
 {
     if (bytes < record_quick_limit_bytes && !alignment_bytes)
         return record_alloc_quickly(bytes, caller);
-    return allocate_slowly(bytes, caller, alignment_bytes, zeroed);
-}
-
-GENC_INLINE void *try_cache(size_t bytes, struct caller caller)
-{
-    unsigned site = site_cached(caller);
-    return GENC_LIKELY(site) ? alloc_try(bytes, site) : NULL;
+    return malloc_slowly(bytes, caller, alignment_bytes, zeroed);
 }
 
 GENC_INLINE void *allocate_plain(size_t bytes, struct caller caller)
 {
-    void *block = try_cache(bytes, caller);
+    void *block = malloc_try(bytes, caller);
     return GENC_LIKELY(block) ? block : allocate(bytes, caller, 0, false);
 }
 
@@ -97,7 +90,7 @@ GENC_INLINE void *allocate_aligned(size_t alignment, size_t bytes, struct caller
     }
     if (GENC_UNLIKELY(alignment & (alignment - 1)))
         alignment = (size_t)2 << (63 - __builtin_clzl(alignment));
-    void *block = try_cache(class_aligned_bytes(bytes, alignment), caller);
+    void *block = malloc_try(class_aligned_bytes(bytes, alignment), caller);
     return GENC_LIKELY(block) ? block : allocate(bytes, caller, alignment, false);
 }
 

@@ -7,6 +7,7 @@
 #include "gc/trim.h"
 #include "preload/binding.h"
 #include "preload/fork.h"
+#include "preload/operators.h"
 #include "scan/modules/symbol.h"
 #include "scan/roots/roots.h"
 #include "scan/stop/stop_handler.h"
@@ -24,6 +25,7 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     logfile_init();
     fork_init();
     binding_redirect_libc();
+    operators_redirect();
     triggers_init(arguments);
     trim_init();
 }

@@ -70,6 +70,22 @@ void *symbol_address(const struct link_map *module, const ElfW(Sym) * symbol)
                                                            : (void *)address;
 }
 
+void symbol_each_call_slot(const struct link_map *module, symbol_slot_visitor *visit, void *context)
+{
+    const ElfW(Rela) *relocations = dynamic_address(module, DT_JMPREL);
+    const ElfW(Sym) *symbols = dynamic_address(module, DT_SYMTAB);
+    const char *names = dynamic_address(module, DT_STRTAB);
+    size_t count = 0;
+    for (const ElfW(Dyn) *entry = module->l_ld; relocations && entry->d_tag != DT_NULL; entry++)
+        count = entry->d_tag == DT_PLTRELSZ ? entry->d_un.d_val / sizeof *relocations : count;
+    for (size_t i = 0; symbols && names && i < count; i++) {
+        const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+            visit(names + symbol->st_name, (void **)(module->l_addr + relocations[i].r_offset),
+                  context);
+    }
+}
+
 /* The string is libc's own, whereas a function's address may be in the executable's PLT. */
 struct dl_find_object symbol_libc(void)
 {

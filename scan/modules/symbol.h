@@ -12,6 +12,11 @@ ElfW(Sym) * symbol_find(const struct link_map *module, const char *name);
  * NULL if `symbol` is. */
 void *symbol_address(const struct link_map *module, const ElfW(Sym) * symbol);
 
+/* Shows `visit` the name and address of each slot through which the module calls by its PLT. */
+typedef void symbol_slot_visitor(const char *name, void **slot, void *context);
+void symbol_each_call_slot(const struct link_map *module, symbol_slot_visitor *visit,
+                           void *context);
+
 /* The C library. All zero if the loader does not know it. */
 struct dl_find_object symbol_libc(void);
 

@@ -18,6 +18,7 @@ foreach(source IN LISTS scenes)
   target_link_libraries(fault_${name} PRIVATE genc_faulty Threads::Threads)
   add_dependencies(fault_scenes fault_${name})
 endforeach()
+target_link_libraries(fault_trim PRIVATE stdc++ -Wl,-z,now)
 genc_add_test(NAME fault.calls COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/calls
                                        ${CMAKE_CURRENT_BINARY_DIR}/scenes 1)
 

@@ -8,6 +8,9 @@ enum { SIZE = 3000, BLOCKS = 1500, KEEP_ONE_IN = 20 };
 
 static slot blocks[BLOCKS];
 
+/* genc redirects this call at start-up, in a table that is read-only. */
+void operator_delete(void *block) __asm__("_ZdlPv");
+
 static void *fill_cache(void *unused)
 {
     slot own[FEW] = {0};
@@ -49,7 +52,7 @@ int main(void)
     for (int i = 0; i < BLOCKS; i++)
         if (i % KEEP_ONE_IN)
             free(blocks[i]);
-    free(padding);
+    operator_delete(padding);
     fire_timer();
     malloc_trim(0);
     malloc_stats();

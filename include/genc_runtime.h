@@ -24,7 +24,7 @@ struct genc_runtime {
  *    mappings are not scanned.
  *  - Blocks from malloc are neither scanned nor reclaimed.
  *  - Cycles run only inside calls of this API that allocate or collect.
- * If this API has been used already, only the last rule applies. A second call is EBUSY. */
+ * If this API has made a block already, only the last rule applies. A second call is EBUSY. */
 GENC_API int genc_runtime_start(const struct genc_runtime *hooks);
 
 /* Limits the blocks of this API to about `size` bytes, or lifts the limit if that is 0. Unlike

@@ -202,7 +202,6 @@ bool refs_start_slow(void)
     record_init();
     collect_lock();
     if (!refs_is_started && object_add_layouts()) {
-        GENC_STORE(cycle_has_managed_blocks, true);
         /* A sliced cycle may be open already, and has hidden nothing from the marker. */
         cycle.roots_were_read = true;
         client_attach(&client);

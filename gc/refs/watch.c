@@ -4,6 +4,7 @@
 #include "base/cpu.h"
 #include "gc/collect/client.h"
 #include "gc/collect/collect.h"
+#include "gc/collect/cycle.h"
 #include "gc/collect/quarantine/quarantine.h"
 #include "gc/heap/word_arrays.h"
 #include "scan/stop/world.h"
@@ -91,6 +92,7 @@ void watch_make_managed(struct block block)
         return;
     if (state_is_lost(word_state(word)) || state_is_held(word_state(word)))
         quarantine_note_life(block, word, true);
+    GENC_STORE(cycle_has_managed_blocks, true);
     word_set_site(block.word, SITE_MANAGED);
 }
 

@@ -27,6 +27,7 @@ static void *memory_from(int kind, size_t bytes)
 
 START_TEST(other_memory_is_not_scanned)
 {
+    GC_clear_exclusion_table(); /* a call before the start must not spoil it */
     GC_INIT();
     fill(places = memory_from(_i, PLACES_BYTES), 1, &deaths);
     collect();

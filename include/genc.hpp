@@ -42,12 +42,13 @@ template <class T> T *checked(T *result)
 
 template <class T> void *allocate(std::size_t count)
 {
-    if (count > static_cast<std::size_t>(-1) / sizeof(T))
+    constexpr std::size_t size = sizeof(T); // NOLINT(bugprone-sizeof-expression): any type
+    if (count > static_cast<std::size_t>(-1) / size)
         throw std::bad_array_new_length();
     if (alignof(T) > 16)
-        return checked(genc_malloc_aligned(alignof(T), count * sizeof(T)));
+        return checked(genc_malloc_aligned(alignof(T), count * size));
     using plain = typename std::remove_cv<T>::type;
-    return checked((is_atomic<plain>::value ? genc_malloc_atomic : genc_malloc)(count * sizeof(T)));
+    return checked((is_atomic<plain>::value ? genc_malloc_atomic : genc_malloc)(count * size));
 }
 
 template <class T> void *address_of(T *object)

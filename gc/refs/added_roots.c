@@ -14,8 +14,9 @@ struct visit {
 static void report_view(const struct view *view, void *context)
 {
     const struct visit *visit = context;
-    visit->visitor(&(struct root){.kind = ROOT_MAPPING, .name = "[genc.h]", .view = *view},
-                   visit->context);
+    visit->visitor(
+        &(struct root){.kind = ROOT_MAPPING, .name = "[held through genc's API]", .view = *view},
+        visit->context);
 }
 
 void added_roots_report(const void *start, size_t bytes, root_visitor *visit, void *context)

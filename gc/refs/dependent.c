@@ -140,13 +140,16 @@ bool dependent_mark_live(bool full, bool compacts)
     return (!finalizer_any_is_ordered() || mark_queue()) && settle();
 }
 
-static void mark_others(struct block block)
+/* Marks from a view of the block, except where it points into the block. */
+static void mark_others(const struct view *view, void *context)
 {
-    const struct layout *layout = layout_of(block);
-    for (size_t offset = 0; offset < block.slot_bytes; offset += sizeof(void *)) {
-        const void *word = *(void *const *)(block.start + offset);
-        if ((uintptr_t)word - block.start >= block.slot_bytes &&
-            (!layout || layout_has_pointer_at(layout, offset)))
+    const struct block *block = context;
+    const struct layout *layout = layout_of(*block);
+    for (size_t at = -view->address % POINTER_BYTES; at + POINTER_BYTES <= view->size;
+         at += POINTER_BYTES) {
+        const void *word = *(void *const *)(view->bytes + at);
+        if ((uintptr_t)word - block->start >= block->slot_bytes &&
+            (!layout || layout_has_pointer_at(layout, view->address + at - block->start)))
             mark_word(word);
     }
 }
@@ -163,8 +166,10 @@ bool dependent_mark_ordered(void)
             traced_mark_contents(tracer, ignores_self);
         else if (!ignores_self)
             mark_contents(block);
-        else if (word_site(*block.word) != SITE_ATOMIC)
-            mark_others(block);
+        else if (word_site(*block.word) != SITE_ATOMIC &&
+                 !memory_visit((struct range){block.start, block.start + block.slot_bytes},
+                               mark_others, &block))
+            return false;
     }
     return settle();
 }

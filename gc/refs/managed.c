@@ -46,10 +46,14 @@ static GENC_NOINLINE void *request(size_t bytes, size_t alignment_bytes, unsigne
         GENC_STORE(cycle_has_managed_blocks, true);
         site_raise_fixed_limit(CLASS_TABLE_LIMIT_BYTES);
     }
-    return obtain(NULL, &(struct alloc_request){.bytes = bytes,
-                                                .alignment_bytes = alignment_bytes,
-                                                .zeroed = site != SITE_ATOMIC,
-                                                .site = site});
+    void *block = obtain(NULL, &(struct alloc_request){.bytes = bytes,
+                                                       .alignment_bytes = alignment_bytes,
+                                                       .zeroed = site != SITE_ATOMIC,
+                                                       .site = site});
+    if (GENC_UNLIKELY(GENC_LOAD(allocations.stacks) == STACKS_ALL) && block &&
+        manual_malloc_is_on())
+        record_collected(block, bytes, &FRAME_OF_CALLER(), SITE_CALLER());
+    return block;
 }
 
 GENC_INLINE void *try_cache(size_t bytes, unsigned site)

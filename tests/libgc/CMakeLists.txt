@@ -2,7 +2,7 @@
 # genc's.
 pkg_check_modules(LIBGC_CHECK REQUIRED IMPORTED_TARGET check)
 find_library(GENC_BOEHM_LIBRARY gc REQUIRED)
-add_custom_target(libgc_tests DEPENDS genc_command libgc_refused libgc_declarations)
+add_custom_target(libgc_tests DEPENDS genc_command libgc_refused libgc_holder libgc_declarations)
 
 function(genc_add_libgc_test name environment)
   genc_add_test(NAME libgc.${name} COMMAND ${ARGN})
@@ -27,8 +27,10 @@ foreach(source IN LISTS sources)
     libgc_${topic})
 endforeach()
 
-add_executable(libgc_refused refused.c)
-target_link_libraries(libgc_refused PRIVATE ${GENC_BOEHM_LIBRARY})
+foreach(program refused holder)
+  add_executable(libgc_${program} ${program}.c)
+  target_link_libraries(libgc_${program} PRIVATE ${GENC_BOEHM_LIBRARY})
+endforeach()
 genc_add_python_test(libgc.programs programs_test.py BOEHM=${GENC_BOEHM_LIBRARY})
 
 # The layer after Boehm's headers, so that the compiler compares the declarations.

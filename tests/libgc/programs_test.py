@@ -1,5 +1,6 @@
 """Debian's programs give the same output under `genc run --libgc` as on Boehm's collector."""
 
+import json
 import os
 import re
 import shutil
@@ -51,6 +52,15 @@ class Programs(unittest.TestCase):
     def test_guile(self):
         words = ["GUILE_AUTO_COMPILE=0", "guile-3.0", str(HERE / "weak.scm")]
         self.assertNotIn("#f", self.compare(words, [], STRESS))
+
+    def test_stat_and_why_show_collected_blocks(self):
+        command = [*GENC, "--stacks", "all", "--", BUILD / "tests/libgc/libgc_holder"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+            holder.stdout.readline()
+            stat = json.loads(run(GENC[0], "stat", "--format", "json", str(holder.pid)).stdout)
+            why = run(GENC[0], "why", "--limit", "1", str(holder.pid)).stdout
+        self.assertEqual(stat["full_cycles_total"], 1)
+        self.assertRegex(why, r"(?s)in 1000 blocks still reachable.*add_node.*the global nodes")
 
     def test_a_refused_call_is_named(self):
         done = run(*GENC, "--", BUILD / "tests/libgc/libgc_refused")

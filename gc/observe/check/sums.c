@@ -78,6 +78,8 @@ static struct origin_counts *counts_of(struct sums *sums, unsigned origin)
 void sums_add(struct sums *sums, struct block block, struct allocation allocation, enum fate fate)
 {
     struct snapshot_amount amount = {allocation.bytes, 1};
+    if (allocation.is_collected && fate == FATE_LIVE && !sums->is_brief)
+        add_to_node(sums, allocation.node, fate, amount);
     if (!allocation.is_own)
         return;
     if (sums->is_brief && fate == FATE_LIVE) {

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "gc/heap/heap.h"
+#include "gc/heap/manual.h"
 #include "gc/heap/word_arrays.h"
 #include "gc/observe/record/calltree.h"
 
@@ -25,7 +26,8 @@ struct allocation_record {
 struct allocation {
     uint32_t node;
     uint16_t tick;
-    bool is_own; /* from malloc, and not from before a fork */
+    bool is_own;       /* from malloc, and not from before a fork */
+    bool is_collected; /* the same for the API's, in a runtime's process: shown, but never lost */
     size_t bytes;
 };
 
@@ -95,7 +97,7 @@ GENC_INLINE struct allocation allocation_last(struct block block)
         spare_bytes > GENC_MIN(block.slot_bytes, UNIT_BYTES))
         spare_bytes = 0;
     return (struct allocation){record.node, record.tick,
-                               record.generation == allocations.generation,
+                               record.generation == allocations.generation, false,
                                block.slot_bytes - GENC_MIN(spare_bytes, block.slot_bytes)};
 }
 
@@ -107,6 +109,11 @@ GENC_INLINE struct allocation allocation_of(struct block block)
     struct allocation found = {.is_own = word_site(word) >= SITE_MALLOC, .bytes = block.slot_bytes};
     if (GENC_LIKELY(found.is_own && allocations.stacks == STACKS_ALL))
         return allocation_last(block);
+    if (!found.is_own && manual_malloc_is_on() && word_site(word) > SITE_FREED) {
+        struct allocation last = allocation_last(block);
+        found.is_collected = allocations.stacks != STACKS_ALL || last.is_own;
+        found.node = allocations.stacks == STACKS_ALL ? last.node : STACK_EMPTY;
+    }
     if (found.is_own && allocations.stacks == STACKS_SAMPLED && word_state(word) & STATE_WATCHED) {
         found = allocation_last(block);
         found.is_own &= found.node != STACK_EMPTY || !allocations.generation;

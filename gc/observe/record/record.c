@@ -213,6 +213,12 @@ void *record_alloc(size_t bytes, struct caller caller, size_t alignment_bytes, b
     return sampler_alloc(&request, &frame);
 }
 
+void record_collected(const void *pointer, size_t bytes, const struct frame *frame,
+                      struct caller caller)
+{
+    allocation_write(block_at((uintptr_t)pointer).word, note(frame, caller, bytes).node, bytes);
+}
+
 static GENC_NOINLINE void *refill(size_t bytes, struct label label)
 {
     section_enter();

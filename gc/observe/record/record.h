@@ -46,3 +46,7 @@ GENC_INLINE void *record_resize_any(void *pointer, size_t bytes)
 /* As alloc_usable_bytes. With STACKS_ALL from the start, that is the size that was asked for, since
  * only those bytes are searched for pointers. */
 size_t record_usable_bytes(const void *pointer);
+
+/* With STACKS_ALL, gives a new block from the API the stack that starts at `frame`. */
+void record_collected(const void *pointer, size_t bytes, const struct frame *frame,
+                      struct caller caller);

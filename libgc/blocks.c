@@ -163,11 +163,7 @@ char *GC_strdup(const char *text)
 /* False for what is not one of the collector's blocks. */
 static inline bool describe(const void *block, struct genc_description *description)
 {
-    int program_errno = errno;
-    if (genc_describe(block, description) == 0)
-        return description->kind != GENC_KIND_MALLOC;
-    errno = program_errno;
-    return false;
+    return genc_describe(block, description) == 0 && description->kind != GENC_KIND_MALLOC;
 }
 
 void GC_free(void *block)

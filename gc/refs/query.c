@@ -37,28 +37,39 @@ size_t genc_size(const void *pointer)
     return record_usable_bytes(genc_base(pointer));
 }
 
-int genc_describe(const void *block, struct genc_description *description)
+static GENC_NOINLINE int describe_watched(const void *start, struct genc_description *description)
 {
-    struct block found;
-    if (!block_find_exact(block, &found))
-        return refs_fail(EINVAL);
-    unsigned site = word_site(*found.word);
-    *description = (struct genc_description){.kind = site >= SITE_MALLOC   ? GENC_KIND_MALLOC
-                                                     : site == SITE_TYPED  ? GENC_KIND_TYPED
-                                                     : site == SITE_ATOMIC ? GENC_KIND_ATOMIC
-                                                                           : GENC_KIND_SCANNED,
-                                             .slot_size = found.slot_bytes};
-    if (site == SITE_TYPED)
-        description->slot_size -= sizeof(layout_id);
-    if (site != SITE_ATOMIC || !(word_load_state(found.word) & STATE_WATCHED))
-        return 0;
     collect_lock();
-    const struct watch *watch = watch_find(found, WATCH_TRACER);
+    const struct watch *watch = watch_find(block_at((uintptr_t)start), WATCH_TRACER);
     if (watch)
-        *description =
-            (struct genc_description){GENC_KIND_TRACED, found.slot_bytes, watch->run, watch->data};
+        *description = (struct genc_description){GENC_KIND_TRACED, description->slot_size,
+                                                 watch->run, watch->data};
     collect_unlock();
     return 0;
+}
+
+static GENC_COLD int refuse(void)
+{
+    return refs_fail(EINVAL);
+}
+
+/* libgc calls this for every block that it frees. */
+int genc_describe(const void *block, struct genc_description *description)
+{
+    static const uint8_t kinds[] = {[SITE_MANAGED] = GENC_KIND_SCANNED,
+                                    [SITE_TYPED] = GENC_KIND_TYPED,
+                                    [SITE_ATOMIC] = GENC_KIND_ATOMIC,
+                                    [SITE_MALLOC] = GENC_KIND_MALLOC};
+    struct block found;
+    if (GENC_UNLIKELY(!block_find_exact(block, &found)))
+        return refuse();
+    slot_word word = GENC_LOAD(*found.word);
+    unsigned site = GENC_MIN(word_site(word), (unsigned)SITE_MALLOC);
+    *description = (struct genc_description){
+        .kind = kinds[site],
+        .slot_size = found.slot_bytes - (site == SITE_TYPED ? sizeof(layout_id) : 0)};
+    bool may_be_traced = word_state(word) & STATE_WATCHED && site == SITE_ATOMIC;
+    return GENC_UNLIKELY(may_be_traced) ? describe_watched(block, description) : 0;
 }
 
 int genc_generation_of(const void *pointer)

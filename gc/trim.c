@@ -16,7 +16,8 @@
 
 #define TICK_NS NS_PER_S
 #define QUIET_NS (2 * TICK_NS)
-#define RETRY_NS (100 * NS_PER_MS)
+#define RETRY_NS (50 * NS_PER_MS)
+enum { RETRIES = 10 };
 
 /* How much is returned at a time, which bounds the pause. */
 #define BUSY_PIECE_BYTES (8 * MIB)
@@ -162,7 +163,11 @@ bool trim_on_signal(const siginfo_t *info)
 {
     if (!alarm_has_sent(&timer, info))
         return false;
-    if (sections_here.depth || world_is_entered_here() || !run_alone(return_quietly))
-        alarm_set(&timer, RETRY_NS);
+    static unsigned busy_count;
+    bool is_busy = sections_here.depth || world_is_entered_here() || !run_alone(return_quietly);
+    busy_count = is_busy ? busy_count + 1 : 0;
+    /* A thread may stay inside genc for good, and the process must still come to rest. */
+    if (is_busy && busy_count < RETRIES)
+        alarm_set(&timer, RETRY_NS << busy_count);
     return true;
 }

@@ -51,14 +51,12 @@ static struct mallinfo2 totals(void)
 {
     alloc_init();
     arena_report_all();
-    size_t used_bytes = heap_used_bytes();
-    size_t idle_bytes = pages_idle_bytes();
-    size_t held_bytes = GENC_MAX(heap_span_bytes(), used_bytes) + idle_bytes;
-    used_bytes = size_minus(used_bytes, tlab_cached_bytes());
-    return (struct mallinfo2){.arena = held_bytes,
+    struct heap_totals now = heap_totals();
+    size_t used_bytes = size_minus(now.used_bytes, tlab_cached_bytes());
+    return (struct mallinfo2){.arena = now.held_bytes,
                               .uordblks = used_bytes,
-                              .fordblks = held_bytes - used_bytes,
-                              .keepcost = idle_bytes};
+                              .fordblks = now.held_bytes - used_bytes,
+                              .keepcost = pages_idle_bytes()};
 }
 
 GENC_EXPORT struct mallinfo2 mallinfo2(void)

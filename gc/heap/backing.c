@@ -11,8 +11,9 @@
 
 enum {
     REGION = UNITS_PER_HUGE_PAGE,
-    /* Under mlockall, all that is mapped is resident. */
-    MAP_STEP_UNITS = 4,
+    /* A small heap is mapped in small steps, since under mlockall all of it is resident. */
+    SMALL_HEAP_UNITS = 4 * REGION,
+    SMALL_STEP_UNITS = 4,
     /* Free runs this long give up their address space, which limits and overcommit count. Shorter
      * ones would lengthen the kernel's list of mappings. */
     UNMAP_UNITS = 32 * MIB / UNIT_BYTES,
@@ -70,7 +71,8 @@ bool backing_map(size_t first, size_t count, unsigned site)
     size_t end = first + count;
     if (run_end(first, end, BACKING_IDLE, BACKING_STUCK) == end)
         return true;
-    if (!map_holes(first, align_up(end, MAP_STEP_UNITS)) && !map_holes(first, end))
+    size_t step = end < SMALL_HEAP_UNITS ? SMALL_STEP_UNITS : REGION;
+    if (!map_holes(first, align_up(end, step)) && !map_holes(first, end))
         return false;
     size_t region = align_down(end - 1, REGION);
     if (count < REGION) {

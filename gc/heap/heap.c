@@ -11,7 +11,7 @@ GENC_THREAD_LOCAL unsigned heap_lock_depth;
 static GENC_THREAD_LOCAL bool holds_all_locks;
 
 static bool frees_slowly;
-static void (*usage_observer)(void);
+static void (*usage_observer)(struct heap_totals totals);
 
 /* Each table grows in place, in a part of the own window. */
 static struct table {
@@ -95,15 +95,22 @@ void heap_disable_fast_free(void)
     heap_unlock(&heap.pages_lock);
 }
 
+struct heap_totals heap_totals(void)
+{
+    size_t used_bytes = heap_used_bytes();
+    return (struct heap_totals){used_bytes, GENC_MAX(heap_span_bytes(), used_bytes) +
+                                                GENC_LOAD(heap.idle_bytes)};
+}
+
 void heap_add_used(ptrdiff_t bytes)
 {
     GENC_ADD(heap.used_bytes, bytes);
-    void (*observer)(void) = GENC_LOAD(usage_observer);
+    void (*observer)(struct heap_totals) = GENC_LOAD(usage_observer);
     if (observer)
-        observer();
+        observer(heap_totals());
 }
 
-void heap_observe_usage(void (*observer)(void))
+void heap_observe_usage(void (*observer)(struct heap_totals totals))
 {
     GENC_STORE(usage_observer, observer);
 }

@@ -112,12 +112,19 @@ void heap_init(void);
 bool heap_extend_tables(size_t bytes);
 void heap_clear_units(size_t first, size_t count);
 
+struct heap_totals {
+    size_t used_bytes; /* as heap_used_bytes */
+    size_t held_bytes; /* spans, and free units that have not been returned */
+};
+
+struct heap_totals heap_totals(void);
+
 /* For good. */
 void heap_disable_fast_free(void);
 
 /* Changes heap_used_bytes, and then calls the observer, with a lock of the heap's held. */
 void heap_add_used(ptrdiff_t bytes);
-void heap_observe_usage(void (*observer)(void));
+void heap_observe_usage(void (*observer)(struct heap_totals totals));
 
 void heap_lock(struct lock *lock);
 void heap_unlock(struct lock *lock);

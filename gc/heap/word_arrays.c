@@ -13,7 +13,7 @@
 #define GROUP_BYTES (WORD_GROUP * sizeof(slot_word))
 #define SMALL_STEP_BYTES (64 * KIB)
 /* Beyond this the area grows by huge pages, of which at most one is partly used. */
-#define SMALL_PAGES_BYTES HUGE_PAGE_BYTES
+#define SMALL_PAGES_BYTES (2 * HUGE_PAGE_BYTES)
 
 /* By length in groups, the numbers of the first groups of unused arrays. */
 static struct ARRAY(uint32_t) spares[1 + UNIT_BYTES / GRANULE_BYTES / WORD_GROUP];

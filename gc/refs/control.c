@@ -6,6 +6,7 @@
 #include "gc/refs/fail.h"
 #include "gc/refs/managed.h"
 #include "gc/refs/runner.h"
+#include "gc/trim.h"
 #include "genc.h"
 #include "genc_runtime.h"
 #include "scan/stop/wipe.h"
@@ -24,6 +25,7 @@ static GENC_NOINLINE void request(enum plan_kind kind)
     for (int attempt = 0; attempt < ATTEMPTS && collect_now(kind, "request"); attempt++)
         continue;
     managed_may_collect = was_allowed;
+    trim_poll(0);
     runner_resume();
     errno = program_errno;
 }

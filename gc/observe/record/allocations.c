@@ -29,7 +29,7 @@ void allocations_reset(void)
     clear(&allocations.records);
     clear(&allocations.totals);
     forget_reclaimed();
-    allocations.totals.start = (char *)window_part(WINDOW_LEDGER).start;
+    allocations.totals.start = (char *)window_part(WINDOW_ALLOCATIONS).start;
     allocations.records.start = allocations.totals.start + TOTALS_BYTES;
 }
 
@@ -42,7 +42,7 @@ bool allocations_grow(struct allocations_table *table, size_t bytes)
     bool is_huge = bytes > HUGE_PAGE_BYTES;
     struct range added = {start + table->mapped_bytes,
                           start + align_up(bytes, is_huge ? HUGE_PAGE_BYTES : 256 * KIB)};
-    if (added.start < added.end && added.end <= window_part(WINDOW_LEDGER).end &&
+    if (added.start < added.end && added.end <= window_part(WINDOW_ALLOCATIONS).end &&
         window_map(added)) {
         if (is_huge && options.huge_pages && allocations.stacks == STACKS_ALL)
             sys_call(SYS_madvise, added.start, range_bytes(added), MADV_HUGEPAGE);

@@ -222,7 +222,7 @@ void record_collected(const void *pointer, size_t bytes, const struct frame *fra
 static GENC_NOINLINE void *refill(size_t bytes, struct label label)
 {
     section_enter();
-    timeline_note();
+    timeline_note(heap_totals());
     section_leave();
     return scrub_stack(alloc_slowly((struct alloc_request){.bytes = bytes}, label));
 }

@@ -1,7 +1,6 @@
 #include "gc/observe/record/timeline.h"
 
 #include "base/sys.h"
-#include "gc/heap/pages.h"
 
 enum { TICK_DIGITS = 5, STORED_MAX = SNAPSHOT_SAMPLES_MAX - 1 };
 
@@ -38,14 +37,13 @@ static unsigned tick_at(uint64_t elapsed_ns)
     return (unsigned)GENC_MIN(((uint64_t)exponent << TICK_DIGITS) + (ms >> exponent), TICKS - 1U);
 }
 
-static struct snapshot_sample sample_now(void)
+static struct snapshot_sample sample_now(struct heap_totals totals)
 {
-    uint64_t used_bytes = heap_used_bytes();
     return (struct snapshot_sample){
         .elapsed_ns = timeline_elapsed_ns(),
-        .heap_bytes = GENC_MAX(heap_span_bytes(), used_bytes) + pages_idle_bytes(),
-        .used_bytes = used_bytes,
-        .peak_bytes = used_bytes,
+        .heap_bytes = totals.held_bytes,
+        .used_bytes = totals.used_bytes,
+        .peak_bytes = totals.used_bytes,
     };
 }
 
@@ -58,7 +56,7 @@ static size_t merge(size_t filled, struct snapshot_sample sample)
     return filled + 1;
 }
 
-void timeline_note(void)
+void timeline_note(struct heap_totals totals)
 {
     if (!start_ns || GENC_LOAD(allocations.stacks) == STACKS_NONE || !lock_try(&lock))
         return;
@@ -69,7 +67,7 @@ void timeline_note(void)
             filled = merge(filled, stored[i]);
         count = filled;
     }
-    struct snapshot_sample sample = sample_now();
+    struct snapshot_sample sample = sample_now(totals);
     count = merge(count, sample);
     if (allocations.tick != tick_at(sample.elapsed_ns))
         GENC_STORE(allocations.tick, (uint16_t)tick_at(sample.elapsed_ns));
@@ -84,7 +82,7 @@ size_t timeline_list(const uint64_t lost_by_tick[TICKS], uint64_t lost_bytes,
     for (size_t i = 0; i < GENC_LOAD(count); i++)
         if (!last || stored[i].elapsed_ns > samples[last - 1].elapsed_ns)
             samples[last++] = stored[i];
-    samples[last] = sample_now();
+    samples[last] = sample_now(heap_totals());
     samples[last].lost_bytes = lost_bytes;
 
     uint64_t all_bytes = 0;

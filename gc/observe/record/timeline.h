@@ -14,7 +14,7 @@ uint64_t timeline_elapsed_ns(void);
 
 /* Takes a sample, and advances the tick that allocations are recorded with. Any thread, in a
  * section; never waits. */
-void timeline_note(void);
+void timeline_note(struct heap_totals totals);
 
 /* Heap locked. Stores the samples so far and one for now, and returns their count. `lost_bytes` is
  * spread over them in proportion to `lost_by_tick`. */

@@ -36,8 +36,8 @@ static void fill_large_blocks(void)
             fill(large[i], 4 * MB, 1);
     for (int i = 0; i < COUNT(large); i++)
         free(large[i]);
-    for (volatile int i = 0; i < 2; i++)
-        free(large[0] = calloc(1, MB));
+    for (volatile int i = 0; i < 3; i++)
+        free(large[0] = calloc(2, MB));
 }
 
 int main(void)

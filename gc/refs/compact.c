@@ -75,7 +75,7 @@ static bool is_worth_emptying(size_t span, size_t movable_count)
     const struct unit *unit = span_unit(span);
     size_t slot_count = span_slot_count(span);
     if (2 * movable_count > slot_count ||
-        (cycle_sweep_plan()->heap_is_altered && unit->slot_bytes >= PAGE_BYTES))
+        (fate_plan->heap_is_altered && unit->slot_bytes >= PAGE_BYTES))
         return false;
     for (size_t slot = 0; slot < slot_count; slot++) {
         unsigned state = word_state(unit->words[slot]);
@@ -152,7 +152,7 @@ bool compact_move(void)
     uint64_t before_bytes = moved_bytes;
     size_t counts_bytes = heap_unit_count() * sizeof(uint16_t);
     /* While there are links, or pointers in the kernel that cannot be read, any block is pinned. */
-    bool is_pinned = link_any() || cycle_sweep_plan()->keeps_malloc;
+    bool is_pinned = link_any() || fate_plan->keeps_malloc;
     struct plan plan = {.movable_counts = is_pinned ? NULL : own_map(counts_bytes)};
     if (plan.movable_counts)
         choose_spans(&plan);

@@ -17,7 +17,7 @@
 /* Checks an argument that is to be watched, and takes the collector's lock if it is good. */
 static bool lock_for(const void *pointer, struct block *block)
 {
-    if (!object_check_block(pointer, block) || !refs_start())
+    if (!refs_start() || !object_check_block(pointer, block))
         return false;
     collect_lock();
     return true;
@@ -62,7 +62,7 @@ genc_handle *genc_handle_new(void *block)
 static int set_finalizer(void *block, struct genc_finalizer wanted, struct genc_finalizer *old)
 {
     struct block target;
-    if (!object_check_block(block, &target) || !refs_start())
+    if (!refs_start() || !object_check_block(block, &target))
         return -1;
     if (wanted.run && !runner_start())
         return refs_fail(EAGAIN);

@@ -7,6 +7,9 @@
 #include "gc/heap/manual.h"
 #include "gc/refs/watch.h"
 
+/* Where the collector keeps the plan of the cycle's sweep. Set as the API starts. */
+GENC_SHARED const struct sweep_plan *fate_plan;
+
 static inline bool fate_is_marked(uintptr_t start)
 {
     return mark_is_set(block_at(start));
@@ -22,7 +25,7 @@ static inline enum fate fate_of(uintptr_t start)
     if (colour_is_black(state))
         return state_is_old(state) ? FATE_OLD : FATE_YOUNG;
     bool waits = state_is_lost(state) &&
-                 !(cycle_sweep_plan()->quarantine.expiring >> (state & STATE_COHORT_MASK) & 1);
+                 !(fate_plan->quarantine.expiring >> (state & STATE_COHORT_MASK) & 1);
     return waits ? FATE_YOUNG : FATE_GONE;
 }
 

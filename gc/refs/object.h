@@ -90,7 +90,8 @@ static inline enum object_type object_type_of(struct block block)
  * sweep has come to it. Keeps such a block. False, with errno set, if it is too late. */
 bool object_revive(const void *pointer);
 
-/* As block_find_exact, for an argument that is to be watched: sets errno if it is not a block. */
+/* As block_find_exact, for an argument that is to be watched: sets errno if it is not a block.
+ * After refs_start. */
 static inline bool object_check_block(const void *pointer, struct block *block)
 {
     if (GENC_UNLIKELY(!block_find_exact(pointer, block))) {

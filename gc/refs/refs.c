@@ -202,6 +202,7 @@ bool refs_start_slow(void)
     record_init();
     collect_lock();
     if (!refs_is_started && object_add_layouts()) {
+        fate_plan = cycle_sweep_plan();
         /* A sliced cycle may be open already, and has hidden nothing from the marker. */
         cycle.roots_were_read = true;
         client_attach(&client);

@@ -1,0 +1,3 @@
+#include "gc/refs/fate.h"
+
+const struct sweep_plan *fate_plan;

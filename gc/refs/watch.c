@@ -167,7 +167,6 @@ bool watch_retarget(struct block from, struct block to)
         watch->target = to.start;
     *head_of(to) = *head_of(from);
     *head_of(from) = 0;
-    client_watch(to);
     return true;
 }
 

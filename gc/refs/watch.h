@@ -99,7 +99,8 @@ void watch_unlink(struct watch *watch);
 /* Moves a watch or a hole to a reserved place, in any table, that holds no watch. */
 void watch_move(struct watch *to, struct watch *from);
 
-/* Gives all of a block's watches to another, which has none. False if memory is short. */
+/* Gives all of a block's watches to another, which has none, and which the caller then flags.
+ * False if memory is short. */
 bool watch_retarget(struct block from, struct block to);
 
 /* What the coming sweep means for a block; a watch shares the least fate among its blocks. */

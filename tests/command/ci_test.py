@@ -108,8 +108,15 @@ class Formats(Case):
         self.assertEqual((report["leaks"], report["lost_bytes"]), ([], 0))
         self.assertEqual([(held["encoding"], held["bytes"]) for held in report["encoded"]],
                          [("shifted, as hex", 640)])
+        self.assertEqual(self.json("diff", Snapshot().save("b"), "a")["sites"][0]["encoded_bytes"], 640)
         for name, report in self.render("a").items():
             self.assertIn("shifted, as hex", report, name)
+
+    def test_a_tagged_pointer_does_not_fail_the_run(self):
+        Path("tag.c").write_text(PROJECT.replace(
+            "sink = 0;", "sink = (void *)((unsigned long)sink | 0xabUL << 56);"))
+        done = self.genc("leaks", self.compile("tag", Path("tag.c").resolve(), "-g"), "one")
+        self.assertRegex(done.stderr, r"Held by an encoded pointer \(.*tag.*\): 4 bytes in 1 block")
 
     def test_every_leak_names_its_processes(self):
         shutil.copy(ENDINGS, "twin")

@@ -5,7 +5,7 @@ import unittest
 
 from browser import Browser
 from snapshots import Snapshot
-from support import PROGRAMS, Case, require
+from support import HERE, PROGRAMS, Case, require
 
 MIB = 2**20
 UNITS = {"B": 1, "KiB": 2**10, "MiB": MIB}
@@ -84,6 +84,7 @@ class Page(Case):
     def test_leaks_lead_to_their_processes_and_to_the_direct_leak(self):
         page = self.visit("leaks", "sh", "-c", f"'{PROGRAMS}/tangle'; '{PROGRAMS}/endings'; true")
         self.assertEqual(page.texts("#sites .program")[:2], ["tangle", "endings"])
+        self.assertEqual(page.texts("#legend .lost b"), page.each("#verdict", "node.textContent.split(' lost')[0]"))
         page.click("#sites .size", "1000 B")
         page.click("#sites [open] .processes a", "endings")
         self.assertEqual(self.rows(), ["lose"])
@@ -156,6 +157,14 @@ class Page(Case):
             state = round(said["used"] / MIB), round(said["lost"] / MIB)
             history += {(0, 0): ".", (8, 8): "_", (208, 8): "^"}.get(state, str(state))
         self.assertTrue(re.fullmatch(r"\.*_+\^+_+", history), history)
+
+    def test_snapshots_of_older_versions(self):
+        for version in (1, 2):
+            fixture = HERE / f"fixtures/version-{version}.snap"
+            report = self.json("report", fixture)
+            page = self.visit("report", fixture)
+            self.assertEqual(len(self.rows()), len({leak["site"] for leak in report["leaks"]}))
+            self.assertIn("An older genc", page.texts("#timeline")[0])
 
     def test_a_heap_profile(self):
         page = self.visit("profile", PROGRAMS / "phases")

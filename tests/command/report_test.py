@@ -54,6 +54,14 @@ class Merging(Case):
         self.assertIn("lost: +200 bytes in 2 blocks\n  still reachable: -400 bytes", text)
         self.assertIn("only one snapshot", self.genc("diff", "a", status=1).stderr)
 
+    def test_diff_names_the_processes_that_grew(self):
+        for pid, later in ((1, 100), (2, 300)):
+            one_site(pid=pid).save(f"{pid}-before.snap")
+            one_site(pid=pid, direct=(later, 1), sequence=2).save(f"{pid}-after.snap")
+        (site,) = self.json("diff", ".")["sites"]
+        self.assertEqual(site["processes"], [{"pid": 2, "executable": "program"}])
+        self.assertIn("  In program (pid 2)\n", self.genc("diff", ".").stdout)
+
     def test_a_failed_check_is_not_called_clean(self):
         one_site(direct=(0, 0), failure=b"a thread would not stop").save("a")
         done = self.genc("report", "a")

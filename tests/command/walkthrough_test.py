@@ -1,4 +1,7 @@
-"""Follows docs/walkthrough.md: runs its commands in one shell, and expects its output."""
+"""Follows docs/walkthrough.md: runs its commands in one shell, and expects its output.
+
+The console blocks are sessions with other projects, which are not run.
+"""
 
 import os
 import re
@@ -50,7 +53,7 @@ class Walkthrough(Case):
             elif kind == "text":
                 lines = [line for line in text.splitlines() if line.strip() not in ("", "...")]
                 self.assertRegex(latest, r"[\s\S]*".join(map(as_pattern, lines)))
-            else:
+            elif kind == "c":
                 self.assertIn(text, (SOURCE / "examples/sessiond.c").read_text())
 
 

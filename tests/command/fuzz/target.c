@@ -60,7 +60,7 @@ static void render(const struct snapshot *snapshot)
     struct growth growth = growth_build(profile, GROWTH_ALL, 0);
     RENDER(text_write_growth, &growth, end_as_text);
     RENDER(json_write_growth, &growth, end_as_json);
-    free(growth.sites.items);
+    growth_free(&growth);
 
     struct retention retention = retention_build(profile, NULL, 0);
     RENDER(text_write_retention, &retention, end_as_text);

@@ -1,5 +1,7 @@
-/* A known memory curve: 8 MiB lost at the start, then a pause; 200 MiB more, held for a pause; a
- * third pause; and a million temporary blocks. The argument is a pause in milliseconds. */
+/* A known memory curve: 8 MiB lost at the start, then a pause; 200 MiB more, held for a pause;
+ * and a
+ * third pause. The argument is a pause in milliseconds. Without it, a million temporary blocks
+ * follow. */
 #include "subject.h"
 
 #include <unistd.h>
@@ -33,7 +35,8 @@ int main(int count, char **arguments)
     usleep(pause_us);
     hold_spike(pause_us);
     usleep(pause_us);
-    make_temporaries();
+    if (!pause_us)
+        make_temporaries();
     scrub();
     return 0;
 }

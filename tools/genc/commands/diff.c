@@ -33,7 +33,7 @@ static int run(struct settings *settings)
     FILE *out = output_open(settings->output);
     (settings->format == FORMAT_JSON ? json_write_growth : text_write_growth)(out, &growth);
     output_close(out);
-    free(growth.sites.items);
+    growth_free(&growth);
     profile_free(profile);
     return 0;
 }

@@ -42,7 +42,7 @@ function timelinePoints(chosen) {
 function seriesLabels(chosen) {
   const included = ["suppressed", "known"].filter(hasBlocks).join(" and ");
   const lost = chosen.every(({ isWhole }) => isWhole) ? "Lost" : "Found lost";
-  return { heap: "Heap", used: "Allocated", lost: included ? `${lost}, with ${included}` : lost };
+  return { heap: "Heap", used: "In use", lost: included ? `${lost}, with ${included}` : lost };
 }
 
 function drawAxes(chart, { x, y, lastSecond, topBytes, bytesStep }) {
@@ -92,7 +92,7 @@ function drawTimeline({ process }) {
   const y = (bytes) => height - bottom - ((height - top - bottom) * bytes) / topBytes;
   const scales = { x, y, lastSecond, topBytes, bytesStep };
 
-  const title = `Memory over ${formatSeconds(lastSecond)}; at most ${formatSize(highest("peak"))} allocated`;
+  const title = `Memory over ${formatSeconds(lastSecond)}; at most ${formatSize(highest("peak"))} in use`;
   const chart = shape("svg", { width, height, role: "img", "aria-label": title });
   drawAxes(chart, scales);
   for (const name of SERIES) drawSeries(chart, points, name, scales);

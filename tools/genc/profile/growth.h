@@ -9,6 +9,7 @@ enum growth_measure { GROWTH_ALL, GROWTH_LOST, GROWTH_REACHABLE };
 struct grown_site {
     const struct site *site;
     struct snapshot_amount measured;
+    process_list processes; /* in which it grew */
 };
 
 struct growth {
@@ -21,3 +22,4 @@ struct growth {
 
 /* `difference` holds the later snapshots less the earlier. A `limit` of 0 keeps every site. */
 struct growth growth_build(struct profile *difference, enum growth_measure measure, size_t limit);
+void growth_free(struct growth *growth);

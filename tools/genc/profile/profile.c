@@ -380,4 +380,7 @@ void profile_negate(struct profile *profile)
     ARRAY_EACH (site, profile->sites)
         for (int kind = 0; kind < AMOUNT_KINDS; kind++)
             (*site)->amounts[kind] = amount_negated((*site)->amounts[kind]);
+    ARRAY_EACH (share, profile->shares)
+        for (int kind = 0; kind < AMOUNT_KINDS; kind++)
+            share->amounts[kind] = amount_negated(share->amounts[kind]);
 }

@@ -64,9 +64,9 @@ struct share {
     struct snapshot_amount amounts[AMOUNT_KINDS];
 };
 
-#define EACH_SHARE(share, profile, of_site)                                                        \
-    for (const struct share *(share) = profile_share(profile, (of_site)->first_share); (share);    \
-         (share) = profile_share(profile, (share)->next))
+#define EACH_SHARE(item, profile, of_site)                                                         \
+    for (const struct share *(item) = profile_share(profile, (of_site)->first_share); (item);      \
+         (item) = profile_share(profile, (item)->next))
 
 /* The part of a share's indirect amount that the direct leaks of another lead to. */
 struct loss {
@@ -126,6 +126,8 @@ struct process {
     bool is_excused;  /* and how it ended does not matter either */
     ARRAY(struct snapshot_sample) samples;
 };
+
+typedef ARRAY(const struct process *) process_list;
 
 struct profile {
     ARRAY(struct process) processes;

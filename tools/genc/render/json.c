@@ -154,6 +154,7 @@ void json_write_report(FILE *out, const struct report *report)
 static json_t *with_changes(json_t *object, const struct snapshot_amount *amounts)
 {
     values_add_amount(object, "lost", amount_lost(amounts));
+    values_add_amount(object, "encoded", amounts[AMOUNT_ENCODED]);
     return values_add_amount(object, "reachable", amounts[AMOUNT_LIVE]);
 }
 
@@ -166,6 +167,10 @@ void json_write_growth(FILE *out, const struct growth *growth)
     begin_array(&document, "sites");
     ARRAY_EACH (grown, growth->sites) {
         json_t *members = site_value(grown->site, "growth", grown->measured);
+        json_t *processes = json_array();
+        ARRAY_EACH (process, grown->processes)
+            json_array_append_new(processes, values_process_name(*process));
+        json_object_set_new(members, "processes", processes);
         begin_object(&document, grown == growth->sites.items,
                      with_changes(members, grown->site->amounts));
         end_with_stack(&document, "stack", grown->site);

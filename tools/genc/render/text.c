@@ -204,6 +204,7 @@ static void write_change(FILE *out, const char *label, struct snapshot_amount ch
 static void write_changes(FILE *out, const struct snapshot_amount *amounts)
 {
     write_change(out, "lost", amount_lost(amounts));
+    write_change(out, "held by encoded pointers", amounts[AMOUNT_ENCODED]);
     write_change(out, "still reachable", amounts[AMOUNT_LIVE]);
 }
 
@@ -215,7 +216,7 @@ void text_write_growth(FILE *out, const struct growth *growth)
                 units_size((int64_t)grown->measured.bytes).text);
         write_changes(out, grown->site->amounts);
         stacks_write(&writer, grown->site);
-        fputc('\n', out);
+        end_with_processes(out, wording_processes(&grown->processes));
     }
     write_omitted(out, growth->omitted_sites, "smaller site");
     stacks_end(&writer);

@@ -4,8 +4,6 @@
 
 enum { LISTED_PROGRAMS = 8, LISTED_PIDS = 4 };
 
-typedef ARRAY(const struct process *) process_list;
-
 struct words wording_amount(struct snapshot_amount amount)
 {
     return units_amount((int64_t)amount.bytes, (int64_t)amount.blocks);
@@ -74,6 +72,14 @@ static char *describe(process_list *list, bool has_pids)
                         units_count((int64_t)programs - LISTED_PROGRAMS, "other").text, NULL);
     free(list->items);
     return text;
+}
+
+char *wording_processes(const process_list *processes)
+{
+    process_list list = {0};
+    ARRAY_EACH (process, *processes)
+        ARRAY_PUSH(list, *process);
+    return describe(&list, true);
 }
 
 char *wording_entry_processes(const struct profile *profile, const struct entry *entry)

@@ -12,6 +12,7 @@ char *wording_entry(const struct entry *entry);
 char *wording_bad_free(const struct bad_free_group *group);
 
 /* "parser_test (pid 41, 45), server (pid 50)". The only process of a report needs no pid. */
+char *wording_processes(const process_list *processes);
 char *wording_entry_processes(const struct profile *profile, const struct entry *entry);
 char *wording_bad_free_processes(const struct profile *profile, const struct bad_free_group *group);
 /* "make, sh, gcc" */

@@ -26,8 +26,8 @@ enum owner owner_of(const char *module_path, const char *function, const char *f
 
 bool owner_is_allocator(const char *function)
 {
-    static const char *const endings[] = {"malloc", "calloc", "realloc", "reallocarray", "zalloc",
-                                          "xalloc", "strdup", "strndup", "memdup",       NULL};
+    static const char *const endings[] = {"alloc",  "allocate", "reallocarray", "strdup", "strndup",
+                                          "memdup", NULL};
     if (!function)
         return false;
     const char *end = function + strcspn(function, "(");

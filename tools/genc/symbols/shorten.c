@@ -39,7 +39,7 @@ static size_t special_length(const char *name, const char *at)
 
 char *shorten_name(const char *name)
 {
-    if (!name || !strchr(name, '('))
+    if (!name || !strpbrk(name, "<("))
         return name ? xstrdup(name) : NULL;
     char *plain = xstrdup(name);
     replace_all(plain, "std::__cxx11::", "std::");

@@ -108,7 +108,8 @@ class Formats(Case):
         self.assertEqual((report["leaks"], report["lost_bytes"]), ([], 0))
         self.assertEqual([(held["encoding"], held["bytes"]) for held in report["encoded"]],
                          [("shifted, as hex", 640)])
-        self.assertEqual(self.json("diff", Snapshot().save("b"), "a")["sites"][0]["encoded_bytes"], 640)
+        (grown,) = self.json("diff", Snapshot().save("b"), "a")["sites"]
+        self.assertEqual(grown["encoded_bytes"], 640)
         for name, report in self.render("a").items():
             self.assertIn("shifted, as hex", report, name)
 
@@ -181,7 +182,8 @@ class Selection(Case):
         for flags, expected in ((["--only", "hash_test"], {"hash_test"}),
                                 (["--only", "*_test"], {"hash_test"}),
                                 (["--only", "./tests/"], {"hash_test"}),
-                                (["--only", "*/tests/h*", "--only", "leaks"], {"hash_test", "leaks"}),
+                                (["--only", "*/tests/h*", "--only", "leaks"],
+                                 {"hash_test", "leaks"}),
                                 (["--skip", "sh"], {"hash_test", "leaks"}),
                                 (["--skip", f"{self.folder}/*"], {"leaks"}),
                                 (["--only", "*", "--skip", "leaks"], {"hash_test"})):
@@ -227,7 +229,8 @@ class Baseline(Case):
         self.genc("leaks", "-o", "known.json", "./program", "one", status=23)
 
     def check(self, *arguments, status=0):
-        return self.leaks("./program", *arguments, flags=["--baseline", "known.json"], status=status)
+        return self.leaks("./program", *arguments, flags=["--baseline", "known.json"],
+                          status=status)
 
     def test_it_survives_moved_lines_other_flags_and_other_sizes(self):
         self.record("-g")
@@ -235,7 +238,8 @@ class Baseline(Case):
                    "-g", "-O0")
         report = self.check("a longer text")
         self.assertEqual((report["verdict"], report["known_bytes"]), ("No new leaks found", 14))
-        self.assertEqual(self.genc("leaks", "--baseline", "known.json", "./program", "x").stderr, "")
+        done = self.genc("leaks", "--baseline", "known.json", "./program", "x")
+        self.assertEqual(done.stderr, "")
         os.rename("report.json", "known.json")
         self.check("one")
 
@@ -258,6 +262,11 @@ class Baseline(Case):
         self.record("-g")
         self.build(PROJECT.replace("    sink = strdup", "sink = malloc(4);\nsink = strdup"), "-g")
         self.assertEqual(functions(self.check("one", status=23)["leaks"][0])[0], "parse")
+
+    def test_a_second_leak_on_the_same_line_is_not_taken_for_growth(self):
+        self.record("-g")
+        self.build(PROJECT.replace("sink = strdup(text);", "sink = strdup(text);" * 2), "-g")
+        self.check("one", status=23)
 
     def test_a_fixed_leak_leaves_no_room_for_another(self):
         self.record("-g")

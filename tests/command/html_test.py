@@ -43,7 +43,8 @@ class Page(Case):
         self.assertEqual(self.boxes()[:3], ["all", "main", "lose_aligned_and_large"])
         page.type_in("#search", "INNER_help")
         self.assertEqual(page.texts("#sites .size"), ["77 B"])
-        self.assertEqual(self.boxes(), ["all", "main", "lose_inlined", "outer_helper", "inner_helper"])
+        self.assertEqual(self.boxes(),
+                         ["all", "main", "lose_inlined", "outer_helper", "inner_helper"])
         self.assertEqual(self.boxes("#flame .match"), ["inner_helper"])
         self.assertEqual(page.texts("#sites summary mark"), ["inner_help"])
         page.type_in("#search", "keep")
@@ -53,7 +54,8 @@ class Page(Case):
     def test_what_a_frame_lacks_is_not_found(self):
         self.call("strip", "-o", "bare", PROGRAMS / "leaks")
         page = self.visit("leaks", "./bare")
-        for query, is_found in (("null", False), ("undefined", False), ("(", False), ("bare+0x", True)):
+        for query, is_found in (("null", False), ("undefined", False), ("(", False),
+                                ("bare+0x", True)):
             page.type_in("#search", query)
             self.assertEqual(bool(self.rows()), is_found, query)
 
@@ -84,7 +86,8 @@ class Page(Case):
     def test_leaks_lead_to_their_processes_and_to_the_direct_leak(self):
         page = self.visit("leaks", "sh", "-c", f"'{PROGRAMS}/tangle'; '{PROGRAMS}/endings'; true")
         self.assertEqual(page.texts("#sites .program")[:2], ["tangle", "endings"])
-        self.assertEqual(page.texts("#legend .lost b"), page.each("#verdict", "node.textContent.split(' lost')[0]"))
+        self.assertEqual(page.texts("#legend .lost b"),
+                         page.each("#verdict", "node.textContent.split(' lost')[0]"))
         page.click("#sites .size", "1000 B")
         page.click("#sites [open] .processes a", "endings")
         self.assertEqual(self.rows(), ["lose"])

@@ -31,7 +31,8 @@ class Profile(Case):
     def test_text_and_the_programs_own_status(self):
         done = self.genc("profile", "sh", "-c", f"'{PHASES}'; exit 7", status=7)
         self.assertRegex(done.stderr, r"At the peak: 209715200 bytes .*\n    #0 hold_spike ")
-        self.assertRegex(done.stderr, r"Temporary: .* in 1000000 blocks.*\n    #0 make_temporaries ")
+        self.assertRegex(done.stderr,
+                         r"Temporary: .* in 1000000 blocks.*\n    #0 make_temporaries ")
         self.assertIn("  In phases (pid ", done.stderr)
 
     def test_one_program_of_a_script(self):

@@ -46,7 +46,8 @@ class Rules(Case):
         module = f"obj:{LEAKS.resolve()}"
         for expected, *lines in (
             (700, "fun:malloc", "fun:lose_direct"),
-            (700, "match-leak-kinds: definite,possible", "fun:*alloc", "fun:lose_d?rect", "fun:main"),
+            (700, "match-leak-kinds: definite,possible", "fun:*alloc", "fun:lose_d?rect",
+             "fun:main"),
             (700, "...", "fun:lose_direct", module),
             (0, "fun:malloc", "fun:main"),
             (0, "fun:lose_direct"),

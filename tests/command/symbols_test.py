@@ -106,7 +106,8 @@ class Symbols(Case):
         env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}", "no_proxy": "*",
                "DEBUGINFOD_CACHE_PATH": str(self.scratch / "cache")}
         self.assertIsNone(functions(inlined_leak(self.leaks("./program")))[0])
-        self.assertEqual(functions(inlined_leak(self.leaks("./program", env=env)))[0], "inner_helper")
+        report = self.leaks("./program", env=env)
+        self.assertEqual(functions(inlined_leak(report))[0], "inner_helper")
 
     def serve(self, *command):
         """Starts programs/server.c, and has it leak."""

@@ -134,11 +134,11 @@ static call_list unpaired(const baseline_calls *calls, unsigned likeness)
 }
 
 /* Partners have the same functions. They must also have the same code, which survives moved lines
- * and varying sizes, or else the same size of block, which survives an edited line. */
+ * and varying sizes, or else lose exactly as much, which survives an edited line. */
 static void pair(baseline_calls *earlier, baseline_calls *current)
 {
     static const unsigned rounds[] = {SAME_CODE | SAME_SIZE | SAME_COUNT, SAME_CODE | SAME_SIZE,
-                                      SAME_CODE, SAME_SIZE | SAME_COUNT, SAME_SIZE};
+                                      SAME_CODE, SAME_SIZE | SAME_COUNT};
     for (size_t round = 0; round < ARRAY_SIZE(rounds); round++) {
         call_list old = unpaired(earlier, rounds[round]), new = unpaired(current, rounds[round]);
         for (size_t i = 0, k = 0; i < old.count && k < new.count;) {

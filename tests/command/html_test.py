@@ -161,6 +161,17 @@ class Page(Case):
             history += {(0, 0): ".", (8, 8): "_", (208, 8): "^"}.get(state, str(state))
         self.assertTrue(re.fullmatch(r"\.*_+\^+_+", history), history)
 
+    def test_a_brief_spike_is_read_out(self):
+        snapshot = Snapshot(version=3)
+        for seconds, peak in ((0, MIB), (1, 64 * MIB), (2, MIB)):
+            snapshot.add("samples", seconds * 10**9, MIB, MIB, 0, peak)
+        page = self.visit("report", snapshot.save("a"))
+        (width,) = page.each("#timeline svg", "node.clientWidth")
+        (left, right), *_ = page.each("#timeline line",
+                                      "[node.x1.baseVal.value, node.x2.baseVal.value]")
+        page.point_at("#timeline svg", across=(left + right) / 2 / width)
+        self.assertEqual(page.texts("#legend .used"), ["In use 1 MiB, briefly 64 MiB"])
+
     def test_snapshots_of_older_versions(self):
         for version in (1, 2):
             fixture = HERE / f"fixtures/version-{version}.snap"

@@ -70,7 +70,8 @@ function resolveState() {
     view: VIEWS.find(({ name }) => name === view) ?? firstView,
     process: chosen ? Number(process) : null,
     search, query, zoom,
-    matches: new Set(query ? locations.flat().filter((frame) => frame.searchText.includes(query)) : []),
+    matches: new Set(
+      query ? locations.flat().filter((frame) => frame.searchText.includes(query)) : []),
   };
 }
 

@@ -21,7 +21,8 @@ function drawHeading() {
   byId("warnings").append(...lines.slice(0, LISTED_WARNINGS));
   if (lines.length > LISTED_WARNINGS) {
     byId("warnings").append(element("details", "",
-      element("summary", "", `${lines.length - LISTED_WARNINGS} more`), ...lines.slice(LISTED_WARNINGS)));
+      element("summary", "", `${lines.length - LISTED_WARNINGS} more`),
+      ...lines.slice(LISTED_WARNINGS)));
   }
 }
 
@@ -30,7 +31,8 @@ function drawTotals() {
     "reachable", ...["reclaimed", "known", "encoded", "suppressed"].filter(hasBlocks)];
   if (shown.length % 2 && !shown.includes("suppressed")) shown.push("suppressed");
   for (const kind of shown) {
-    byId("totals").append(element("div", "total", tinted(element("span", "key", KIND_LABELS[kind]), kind),
+    byId("totals").append(element("div", "total",
+      tinted(element("span", "key", KIND_LABELS[kind]), kind),
       element("b", "", formatSize(summary[`${kind}_bytes`])),
       formatCount(summary[`${kind}_blocks`], "block")));
   }
@@ -74,7 +76,8 @@ function draw() {
 const zoomOut = () => changeState({ zoom: shownZoom.slice(0, -1) });
 
 for (const { name, label } of VIEWS) {
-  byId("views").appendChild(element("button", "", label)).onclick = () => changeState({ view: name });
+  byId("views").appendChild(element("button", "", label)).onclick =
+    () => changeState({ view: name });
 }
 // One search is one step of the history, however many keys it takes.
 byId("search").oninput = ({ target }) =>

@@ -67,10 +67,12 @@ function processLine(byProcess, view) {
   const line = element("p", "processes", "In ");
   byProcess.slice(0, LISTED_PROCESSES).forEach(([index, weight], i) => {
     const label = processName(index);
-    line.append(i ? ", " : "", processes.length > 1 ? stateLink({ process: `${index}` }, label) : label,
+    line.append(i ? ", " : "",
+      processes.length > 1 ? stateLink({ process: `${index}` }, label) : label,
       byProcess.length > 1 ? ` ${formatWeight(weight, view)}` : "");
   });
-  if (byProcess.length > LISTED_PROCESSES) line.append(` and ${byProcess.length - LISTED_PROCESSES} more`);
+  const unlisted = byProcess.length - LISTED_PROCESSES;
+  if (unlisted > 0) line.append(` and ${unlisted} more`);
   return line;
 }
 

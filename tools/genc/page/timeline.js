@@ -2,6 +2,7 @@
 // come from the same points, and nothing is drawn that was not measured.
 
 const SERIES = ["heap", "used", "lost"];
+const NOTHING = { heap: 0, used: 0, lost: 0 };
 
 function shape(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -21,18 +22,20 @@ function timelinePoints(chosen) {
   const changes = [];
   for (const { start, points, hasEnded } of chosen) {
     const offset = chosen.length > 1 ? start : 0;
-    let last = { heap: 0, used: 0, lost: 0 };
+    let last = NOTHING;
     const add = (seconds, now, peak, isEnd) => {
       changes.push({ seconds: seconds + offset, isEnd, extra: Math.max(0, peak - now.used),
         ...Object.fromEntries(SERIES.map((name) => [name, now[name] - last[name]])) });
       last = now;
     };
-    for (const [seconds, heap, used, lost, peak] of points) add(seconds, { heap, used, lost }, peak);
+    for (const [seconds, heap, used, lost, peak] of points) {
+      add(seconds, { heap, used, lost }, peak);
+    }
     if (hasEnded && points.length) add(points.at(-1)[0], { ...last, heap: 0, used: 0 }, 0, true);
   }
   changes.sort((a, b) => a.seconds - b.seconds);
   if (changes.at(-1)?.isEnd) changes.pop();
-  const sum = { heap: 0, used: 0, lost: 0 };
+  const sum = { ...NOTHING };
   return changes.map((change) => {
     for (const name of SERIES) sum[name] += change[name];
     return { ...sum, seconds: change.seconds, peak: sum.used + change.extra };
@@ -61,8 +64,8 @@ function drawSeries(chart, points, name, { x, y, lastSecond }) {
   const corners = [`${x(0)},${y(0)}`];
   let level = 0;
   for (const point of points) {
-    const levels = name === "used" ? [level, point.peak, point.used] : [level, point[name]];
-    for (const bytes of new Set(levels.slice(0, -1))) corners.push(`${x(point.seconds)},${y(bytes)}`);
+    const levels = new Set([level, name === "used" ? point.peak : level]);
+    for (const bytes of levels) corners.push(`${x(point.seconds)},${y(bytes)}`);
     level = point[name];
     corners.push(`${x(point.seconds)},${y(level)}`);
   }
@@ -92,7 +95,8 @@ function drawTimeline({ process }) {
   const y = (bytes) => height - bottom - ((height - top - bottom) * bytes) / topBytes;
   const scales = { x, y, lastSecond, topBytes, bytesStep };
 
-  const title = `Memory over ${formatSeconds(lastSecond)}; at most ${formatSize(highest("peak"))} in use`;
+  const title = `Memory over ${formatSeconds(lastSecond)}; ` +
+    `at most ${formatSize(highest("peak"))} in use`;
   const chart = shape("svg", { width, height, role: "img", "aria-label": title });
   drawAxes(chart, scales);
   for (const name of SERIES) drawSeries(chart, points, name, scales);
@@ -100,20 +104,28 @@ function drawTimeline({ process }) {
 
   const labels = seriesLabels(chosen);
   const describe = (seconds) => {
-    const point = points.findLast((other) => other.seconds <= seconds) ?? { heap: 0, used: 0, lost: 0 };
+    const point = points.findLast((other) => other.seconds <= seconds) ?? NOTHING;
+    const moment = seconds < lastSecond ? `At ${formatSeconds(seconds)}` : "At the end";
     cursor.setAttribute("transform", `translate(${x(seconds)})`);
-    byId("legend").replaceChildren(seconds < lastSecond ? `At ${formatSeconds(seconds)}` : "At the end",
+    byId("legend").replaceChildren(moment,
       ...SERIES.map((name) => tinted(element("span", `key ${name}`, `${labels[name]} `,
         element("b", "", formatSize(point[name]))), name)));
+    // A spike that is narrower than a pixel cannot be pointed at.
+    const spike = points.reduce((most, other) =>
+      Math.abs(x(other.seconds) - x(seconds)) <= 2 ? Math.max(most, other.peak) : most, 0);
+    if (seconds < lastSecond && y(point.used) - y(spike) > 2) {
+      byId("legend").querySelector(".used").append(`, briefly ${formatSize(spike)}`);
+    }
   };
   chart.onpointermove = (event) => {
-    const share = (event.clientX - chart.getBoundingClientRect().left - left) / (width - left - right);
-    describe(lastSecond * Math.min(1, Math.max(0, share)));
+    const offset = event.clientX - chart.getBoundingClientRect().left;
+    describe(lastSecond * Math.min(1, Math.max(0, (offset - left) / (width - left - right))));
   };
   chart.onpointerleave = () => describe(lastSecond);
   describe(lastSecond);
   holder.replaceChildren(chart);
   if (!chosen.every(({ isWhole }) => isWhole)) {
-    holder.append(element("p", "hint", "An older genc took these samples, and may have missed changes."));
+    holder.append(element("p", "hint",
+      "An older genc took these samples, and may have missed changes."));
   }
 }

@@ -35,7 +35,7 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
 
-enum { WIRE_VARINT = 0, WIRE_LENGTH = 2, GZIP_LEVEL = 3 };
+enum { WIRE_VARINT = 0, WIRE_LENGTH = 2, GZIP_LEVEL = 1 };
 
 /* Strings and functions are appended as they are met; pprof merges equal ones when it loads. */
 struct encoder {

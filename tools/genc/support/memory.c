@@ -2,14 +2,6 @@
 
 #include <stdio.h>
 
-void *array_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes)
-{
-    if (count < *capacity)
-        return items;
-    *capacity = count ? 2 * count : 1;
-    return xrealloc(items, *capacity * item_bytes);
-}
-
 char *vformatted(const char *format, va_list arguments)
 {
     char *text;

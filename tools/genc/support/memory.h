@@ -21,8 +21,8 @@
 
 /* Appends an item. Pointers to the other items become stale. */
 #define ARRAY_PUSH(array, ...)                                                                     \
-    ((array).items =                                                                               \
-         array_reserve((array).items, (array).count, &(array).capacity, ARRAY_ITEM_BYTES(array)),  \
+    ((array).items = array_with_room((array).items, (array).count, &(array).capacity,              \
+                                     ARRAY_ITEM_BYTES(array)),                                     \
      (array).items[(array).count++] = __VA_ARGS__)
 
 #define ARRAY_EACH(item, array)                                                                    \
@@ -36,7 +36,13 @@
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-void *array_reserve(void *items, size_t count, size_t *capacity, size_t item_bytes);
+static inline void *array_with_room(void *items, size_t count, size_t *capacity, size_t item_bytes)
+{
+    if (count < *capacity)
+        return items;
+    *capacity = count ? 2 * count : 1;
+    return xrealloc(items, *capacity * item_bytes);
+}
 
 /* New strings. libiberty's own versions guess the length, and overflow on formats such as %zu. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const char *format, ...);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gc/collect/collector_lock.h"
 #include "gc/collect/quarantine/quarantine.h"
+#include "gc/heap/manual.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/tlab.h"
 #include "scan/os/descriptor.h"
@@ -52,6 +53,7 @@ struct situation situation_now(size_t outside_bytes, bool with_resident)
         .limit_bytes = limit.limit_bytes,
         .headroom_bytes = limit.headroom_bytes,
         .program_frees = tlab_program_frees(),
+        .replaces_boehm = manual_malloc_is_on(),
     };
 }
 

@@ -208,6 +208,21 @@ START_TEST(a_large_quiet_heap_has_a_small_nursery)
     ck_assert_uint_eq(seen.full_cycles, 0);
 }
 
+START_TEST(in_place_of_boehm_the_heap_is_no_larger_than_its)
+{
+    for (size_t mib = 64; mib <= 1024; mib *= 2) {
+        struct simulation model = simulation_new();
+        model.replaces_boehm = model.old_is_written = true;
+        keep(&model, mib);
+        struct figures seen = simulation_run(
+            &model,
+            (struct stretch){.bytes = 20 * mib * MIB, .lost_percent = 80, .replaces_old = 1});
+        ck_assert_uint_le(seen.peak_bytes, (mib * 17 / 10 + 16) * MIB);
+        if (mib >= 96)
+            ck_assert_uint_eq(seen.sliced_cycles, cycles_of(seen));
+    }
+}
+
 START_TEST(a_leak_stays_within_any_limit)
 {
     for (size_t limit_mib = 16; limit_mib <= 2048; limit_mib *= 2)
@@ -260,6 +275,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, sparse_blocks_start_one_cycle_and_hide_no_leak);
     tcase_add_test(tests, large_roots_barely_raise_the_allowance);
     tcase_add_test(tests, a_large_quiet_heap_has_a_small_nursery);
+    tcase_add_test(tests, in_place_of_boehm_the_heap_is_no_larger_than_its);
     tcase_add_test(tests, a_leak_stays_within_any_limit);
     tcase_add_test(tests, a_full_heap_does_not_collect_all_the_time);
     tcase_add_test(tests, no_cycle_runs_below_the_minimum_heap);

@@ -34,6 +34,7 @@ static struct situation situation_of(const struct simulation *model, bool with_r
         .limit_bytes = model->limit_bytes,
         .headroom_bytes = is_limited ? size_minus(model->limit_bytes, used_bytes) : SIZE_MAX,
         .program_frees = model->frees,
+        .replaces_boehm = model->replaces_boehm,
     };
 }
 
@@ -61,7 +62,7 @@ static void collect(struct simulation *model, const struct situation *now, enum 
     if (expires)
         model->waiting_bytes =
             GENC_MIN(model->waiting_bytes, size_minus(plan.budget_bytes, plan.expected_bytes));
-    cycle.waiting_bytes = model->waiting_bytes += cycle.dead_bytes;
+    cycle.waiting_bytes = model->waiting_bytes += model->replaces_boehm ? 0 : cycle.dead_bytes;
     cycle.decision_is_pending = !expires && cycle.waiting_bytes > plan.budget_bytes * 3 / 4;
     cycle.after_bytes = simulation_used_bytes(model);
     history_learn(&model->history, &model->options, &cycle);

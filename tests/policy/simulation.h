@@ -22,6 +22,7 @@ struct stretch {
 struct simulation {
     struct options options;
     size_t limit_bytes, root_bytes;
+    bool replaces_boehm; /* so dead blocks do not wait */
     bool old_is_written; /* so a minor cycle scans all of it */
 
     uint64_t now_ns;

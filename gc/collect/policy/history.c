@@ -50,6 +50,7 @@ static void learn_from_full(struct history *history, const struct outcome *cycle
         history->productive || (history->leaking && history->barren_bytes < live_bytes / 2);
     history->full_ns = cycle->total_ns;
     history->full_bytes = live_bytes;
+    history->full_after_bytes = cycle->after_bytes;
     history->minors_since_full_ns = 0;
     history->full_cycles_owed -= history->full_cycles_owed > 0;
     /* Minor cycles save only the marking of old blocks that last, and slices race their writers. */

@@ -33,6 +33,7 @@ struct history {
 
     uint64_t full_ns, minor_ns; /* of the last cycle of each kind */
     size_t full_bytes;          /* what the last full cycle marked */
+    size_t full_after_bytes;    /* and the heap that it left */
     uint64_t minors_since_full_ns;
     size_t rescanned_bytes;    /* of old blocks, by the last minor cycle */
     unsigned costly_minors;    /* in a row, that saved nothing */
@@ -46,6 +47,13 @@ void history_start(struct history *history, uint64_t now_ns);
 
 void history_learn(struct history *history, const struct options *settings,
                    const struct outcome *cycle);
+
+/* The most that a heap should be where genc replaces Boehm's collector, which lets it reach about
+ * 1.7 times what is live. The rest is for side words. */
+static inline size_t history_boehm_bytes(const struct history *history)
+{
+    return history->full_after_bytes + history->full_after_bytes * 3 / 5 + NURSERY_BYTES;
+}
 
 /* What a full cycle would take. */
 uint64_t history_full_ns(const struct history *history, size_t live_bytes);

@@ -18,7 +18,8 @@ struct situation {
     size_t resident_bytes; /* of the whole process, swap included; SIZE_MAX if unknown */
     /* By GENC_MAX_HEAP or the cgroup, whichever is tighter; SIZE_MAX if there is neither. */
     size_t limit_bytes, headroom_bytes;
-    bool program_frees; /* a fair share of what it has allocated since the last cycle */
+    bool program_frees;  /* a fair share of what it has allocated since the last cycle */
+    bool replaces_boehm; /* the program was sized for that collector's heap */
 };
 
 /* A cycle that has ended. */

@@ -80,6 +80,9 @@ static size_t nursery_bytes(const struct history *history, const struct situatio
     unsigned share = stays_cached ? CACHED_SHARE : LEAKING_SHARE;
     double wanted_bytes = history->bytes_per_ns * (double)cycle_ns * share;
     double most_bytes = (double)nursery_bound_bytes(history, scanned_bytes);
+    if (now->replaces_boehm)
+        most_bytes = GENC_MIN(most_bytes, (double)size_minus(history_boehm_bytes(history),
+                                                             history->last.after_bytes));
     return GENC_MAX((size_t)GENC_MIN(wanted_bytes, most_bytes), NURSERY_BYTES);
 }
 
@@ -111,6 +114,8 @@ static struct pace clean_pace(const struct history *history, const struct situat
     size_t least_bytes = GENC_MAX(MIN_HEAP_BYTES, base_bytes / 4);
     size_t most_bytes = GENC_MAX(MIN_HEAP_BYTES, base_bytes + base_bytes / 4) *
                         (now->program_frees ? FREEING_PATIENCE : 1);
+    if (now->replaces_boehm)
+        most_bytes = GENC_MAX(least_bytes, size_minus(history_boehm_bytes(history), base_bytes));
     size_t grown_bytes = size_minus(now->used_bytes, last->after_bytes);
     size_t paid_bytes = GENC_MIN(grown_bytes, size_minus(now->resident_bytes, base_bytes));
     paid_bytes = size_minus(paid_bytes, (grown_bytes - paid_bytes) / BOOKKEEPING_SHARE);

@@ -28,6 +28,10 @@ bool plan_prefers_minor(const struct history *history, const struct situation *n
     if (!minors_are_forced(now->options) &&
         (!history->leaking || history->full_cycles_owed || full_is_overdue(history)))
         return false;
+    /* Promoted garbage may take half of the room that the nursery had. */
+    if (now->replaces_boehm && !minors_are_forced(now->options) &&
+        2 * history->last.after_bytes > history->full_after_bytes + history_boehm_bytes(history))
+        return false;
     /* The promotion guarantee: the old space must have room for an average promotion. */
     size_t limit_bytes = GENC_MAX(history->old_limit_bytes, NURSERY_BYTES);
     return history->old_bytes + history->mean_promoted_bytes <= limit_bytes &&
@@ -37,6 +41,9 @@ bool plan_prefers_minor(const struct history *history, const struct situation *n
 static bool slicing_pays(const struct history *history, const struct situation *now, bool minor)
 {
     size_t live_bytes = history->leaking ? history->live_bytes : now->used_bytes;
+    /* Such programs are promised short pauses, and any part of their eden may turn out live. */
+    if (now->replaces_boehm && now->used_bytes >= 2 * SLICE_MIN_BYTES)
+        return true;
     if (now->options->cycles == CYCLES_SLICED || live_bytes >= LARGE_HEAP_BYTES)
         return true;
     /* While nothing leaks, cycles are too rare for their cost to matter. */

@@ -47,6 +47,19 @@ START_TEST(old_blocks_that_die_without_promotions_are_found_in_the_end)
     ck_assert_uint_eq(model.dead_old_bytes, 0);
 }
 
+START_TEST(in_place_of_boehm_a_small_old_space_is_collected_too)
+{
+    struct simulation model = simulation_new();
+    struct stretch garbage = {.bytes = 1000 * MIB, .lost_percent = 100};
+    model.replaces_boehm = true;
+    model.young_bytes = 100 * KIB;
+    simulation_run(&model, garbage);
+    model.dead_old_bytes = model.old_bytes;
+    model.old_bytes = 0;
+    simulation_run(&model, garbage);
+    ck_assert_uint_eq(model.dead_old_bytes, 0);
+}
+
 START_TEST(minor_cycles_that_save_nothing_give_way_until_they_do)
 {
     struct simulation model = leaking_beside(100);
@@ -96,6 +109,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_leak_of_young_blocks_gets_tracked_minor_cycles);
     tcase_add_test(tests, a_leak_of_old_blocks_is_bounded_by_full_cycles);
     tcase_add_test(tests, old_blocks_that_die_without_promotions_are_found_in_the_end);
+    tcase_add_test(tests, in_place_of_boehm_a_small_old_space_is_collected_too);
     tcase_add_test(tests, minor_cycles_that_save_nothing_give_way_until_they_do);
     tcase_add_test(tests, only_large_heaps_are_sliced);
     tcase_add_test(tests, a_limit_lowers_the_budget);

@@ -28,6 +28,10 @@ bool plan_prefers_minor(const struct history *history, const struct situation *n
     if (!minors_are_forced(now->options) &&
         (!history->leaking || history->full_cycles_owed || full_is_overdue(history)))
         return false;
+    /* Boehm's collector soon finalizes any dead block, however small the old space is. */
+    if (now->replaces_boehm && !minors_are_forced(now->options) &&
+        history->minors_since_full_ns > MINORS_PER_FULL * history->full_ns)
+        return false;
     /* Promoted garbage may take half of the room that the nursery had. */
     if (now->replaces_boehm && !minors_are_forced(now->options) &&
         2 * history->last.after_bytes > history->full_after_bytes + history_boehm_bytes(history))

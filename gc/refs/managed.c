@@ -93,6 +93,19 @@ void *genc_malloc_aligned(size_t alignment, size_t size)
     return is_valid ? request(size, alignment, SITE_MANAGED) : refs_fail_null(EINVAL);
 }
 
+/* Adds what this thread has cached, up to LIST_BYTES in all. */
+static void extend_list(void **last, unsigned class_index)
+{
+    struct bin *bin = &tlab_here.bins[class_index];
+    for (size_t count = LIST_BYTES / size_classes[class_index].slot_bytes; count > 1; count--) {
+        void **block = bin_pop_as(bin, class_index, SITE_MANAGED, true);
+        if (!block)
+            return;
+        *last = block;
+        last = block;
+    }
+}
+
 /* Until the list is stored, its blocks are all scanned, so the first one keeps the rest. */
 int genc_malloc_list(size_t size, enum genc_kind kind, void **list)
 {
@@ -101,16 +114,8 @@ int genc_malloc_list(size_t size, enum genc_kind kind, void **list)
     void **first = genc_malloc(size);
     if (!first)
         return -1;
-    size_t slot_bytes = block_at((uintptr_t)first).slot_bytes;
-    void **last = first;
-    for (size_t bytes = 2 * slot_bytes; bytes <= LIST_BYTES && GENC_LOAD(site_fixed_limit_bytes);
-         bytes += slot_bytes) {
-        void **block = alloc_try_zeroed(size, SITE_MANAGED);
-        if (!block)
-            break;
-        *last = block;
-        last = block;
-    }
+    if (size < GENC_LOAD(site_fixed_limit_bytes))
+        extend_list(first, class_by_granule[size / GRANULE_BYTES]);
     __atomic_store_n(list, first, __ATOMIC_RELEASE);
     for (void **block = first; kind == GENC_KIND_ATOMIC && block; block = *block)
         word_set_site(block_at((uintptr_t)block).word, SITE_ATOMIC);

@@ -42,7 +42,7 @@ static bool is_dense(struct range range)
     size_t step_pages = range_bytes(range) / PAGE_BYTES / DENSITY_SAMPLES;
     unsigned misses = 0;
     for (size_t i = 0; i < DENSITY_SAMPLES && misses <= DENSITY_MISSES; i++) {
-        size_t page = i * step_pages + (i + 1) * 40503 % step_pages;
+        size_t page = i * step_pages + (i + unit_index(range.start)) * 40503 % 65521 % step_pages;
         misses += !page_is_written(range.start + page * PAGE_BYTES);
     }
     return misses <= DENSITY_MISSES;

@@ -4,6 +4,7 @@
 #include "base/sys.h"
 #include "gc/collect/collect.h"
 #include "gc/heap/pages.h"
+#include "gc/heap/paging.h"
 #include "gc/heap/rules.h"
 #include "gc/heap/tlab.h"
 #include "scan/os/alarm.h"
@@ -26,6 +27,8 @@ enum { RETRIES = 10 };
 /* Before the heap grows, this many times as much room in spans is searched for free pages. */
 enum { GROWTH_REACH = 4 };
 #define GROWTH_STEP_BYTES (128 * KIB)
+
+size_t trim_learn_bytes = 16 * MIB;
 
 static struct alarm timer = {.signal = WORLD_SIGNAL};
 static bool may_use_timer;
@@ -110,6 +113,12 @@ static void return_quietly(void *unused)
         set_timer(RETRY_NS);
 }
 
+static void learn_host(void *unused)
+{
+    (void)unused;
+    paging_learn_host();
+}
+
 /* The collector's lock keeps forks out. world_enter lends a stack, lets a handler be stopped while
  * it waits, and refuses a vfork child, whose timer would not be the process's. */
 static bool run_alone(void (*work)(void *))
@@ -128,6 +137,8 @@ void trim_step(size_t freed_bytes)
 {
     if (heap_lock_depth || heap_is_locked_here() || world_is_entered_here())
         return;
+    if (heap_span_bytes() >= GENC_LOAD(trim_learn_bytes) && run_alone(learn_host))
+        GENC_STORE(trim_learn_bytes, SIZE_MAX);
     pages_trim(freed_bytes + BUSY_PIECE_BYTES);
     size_t budget_bytes = GROWTH_REACH * pages_take_growth(GROWTH_STEP_BYTES);
     if (budget_bytes)

@@ -7,12 +7,15 @@
 
 #include <signal.h>
 
+/* The heap's size at which to find out about the host, which small processes are spared. */
+GENC_SHARED size_t trim_learn_bytes;
+
 void trim_step(size_t freed_bytes);
 
 /* From the allocator's slow paths, with no heap lock held. `freed_bytes` are a large block's. */
 static inline void trim_poll(size_t freed_bytes)
 {
-    if (heap_spare_bytes() > MIB / 2)
+    if (heap_spare_bytes() > MIB / 2 || heap_span_bytes() >= GENC_LOAD(trim_learn_bytes))
         trim_step(freed_bytes);
 }
 

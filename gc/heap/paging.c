@@ -3,19 +3,41 @@
 #include "base/check.h"
 #include "base/options.h"
 #include "base/sys.h"
+#include "base/text.h"
 #include "gc/heap/rules.h"
+#include "scan/os/descriptor.h"
 
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { KINDS = 61, WORDS_PER_SAMPLE = 4, MOST_SKIPS = 15 };
+enum { KINDS = 61, WORDS_PER_SAMPLE = 4, MOST_SKIPS = 15, HUGE_PAGE_ORDER = 9 };
 
 /* A sample that fails leaves page tables behind, so each failure in a row skips more turns. */
 static struct kind {
     uint32_t site, first, count;
     uint8_t failures, skips;
 } kinds[1 + KINDS];
+
+static bool host_keeps_huge_pages;
+
+/* With free page reporting, the kernel hands free blocks of this order and up to the hypervisor. */
+void paging_learn_host(void)
+{
+    struct byte_array text = {0};
+    bool reclaims =
+        descriptor_read("/sys/module/page_reporting/parameters/page_reporting_order", &text) > 0;
+    const char *order = text.items;
+    reclaims = reclaims && *order != '-' && text_scan_number(&order, 10) <= HUGE_PAGE_ORDER;
+    GENC_STORE(host_keeps_huge_pages, !reclaims);
+    ARRAY_RELEASE(&text);
+}
+
+bool paging_allows_huge(void)
+{
+    return options.huge_pages &&
+           heap_span_bytes() >= rules_huge_heap_bytes(!GENC_LOAD(host_keeps_huge_pages));
+}
 
 /* The kernel does the reading, because the program may have protected the page. This call wakes
  * nobody, and fails with EAGAIN if the word is not 0. */
@@ -57,8 +79,7 @@ bool paging_predict_dense(size_t first, size_t count, unsigned site)
     struct range earlier = unit_range(kind->first, kind->count);
     kind->first = (uint32_t)first;
     kind->count = (uint32_t)count;
-    if (!options.huge_pages ||
-        !rules_allow_huge_pages(heap.span_bytes, count * UNIT_BYTES, range_bytes(earlier)))
+    if (!paging_allows_huge() || !rules_sample_suffices(count * UNIT_BYTES, range_bytes(earlier)))
         return false;
     if (kind->skips) {
         kind->skips--;

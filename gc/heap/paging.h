@@ -11,6 +11,12 @@
 /* Stands for the site of anything shorter than a region: such spans are all one kind. */
 enum { PAGING_SHARED = SITE_FREE };
 
+/* Inside world_enter, without the lock. Until then, huge pages are taken to be slow to come. */
+void paging_learn_host(void);
+
+/* Whether the heap is large enough for any. */
+bool paging_allows_huge(void);
+
 /* Whether the `count` units at `first`, which are about to be used, should get huge pages. They
  * become the sample for the next of their kind. */
 bool paging_predict_dense(size_t first, size_t count, unsigned site);

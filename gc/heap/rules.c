@@ -4,9 +4,6 @@
 
 #define UNTIMED_RESERVE_BYTES (16 * MIB)
 
-/* A partly used huge page is a small share of a heap this large. */
-#define HUGE_HEAP_BYTES (32 * MIB)
-
 /* How many times its size dense memory vouches for. */
 enum { DENSITY_REACH = 4 };
 
@@ -59,9 +56,17 @@ size_t reserve_limit_bytes(bool has_timer, size_t address_limit_bytes)
     return GENC_MIN(has_timer ? SIZE_MAX : UNTIMED_RESERVE_BYTES, address_limit_bytes / 16);
 }
 
-bool rules_allow_huge_pages(size_t heap_bytes, size_t bytes, size_t earlier_bytes)
+/* From the smaller size, a partly used huge page is a small share. One that the host must back
+ * again comes several times slower than the small pages that the kernel has at hand, which only a
+ * large heap runs out of. */
+size_t rules_huge_heap_bytes(bool host_reclaims)
 {
-    return heap_bytes + bytes >= HUGE_HEAP_BYTES && bytes <= DENSITY_REACH * earlier_bytes;
+    return host_reclaims ? 512 * MIB : 32 * MIB;
+}
+
+bool rules_sample_suffices(size_t bytes, size_t earlier_bytes)
+{
+    return bytes <= DENSITY_REACH * earlier_bytes;
 }
 
 /* The first stage needs no room. With the entry below the bottom, a stack is a power of two. */

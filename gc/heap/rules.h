@@ -33,8 +33,12 @@ size_t reserve_limit_bytes(bool has_timer, size_t address_limit_bytes);
 /* Memory is dense if at most DENSITY_MISSES of DENSITY_SAMPLES pages are unwritten. */
 enum { DENSITY_SAMPLES = 8, DENSITY_MISSES = 1 };
 
+/* The size from which a heap has any huge pages. `host_reclaims` is whether a hypervisor takes back
+ * the kernel's free ones. */
+size_t rules_huge_heap_bytes(bool host_reclaims);
+
 /* Whether `bytes` of new memory get huge pages, if `earlier_bytes` of their kind prove dense. */
-bool rules_allow_huge_pages(size_t heap_bytes, size_t bytes, size_t earlier_bytes);
+bool rules_sample_suffices(size_t bytes, size_t earlier_bytes);
 
 /* The slots in a thread's bin after it has been empty or full `turns` times; 0 for no bin.
  * `room_bytes` is what all threads' caches may still grow by. */

@@ -2,10 +2,9 @@
 
 #include "base/array.h"
 #include "base/check.h"
-#include "base/options.h"
 #include "base/sys.h"
 #include "base/window.h"
-#include "gc/heap/heap.h"
+#include "gc/heap/paging.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -35,7 +34,7 @@ static bool area_grow(void)
     struct range added = {words_start + mapped_bytes, words_start + end};
     if (end > WINDOW_PART_BYTES || !ARRAY_RESIZE(&users, end >> PAGE_SHIFT) || !window_map(added))
         return false;
-    huge &= options.huge_pages != 0;
+    huge &= paging_allows_huge();
     sys_call(SYS_madvise, added.start, range_bytes(added), huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     has_huge_pages |= huge;
     mapped_bytes = end;

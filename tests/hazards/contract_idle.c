@@ -71,10 +71,13 @@ static void expect_no_holes_in_huge_mappings(void)
     fclose(file);
 }
 
+/* The padding makes the heap large enough for huge pages on any host. */
 static void keep_a_few(void)
 {
+    slot padding = malloc(512 * MB);
     for (int i = 0; i < BLOCKS; i++)
         blocks[i] = block_new(BLOCK, i);
+    free(padding);
     for (int i = 0; i < BLOCKS; i++)
         if (i % KEEP_ONE_IN)
             free(blocks[i]);

@@ -86,10 +86,11 @@ END_TEST
 
 START_TEST(huge_pages_need_a_large_heap_and_a_fair_sample)
 {
-    ck_assert(rules_allow_huge_pages(GIB, 2 * MIB, 2 * MIB));
-    ck_assert(!rules_allow_huge_pages(8 * MIB, 2 * MIB, 2 * MIB));
-    ck_assert(!rules_allow_huge_pages(GIB, GIB, 0));
-    ck_assert(!rules_allow_huge_pages(GIB, GIB, 16 * MIB));
+    ck_assert_uint_ge(rules_huge_heap_bytes(false), 16 * HUGE_PAGE_BYTES);
+    ck_assert_uint_gt(rules_huge_heap_bytes(true), rules_huge_heap_bytes(false));
+    ck_assert(rules_sample_suffices(2 * MIB, 2 * MIB));
+    ck_assert(!rules_sample_suffices(GIB, 0));
+    ck_assert(!rules_sample_suffices(GIB, 16 * MIB));
 }
 END_TEST
 

@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <sys/syscall.h>
 
-enum { SIZE = 3000, BLOCKS = 1500, KEEP_ONE_IN = 20 };
+enum { SIZE = 3000, BLOCKS = 3000, KEEP_ONE_IN = 20 };
 
 static slot blocks[BLOCKS];
 
@@ -36,23 +36,23 @@ static void fill_large_blocks(void)
             fill(large[i], 4 * MB, 1);
     for (int i = 0; i < COUNT(large); i++)
         free(large[i]);
-    for (volatile int i = 0; i < 3; i++)
-        free(large[0] = calloc(2, MB));
 }
 
 int main(void)
 {
     pthread_t thread = start_or_end(fill_cache, NULL);
     take(&parked, 1);
-    slot padding = malloc(32 * MB);
+    slot padding = malloc(512 * MB);
     for (int i = 0; i < BLOCKS; i++)
         if ((blocks[i] = malloc(SIZE)))
             fill(blocks[i], SIZE, i);
     fill_large_blocks();
+    operator_delete(padding);
+    for (volatile int i = 0; i < 3; i++)
+        free(padding = calloc(2, MB));
     for (int i = 0; i < BLOCKS; i++)
         if (i % KEEP_ONE_IN)
             free(blocks[i]);
-    operator_delete(padding);
     fire_timer();
     malloc_trim(0);
     malloc_stats();

@@ -2,13 +2,18 @@
 
 #include "base/check.h"
 #include "gc/collect/mark/pointer.h"
+#include "gc/collect/names/names.h"
 #include "gc/heap/span.h"
+#include "gc/observe/check/proof.h"
 
 enum { ENCODINGS_MAX = MARK_LIVE - MARK_ENCODED };
 
 static const char one_based[] = "1-based";
 
 struct search {
+    struct name_search names_search; /* first, so that it leads back here */
+    const struct root *root;         /* that is being searched */
+    struct proofs proofs;
     struct tracer *tracer;
     struct sums *sums;
     size_t name_count;
@@ -79,8 +84,9 @@ static bool is_before_start(struct search *search, uintptr_t address, struct blo
 /* How `value` at `source` names `*block` by its address, or NULL. Loops leave a block's bounds
  * behind in registers and frames, so those do not count there. */
 static const char *near_pointer(struct search *search, uint64_t value, uintptr_t source,
-                                const struct root *root, struct block *block)
+                                struct block *block)
 {
+    const struct root *root = search->root;
     uintptr_t address = pointer_address(value);
     bool is_tagged = address != value, is_packed = source % POINTER_BYTES;
     bool may_be_bound = !is_tagged && !is_packed &&
@@ -100,9 +106,9 @@ static const char *near_pointer(struct search *search, uint64_t value, uintptr_t
     return is_tagged ? "tagged" : NULL;
 }
 
-static void found(struct search *search, struct block block, const char *name,
-                  const struct root *root, uintptr_t source)
+static void found(struct search *search, struct block block, const char *name, uintptr_t source)
 {
+    const struct root *root = search->root;
     if (root && dead_words_hold(&search->tracer->dead_words, root, source))
         return;
     uint32_t mark = mark_for(search, name);
@@ -110,7 +116,7 @@ static void found(struct search *search, struct block block, const char *name,
     tracer_add(search->tracer, block, mark);
 }
 
-static void search_view(const struct view *view, const struct root *root, void *search)
+static void search_for_near_pointers(struct search *search, const struct view *view)
 {
     const unsigned char wanted = pointer_window_byte();
     for (size_t offset = 0; offset + POINTER_BITS / 8 <= view->size; offset++) {
@@ -126,10 +132,25 @@ static void search_view(const struct view *view, const struct root *root, void *
         else /* six bytes, at the very end */
             memcpy(&value, view->bytes + offset, POINTER_BITS / 8);
         struct block block;
-        const char *name = near_pointer(search, value, view->address + offset, root, &block);
+        const char *name = near_pointer(search, value, view->address + offset, &block);
         if (name)
-            found(search, block, name, root, view->address + offset);
+            found(search, block, name, view->address + offset);
     }
+}
+
+static void on_name(struct name_search *names_search, const struct name *name)
+{
+    struct search *search = (struct search *)names_search;
+    if (is_wanted(search, name->block) && proof_holds(&search->proofs, name, search->root))
+        found(search, name->block, name_encoding_text(name->encoding), name->source);
+}
+
+static void search_view(const struct view *view, const struct root *root, void *context)
+{
+    struct search *search = context;
+    search->root = root;
+    search_for_near_pointers(search, view);
+    names_search(&search->names_search, view);
 }
 
 static void search_if_live(struct block block, void *tracer)
@@ -141,7 +162,8 @@ static void search_if_live(struct block block, void *tracer)
 
 void encoded_find(struct tracer *tracer, struct sums *sums)
 {
-    struct search search = {.tracer = tracer, .sums = sums};
+    struct search search = {.names_search.found = on_name, .tracer = tracer, .sums = sums};
+    names_prepare();
     tracer->visit = visit;
     tracer->search = search_view;
     tracer->context = &search;
@@ -149,4 +171,5 @@ void encoded_find(struct tracer *tracer, struct sums *sums)
     span_each_block(search_if_live, tracer);
     tracer->search = NULL;
     tracer->context = NULL;
+    proof_release(&search.proofs);
 }

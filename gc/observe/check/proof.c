@@ -1,0 +1,100 @@
+#include "gc/observe/check/proof.h"
+
+#include "gc/collect/names/surroundings.h"
+
+#include <stdio.h>
+
+enum { HANDLE_REACH_BYTES = 64, LIST_STEPS_MAX = 1 << 20, IS_LIST = 1, IS_NO_LIST };
+
+static bool is_in_buffer_of(const FILE *stream, uintptr_t address)
+{
+    return address >= (uintptr_t)stream->_IO_buf_base && address < (uintptr_t)stream->_IO_buf_end;
+}
+
+/* Whether the text from `at` on, in that direction, ends soon and without a blank. */
+static bool ends_as_one_word(const struct view *view, uintptr_t at, ptrdiff_t step)
+{
+    for (ptrdiff_t i = 0; i < HANDLE_REACH_BYTES; i++) {
+        uint64_t character = view_load(view, at + (uintptr_t)(i * step), 1);
+        if (character == ' ' || character == '\t' || character == '\n')
+            return false;
+        if (character < ' ' || character > '~')
+            return true;
+    }
+    return false;
+}
+
+/* Programs print the addresses of blocks that they go on to lose. A handle is a word on its own. */
+static bool is_handle(const struct name *name, const struct root *root)
+{
+    return !(root && (root->kind == ROOT_STACK || root->kind == ROOT_REGISTERS)) &&
+           !is_in_buffer_of(stdout, name->source) && !is_in_buffer_of(stderr, name->source) &&
+           ends_as_one_word(name->view, name->source, 1) &&
+           ends_as_one_word(name->view, name->source, -1);
+}
+
+static int64_t offset_in(struct block block, size_t place, size_t width_bytes)
+{
+    uint64_t value = 0;
+    surroundings_read(block, place, width_bytes, &value);
+    return width_bytes == 4 ? (int32_t)value : (int64_t)value;
+}
+
+/* A list ends in a zero or comes round again, where a length would in the end lead nowhere. */
+static bool is_list(const struct name *name, struct block holder)
+{
+    size_t place = name->source - holder.start;
+    bool is_from_word = name->relation % 2;
+    struct block block = holder;
+    for (size_t steps = 0; steps < LIST_STEPS_MAX; steps++) {
+        uintptr_t offset = (uintptr_t)offset_in(block, place, name->width_bytes);
+        uintptr_t base = block.start + (is_from_word ? place : 0);
+        uintptr_t next = name->relation < NAME_MINUS_BLOCK ? base + offset
+                         : name->relation < NAME_XOR_BLOCK ? base - offset
+                                                           : base ^ offset;
+        /* With XOR, any constant leads there and back. */
+        if (!offset || next == holder.start)
+            return !offset || steps > 1;
+        if (!block_find_exact((void *)next, &block) ||
+            word_site(*block.word) != word_site(*holder.word))
+            return false;
+    }
+    return false;
+}
+
+/* A length or a capacity that neighbours share leads each of them to some block as well. */
+static bool is_offset(struct proofs *proofs, const struct name *name)
+{
+    struct block holder = block_at(name->source), neighbour;
+    size_t place = name->source - holder.start;
+    unsigned site = word_site(*holder.word);
+    if (word_site(*name->block.word) == site) {
+        uint64_t key = hash_map_pair(site * NAME_UNRELATED + name->relation, (uint32_t)place);
+        uint64_t verdict = hash_map_get(&proofs->lists, key);
+        if (!verdict)
+            hash_map_put(&proofs->lists, key,
+                         verdict = is_list(name, holder) ? IS_LIST : IS_NO_LIST);
+        return verdict == IS_LIST;
+    }
+    int64_t offset = offset_in(holder, place, name->width_bytes);
+    for (int side = -1; side <= 1; side += 2)
+        if (block_find(holder.start + (uintptr_t)side * holder.slot_bytes, &neighbour) &&
+            word_site(*neighbour.word) == site &&
+            offset_in(neighbour, place, name->width_bytes) == offset)
+            return false;
+    return true;
+}
+
+bool proof_holds(struct proofs *proofs, const struct name *name, const struct root *root)
+{
+    if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
+        return name_weigh(name) >= NAME_LIKELY && is_handle(name, root);
+    if (name->relation != NAME_UNRELATED)
+        return name_weigh(name) == NAME_SURE && is_offset(proofs, name);
+    return name_weigh(name) >= NAME_LIKELY;
+}
+
+void proof_release(struct proofs *proofs)
+{
+    hash_map_release(&proofs->lists);
+}

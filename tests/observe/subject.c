@@ -1,5 +1,6 @@
 /* Programs with known leaks. The first argument names the scene, and the second how it ends. */
 #include "../hazards/filter.h"
+#include "scene.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -7,31 +8,14 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define SCENE static __attribute__((noinline)) void
-#define USE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
-#define REQUIRE(condition)                                                                         \
-    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))
 
 struct node {
     struct node *next;
     char *payload;
 };
-
-static char **arguments;
-
-static __attribute__((noinline)) void *make(size_t bytes)
-{
-    void *block = malloc(bytes);
-    USE(block);
-    return block;
-}
 
 static __attribute__((noinline)) struct node *make_list(int count, struct node *tail)
 {
@@ -405,23 +389,14 @@ static void end(const char *how)
 
 int main(int count, char **given)
 {
-#define NAMED(scene)                                                                               \
-    {                                                                                              \
-#scene, scene                                                                              \
-    }
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } scenes[] = {NAMED(lose_one), NAMED(shapes),          NAMED(clean),
-                  NAMED(late),     NAMED(threads),         NAMED(family),
-                  NAMED(plugins),  NAMED(bad_frees),       NAMED(api),
-                  NAMED(busy),     NAMED(dispositions),    NAMED(flood),
-                  NAMED(scratch),  NAMED(forbid_handlers), NAMED(strict)};
+    const struct scene scenes[] = {NAMED(lose_one), NAMED(shapes),          NAMED(clean),
+                                   NAMED(late),     NAMED(threads),         NAMED(family),
+                                   NAMED(plugins),  NAMED(bad_frees),       NAMED(api),
+                                   NAMED(busy),     NAMED(dispositions),    NAMED(flood),
+                                   NAMED(scratch),  NAMED(forbid_handlers), NAMED(strict)};
     arguments = given;
     REQUIRE(count > 2);
-    for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
-        if (strcmp(given[1], scenes[i].name) == 0)
-            scenes[i].run();
+    play(scenes, sizeof scenes / sizeof *scenes);
     end(given[2]);
     return 7;
 }

@@ -1,4 +1,4 @@
-"""Runs the scenes of subject.c under the library."""
+"""Runs the scenes of a program here under the library."""
 
 import os
 import subprocess
@@ -14,6 +14,8 @@ TIMEOUT_S = 60
 
 
 class SubjectTest(unittest.TestCase):
+    program = "observe_subject"
+
     def setUp(self):
         scratch = tempfile.TemporaryDirectory()
         self.addCleanup(scratch.cleanup)
@@ -24,7 +26,7 @@ class SubjectTest(unittest.TestCase):
         """A setting of None is left out."""
         environment = {"LD_PRELOAD": LIBRARY, "GENC_SNAPSHOT_DIR": "snapshots", **settings}
         process = subprocess.Popen(
-            [PROGRAMS / "observe_subject", *arguments], cwd=self.scratch, stdin=subprocess.PIPE,
+            [PROGRAMS / self.program, *arguments], cwd=self.scratch, stdin=subprocess.PIPE,
             stdout=subprocess.PIPE, stderr=subprocess.PIPE,
             env={name: str(value) for name, value in environment.items() if value is not None})
         self.addCleanup(process.__exit__, None, None, None)

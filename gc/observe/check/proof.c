@@ -85,12 +85,21 @@ static bool is_offset(struct proofs *proofs, const struct name *name)
     return true;
 }
 
+/* In a block's first word, an offset from the block is also one from the word. */
+static bool recurs(const struct name *name)
+{
+    struct name from_word = *name;
+    from_word.relation |= 1;
+    return name_weigh(name) == NAME_SURE ||
+           (name->source == block_at(name->source).start && name_weigh(&from_word) == NAME_SURE);
+}
+
 bool proof_holds(struct proofs *proofs, const struct name *name, const struct root *root)
 {
     if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
         return name_weigh(name) >= NAME_LIKELY && is_handle(name, root);
     if (name->relation != NAME_UNRELATED)
-        return name_weigh(name) == NAME_SURE && is_offset(proofs, name);
+        return recurs(name) && is_offset(proofs, name);
     return name_weigh(name) >= NAME_LIKELY;
 }
 

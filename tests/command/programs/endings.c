@@ -69,6 +69,14 @@ static SEPARATE int take_step(const char *step, char **rest)
         _exit(0);
     } else if (strcmp(step, "kill") == 0) {
         raise(SIGKILL);
+    } else if (strcmp(step, "abort") == 0) {
+        abort();
+    } else if (strcmp(step, "fault") == 0) {
+        *(volatile char *)escape(NULL) = 0;
+    } else if (strcmp(step, "trap") == 0) {
+        __builtin_trap();
+    } else if (strcmp(step, "alarm") == 0) {
+        raise(SIGALRM);
     } else if (strcmp(step, "pause") == 0) {
         return write(STDOUT_FILENO, "ready\n", 6) == 6 && pause() < 0;
     } else if (strcmp(step, "bad-frees") == 0) {

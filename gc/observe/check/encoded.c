@@ -13,6 +13,7 @@ static const char one_based[] = "1-based";
 struct search {
     struct name_search names_search; /* first, so that it leads back here */
     const struct root *root;         /* that is being searched */
+    struct name best;                /* reading of the place at hand; none if it has no view */
     struct proofs proofs;
     struct tracer *tracer;
     struct sums *sums;
@@ -138,11 +139,35 @@ static void search_for_near_pointers(struct search *search, const struct view *v
     }
 }
 
+static void judge(struct search *search, const struct name *name)
+{
+    if (is_wanted(search, name->block) && proof_holds(&search->proofs, name, search->root))
+        found(search, name->block, name_encoding_text(name->encoding), name->source);
+}
+
+static void judge_best(struct search *search)
+{
+    if (search->best.view)
+        judge(search, &search->best);
+    search->best.view = NULL;
+}
+
+/* The same bits can be read in several ways, of which at most one is meant: that which comes
+ * closest to the start of a block, whether or not something else holds it. */
 static void on_name(struct name_search *names_search, const struct name *name)
 {
     struct search *search = (struct search *)names_search;
-    if (is_wanted(search, name->block) && proof_holds(&search->proofs, name, search->root))
-        found(search, name->block, name_encoding_text(name->encoding), name->source);
+    struct name *best = &search->best;
+    if (name->relation != NAME_UNRELATED) {
+        judge(search, name);
+        return;
+    }
+    if (best->source != name->source)
+        judge_best(search);
+    size_t depth = name->address - name->block.start;
+    size_t best_depth = best->view ? best->address - best->block.start : SIZE_MAX;
+    if (depth < best_depth || (depth == best_depth && name->is_clean && !best->is_clean))
+        *best = *name;
 }
 
 static void search_view(const struct view *view, const struct root *root, void *context)
@@ -151,6 +176,7 @@ static void search_view(const struct view *view, const struct root *root, void *
     search->root = root;
     search_for_near_pointers(search, view);
     names_search(&search->names_search, view);
+    judge_best(search);
 }
 
 static void search_if_live(struct block block, void *tracer)

@@ -176,6 +176,8 @@ static void add_allocated_to(struct snapshot *snapshot, uint32_t node, struct sn
 
 static void add_allocated(struct snapshot *snapshot)
 {
+    if (allocations.is_profiled)
+        profile_update();
     for (uint32_t node = 0; node < calltree.node_count && allocations_totals(node); node++)
         add_allocated_to(snapshot, node, allocations_totals(node)->allocated);
     for (const struct recorder *recorder = recorder_first(); recorder; recorder = recorder->next)

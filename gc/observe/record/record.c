@@ -248,8 +248,8 @@ void *record_alloc_quickly(size_t bytes, struct caller caller)
         return refill(bytes, label);
     allocation_write(word, label.node, bytes);
     block = erase(block, bytes, class_index);
-    if (GENC_UNLIKELY(has_extras))
-        return scrub_stack(note_extras(block, label.node, bytes));
+    if (GENC_UNLIKELY(has_extras) && (allocations.is_profiled || ignoring_depth))
+        block = note_extras(block, label.node, bytes);
     return cpu_return_only(block);
 }
 

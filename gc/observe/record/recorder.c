@@ -112,7 +112,7 @@ uint32_t recorder_capture(const struct frame *frame)
     return node;
 }
 
-const struct recorder *recorder_first(void)
+struct recorder *recorder_first(void)
 {
     return all;
 }
@@ -126,5 +126,7 @@ void recorder_after_fork(void)
         all->next = NULL;
         recent_start_cold(&all->recent);
         memset(all->counts, 0, sizeof all->counts);
+        if (all->events.start != all->events.end)
+            all->events.start = all->events.end;
     }
 }

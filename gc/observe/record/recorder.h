@@ -11,10 +11,26 @@ struct recorder_count {
     uint64_t bytes;
 };
 
+/* For a profile: a block came or went. */
+struct recorder_event {
+    uint32_t node;
+    bool is_free, is_temporary;
+    uint64_t bytes;
+};
+
+/* A ring that the borrower adds to, and that any holder of the call tree's lock empties. */
+struct recorder_events {
+    uint32_t start, end;
+    size_t waiting_bytes;
+    const void *last_allocated; /* its side word, which is no root */
+    struct recorder_event ring[128];
+};
+
 struct recorder {
     struct recorder *next, *next_spare;
     struct recorder_count counts[1024];
     struct recent recent;
+    struct recorder_events events;
 };
 
 GENC_SHARED GENC_THREAD_LOCAL struct recorder *recorder_at_hand;
@@ -40,7 +56,7 @@ GENC_INLINE void recorder_count(struct recorder *recorder, uint32_t node, size_t
 }
 
 /* Call tree's lock held. Every recorder, in use or not. */
-const struct recorder *recorder_first(void);
+struct recorder *recorder_first(void);
 
 /* In the child. */
 void recorder_after_fork(void);

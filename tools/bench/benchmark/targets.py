@@ -43,9 +43,12 @@ def share_of_allowance(other: str, factor: float = 1, added: float = 0, metric: 
     return lambda table: largest([share(table, row) for row in table.rows])
 
 
-def share_of_lsan(table: Table) -> Number:
-    own, theirs = table.mean("genc leaks", "time_s"), table.mean("lsan", "time_s")
-    return ratio(own - 1, theirs - 1) if own and theirs and theirs > 1 else None
+def share_of_added_time(hunter: str, rival: str) -> Figure:
+    def share(table: Table) -> Number:
+        own, theirs = table.mean(hunter, "time_s"), table.mean(rival, "time_s")
+        return ratio(own - 1, theirs - 1) if own and theirs and theirs > 1 else None
+
+    return share
 
 
 def all_targets() -> Iterator[Target]:
@@ -83,7 +86,9 @@ def all_targets() -> Iterator[Target]:
     yield "libgc", "RSS / allowance, worst", share_of_allowance("boehm", 1.2, 16, "rss_mib"), 1
     yield "handles", "RSS / live size", highest("after_over_live"), 2
     for name in ("leaks-programs", "leaks-workloads", "leaks-scripts"):
-        yield name, "added time / LeakSanitizer's", share_of_lsan, 0.5
+        yield name, "added time / LeakSanitizer's", share_of_added_time("genc leaks", "lsan"), 0.5
+    yield "leaks-profile", "added time / heaptrack's", share_of_added_time(
+        "genc profile", "heaptrack"), 0.2
     for name in ("leaks-programs", "leaks-workloads"):
         yield name, "time sampling / not", lambda t: ratio(
             mean("genc run sampled")(t), mean("genc run")(t)), 1.03

@@ -20,6 +20,8 @@ SCRIPTS = {
     "bash commands": ("bash", "/bin/echo $i"),
     "bash, no malloc": ("bash", "/bin/true"),
 }
+PROFILED = (*WORKLOADS, "threads")
+PROFILED_SHARE = 0.1  # of the usual work, since heaptrack is slow
 SCRIPT_ROUNDS = 200
 SITE_COUNTS = {"small": 10_000, "large": 100_000}
 FORMATS = ("text", "json", "html", "pprof")
@@ -61,6 +63,23 @@ def added_time(bench: Bench) -> None:
             for name, words in contenders.items()
         }
         for row, (shell, body) in SCRIPTS.items()
+    })
+
+
+def profiling(bench: Bench) -> None:
+    """Both write their result, which for heaptrack is not yet a report."""
+    bench.install(["heaptrack"])
+    output = str(bench.launcher.scratch / "profile")
+    contenders = {
+        "glibc": [],
+        "genc profile": genc_command(bench, "profile", "-o", output, "--"),
+        "heaptrack": ["heaptrack", "-o", output],
+    }
+    table = Table("leaks-profile", "Heap profiles", METRICS, "glibc", OVER)
+    bench.measure(table, {
+        name: bench.workload_trials(
+            contenders, bench.workload_command(name, "free", times=PROFILED_SHARE))
+        for name in PROFILED
     })
 
 
@@ -111,7 +130,8 @@ def subcommands(bench: Bench) -> None:
 
 
 def leaks(bench: Bench) -> None:
-    """genc leaks and genc run beside LeakSanitizer; the time of each subcommand"""
-    bench.make("genc", "genc_command", "bench_sites", *(f"bench_{name}" for name in WORKLOADS))
+    """genc leaks and genc run beside LeakSanitizer, genc profile beside heaptrack; each subcommand"""
+    bench.make("genc", "genc_command", "bench_sites", *(f"bench_{name}" for name in PROFILED))
     added_time(bench)
+    profiling(bench)
     subcommands(bench)

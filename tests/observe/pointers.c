@@ -25,6 +25,17 @@ static uintptr_t make_pair(void)
         }                                                                                          \
     }
 
+/* Evenly spaced blocks would fit an unknown key no better than their lost neighbours. */
+SCENE leave_gap(int count)
+{
+    static void **volatile gaps;
+    while (count--) {
+        void **gap = make(40);
+        *gap = gaps;
+        gaps = gap;
+    }
+}
+
 HOLD(tagged, uint64_t, *item = address | 0xfffcULL << 48)
 HOLD(packed, char[16], memcpy(*item + 1, &address, 8))
 HOLD(six_bytes, char[6], memcpy(*item, &address, 6))
@@ -36,6 +47,9 @@ HOLD(swapped, uint64_t, *item = __builtin_bswap64(address))
 HOLD(number, double, *item = (double)address)
 HOLD(hex, char[24], sprintf(*item, "h0x%lx", address))
 HOLD(decimal, char[24], sprintf(*item, "%lu", address))
+HOLD(xor_key, uint64_t, *item = address ^ 0x9e3779b97f4a7c15; leave_gap(i % 3))
+HOLD(added_key, uint64_t, *item = address + 0x6a09e667f3bcc908; leave_gap(i % 4))
+HOLD(xor_pattern, uint64_t, *item = address ^ 0x5a5a5a5a5a5a5a5a)
 HOLD(relative, uint64_t, *item = address - (uintptr_t)item)
 
 static void *volatile roots[4];
@@ -78,9 +92,10 @@ SCENE lose_beside(void)
 
 SCENE held(void)
 {
-    void (*const scenes[])(void) = {tagged,  packed,   six_bytes,   past_the_end, one_based,
-                                    shifted, inverted, swapped,     number,       hex,
-                                    decimal, relative, tagged_list, offset_list,  empty_array};
+    void (*const scenes[])(void) = {tagged,  packed,    six_bytes,   past_the_end, one_based,
+                                    shifted, inverted,  swapped,     number,       hex,
+                                    decimal, relative,  tagged_list, offset_list,  empty_array,
+                                    xor_key, added_key, xor_pattern};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
         scenes[i]();
         lose_beside();
@@ -137,6 +152,17 @@ SCENE lose_named_by_lost(void)
     }
 }
 
+/* A table of offsets has the spacing of the blocks. */
+SCENE lose_beside_offsets(void)
+{
+    static volatile uint64_t offsets[COUNT];
+    for (volatile int i = 0; i < COUNT; i++) {
+        make(150);
+        offsets[i] = (uint64_t)i * 160 + (7ULL << 32);
+    }
+    USE(offsets);
+}
+
 SCENE lose_with_bound_in_frame(void)
 {
     char *volatile bounds[COUNT];
@@ -152,6 +178,7 @@ SCENE decoys(void)
     lose_with_lengths();
     lose_behind_ends();
     lose_named_by_lost();
+    lose_beside_offsets();
     lose_with_bound_in_frame();
 }
 

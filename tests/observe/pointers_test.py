@@ -27,7 +27,8 @@ class Pointers(SubjectTest):
                 "tagged": "tagged", "packed": "packed", "past_the_end": "past the end",
                 "one_based": "1-based", "shifted": "shifted", "inverted": "inverted",
                 "swapped": "swapped", "number": "double", "hex": "hex", "decimal": "decimal",
-                "relative": "relative",
+                "relative": "relative", "xor_key": "constant", "added_key": "constant",
+                "xor_pattern": "constant",
             }.items():
                 with self.subTest(function, detail=detail):
                     (found, counts), = self.encodings(snapshot, function).items()
@@ -36,12 +37,12 @@ class Pointers(SubjectTest):
             for function, count in [("six_bytes", 2 * COUNT), ("tagged_list", COUNT),
                                     ("offset_list", COUNT), ("empty_array", 0)]:
                 self.assertEqual(snapshot.total("encoded", function), count, function)
-            self.assertEqual([snapshot.lost("lose_beside"), snapshot.lost()], [15 * 2 * COUNT] * 2)
+            self.assertEqual([snapshot.lost("lose_beside"), snapshot.lost()], [18 * 2 * COUNT] * 2)
 
     def test_what_only_looks_like_a_pointer_hides_no_leak(self):
         snapshot, = self.run_scene("decoys", "return")
         for function in ["lose_printed", "lose_with_lengths", "lose_behind_ends",
-                         "lose_named_by_lost", "lose_with_bound_in_frame"]:
+                         "lose_named_by_lost", "lose_beside_offsets", "lose_with_bound_in_frame"]:
             with self.subTest(function):
                 self.assertEqual(self.encodings(snapshot, function), {})
                 self.assertEqual(snapshot.lost(function), COUNT)

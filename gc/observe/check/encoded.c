@@ -4,6 +4,7 @@
 #include "gc/collect/mark/pointer.h"
 #include "gc/collect/names/names.h"
 #include "gc/heap/span.h"
+#include "gc/observe/check/keys.h"
 #include "gc/observe/check/proof.h"
 
 enum { ENCODINGS_MAX = MARK_LIVE - MARK_ENCODED };
@@ -15,6 +16,7 @@ struct search {
     const struct root *root;         /* that is being searched */
     struct name best;                /* reading of the place at hand; none if it has no view */
     struct proofs proofs;
+    struct keys keys;
     struct tracer *tracer;
     struct sums *sums;
     size_t name_count;
@@ -170,6 +172,15 @@ static void on_name(struct name_search *names_search, const struct name *name)
         *best = *name;
 }
 
+static void search_for_keyed(struct search *search, const struct view *view)
+{
+    for (uintptr_t at = align_up(view->address, 8); view_holds(view, at, 8); at += 8) {
+        struct block block;
+        if (keys_add(&search->keys, view_load(view, at, 8), &block) && is_wanted(search, block))
+            found(search, block, name_encoding_text(NAME_KEYED), at);
+    }
+}
+
 static void search_view(const struct view *view, const struct root *root, void *context)
 {
     struct search *search = context;
@@ -177,6 +188,7 @@ static void search_view(const struct view *view, const struct root *root, void *
     search_for_near_pointers(search, view);
     names_search(&search->names_search, view);
     judge_best(search);
+    search_for_keyed(search, view);
 }
 
 static void search_if_live(struct block block, void *tracer)
@@ -184,6 +196,26 @@ static void search_if_live(struct block block, void *tracer)
     uint32_t mark = *tracer_mark(tracer, block);
     if (mark >= MARK_LIVE)
         tracer_from_block(tracer, block, mark);
+}
+
+static void hold(struct search *search, struct block block, enum name_encoding encoding)
+{
+    search->root = NULL;
+    if (is_wanted(search, block))
+        found(search, block, name_encoding_text(encoding), 0);
+}
+
+static void hold_keyed(struct block block, void *search)
+{
+    hold(search, block, NAME_KEYED);
+}
+
+/* These names prove each other, so they are judged together. Their blocks may hold more. */
+static void find_groups(struct search *search)
+{
+    do
+        keys_solve(&search->keys, search->tracer, hold_keyed, search);
+    while (tracer_drain(search->tracer));
 }
 
 void encoded_find(struct tracer *tracer, struct sums *sums)
@@ -195,6 +227,7 @@ void encoded_find(struct tracer *tracer, struct sums *sums)
     tracer->context = &search;
     tracer_from_roots(tracer);
     span_each_block(search_if_live, tracer);
+    find_groups(&search);
     tracer->search = NULL;
     tracer->context = NULL;
     proof_release(&search.proofs);

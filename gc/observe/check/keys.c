@@ -19,7 +19,11 @@ struct solver {
     const struct tracer *tracer;
     const struct key_group *group;
     struct key best;
+    unsigned best_site;
+    bool has_rival; /* the blocks of another site fit as well, so neither is proven */
+    bool is_whole;  /* it accounts for all of its site's blocks, which a chance fit seldom does */
     size_t best_hits, trial_count;
+    struct hash_map site_counts; /* of unmarked blocks */
 };
 
 static bool names_block(uint64_t word, struct key key, struct block *block)
@@ -72,7 +76,7 @@ bool keys_add(struct keys *keys, uint64_t word, struct block *named)
 static void try_key(struct solver *solver, struct key key, unsigned site)
 {
     size_t hits = solver->group->count;
-    for (uint32_t number = solver->group->last; number && hits > solver->best_hits;) {
+    for (uint32_t number = solver->group->last; number && hits >= solver->best_hits;) {
         const struct key_word *word = &solver->keys->words.items[number - 1];
         struct block block;
         hits -= !names_block(word->value, key, &block) || word_site(*block.word) != site ||
@@ -80,7 +84,13 @@ static void try_key(struct solver *solver, struct key key, unsigned site)
         number = word->previous;
         solver->trial_count++;
     }
-    if (hits > solver->best_hits) {
+    bool is_whole = hits == hash_map_get(&solver->site_counts, site);
+    bool is_tied = hits == solver->best_hits && solver->best_site;
+    solver->has_rival |= is_tied && is_whole == solver->is_whole && site != solver->best_site;
+    if (hits > solver->best_hits || (is_tied && is_whole && !solver->is_whole)) {
+        solver->has_rival = false;
+        solver->is_whole = is_whole;
+        solver->best_site = site;
         solver->best = key;
         solver->best_hits = hits;
     }
@@ -92,8 +102,9 @@ static void try_block(struct block block, void *context)
 {
     struct solver *solver = context;
     const struct key_group *group = solver->group;
-    if (solver->best_hits == group->count || solver->trial_count > TRIALS_MAX ||
-        *tracer_mark(solver->tracer, block) || word_site(*block.word) < SITE_MALLOC)
+    bool is_settled = solver->best_hits == group->count && word_site(*block.word) == solver->best_site;
+    if (is_settled || solver->trial_count > TRIALS_MAX || *tracer_mark(solver->tracer, block) ||
+        word_site(*block.word) < SITE_MALLOC)
         return;
     const struct key candidates[] = {{group->least ^ block.start, true},
                                      {group->least - block.start, false}};
@@ -104,24 +115,35 @@ static void try_block(struct block block, void *context)
     }
 }
 
+static void count_block(struct block block, void *context)
+{
+    struct solver *solver = context;
+    unsigned site = word_site(*block.word);
+    if (!*tracer_mark(solver->tracer, block))
+        hash_map_put(&solver->site_counts, site, hash_map_get(&solver->site_counts, site) + 1);
+}
+
 void keys_solve(struct keys *keys, const struct tracer *tracer, block_visitor *visit, void *context)
 {
     struct solver solver = {.keys = keys, .tracer = tracer};
     ARRAY_EACH (group, &keys->groups) {
         if (group->count < GROUP_MIN || solver.trial_count > TRIALS_MAX)
             continue;
-        size_t too_few = group->count - group->count / STALE_SHARE - 1;
+        if (!solver.group)
+            span_each_block(count_block, &solver);
         solver.group = group;
-        solver.best_hits = too_few;
-
-        span_each_block(try_block, &solver);
+        solver.best_site = 0;
+        solver.best_hits = group->count - group->count / STALE_SHARE - 1;
         solver.trial_count += GENC_MIN(words_number_limit(), (size_t)TRIALS_MAX / 8);
+        span_each_block(try_block, &solver);
         struct block block;
-        for (uint32_t number = solver.best_hits > too_few ? group->last : 0; number;
+        bool is_proven = solver.best_site && !solver.has_rival && solver.trial_count <= TRIALS_MAX;
+        for (uint32_t number = is_proven ? group->last : 0; number;
              number = keys->words.items[number - 1].previous)
             if (names_block(keys->words.items[number - 1].value, solver.best, &block))
                 visit(block, context);
     }
+    hash_map_release(&solver.site_counts);
     ARRAY_RELEASE(&keys->groups);
     ARRAY_RELEASE(&keys->words);
     hash_map_release(&keys->group_numbers);

@@ -129,8 +129,9 @@ static void scan_level(struct tracer *tracer, struct scan *scan)
     }
 }
 
-static void drain(struct tracer *tracer)
+bool tracer_drain(struct tracer *tracer)
 {
+    bool has_work = tracer->queue.count;
     struct scan scan = {.tracer = tracer};
     while (tracer->queue.count && !tracer->failure && !tracer->is_satisfied) {
         if (tracer->is_breadth_first)
@@ -138,6 +139,7 @@ static void drain(struct tracer *tracer)
         else
             scan_pending(&scan, tracer->queue.items[--tracer->queue.count]);
     }
+    return has_work && !tracer->failure;
 }
 
 static void scan_root(const struct root *root, void *tracer)
@@ -159,7 +161,7 @@ void tracer_from_near_roots(struct tracer *tracer)
     if (tracer->failure)
         return;
     roots_glance(data, modules_list_data(data, GENC_COUNT(data)), scan_root_at_once, tracer);
-    drain(tracer);
+    tracer_drain(tracer);
     memory_release();
 }
 
@@ -173,13 +175,13 @@ void tracer_from_roots(struct tracer *tracer)
     const char *failure = roots_visit_precisely(scan_root, tracer, &report);
     if (failure)
         tracer->failure = failure;
-    drain(tracer);
+    tracer_drain(tracer);
     ARRAY_EACH (each, &tracer->deferred) {
         struct view view = {each->source, (const void *)&each->value, sizeof each->value};
         scan_view(&view, &(struct scan){.tracer = tracer, .edge.root = &each->root});
     }
     tracer->deferred.count = 0;
-    drain(tracer);
+    tracer_drain(tracer);
 }
 
 void tracer_add(struct tracer *tracer, struct block block, uint32_t mark)
@@ -190,5 +192,5 @@ void tracer_add(struct tracer *tracer, struct block block, uint32_t mark)
 void tracer_from_block(struct tracer *tracer, struct block block, uint32_t mark)
 {
     tracer_add(tracer, block, mark);
-    drain(tracer);
+    tracer_drain(tracer);
 }

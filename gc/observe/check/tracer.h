@@ -74,5 +74,8 @@ void tracer_add(struct tracer *tracer, struct block block, uint32_t mark);
 void tracer_from_roots(struct tracer *tracer);
 void tracer_from_block(struct tracer *tracer, struct block block, uint32_t mark);
 
+/* The same from the blocks that were added. Returns whether there were any, and nothing failed. */
+bool tracer_drain(struct tracer *tracer);
+
 /* The same from some of the roots, at a small part of the cost of finding them all. */
 void tracer_from_near_roots(struct tracer *tracer);

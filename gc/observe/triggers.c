@@ -14,6 +14,7 @@
 #include "scan/os/alarm.h"
 #include "scan/os/signals.h"
 #include "scan/stop/stop_handler.h"
+#include "scan/stop/stop_signal.h"
 
 #include <stdlib.h>
 
@@ -21,10 +22,11 @@
 
 static struct alarm periodic = {.signal = WORLD_SIGNAL};
 
-/* Each period starts when the last snapshot is done, so the program always gets to run. */
+/* Each period starts when the last snapshot is done, so the program always gets to run. Without
+ * a handler, the timer would kill it. */
 static void schedule(bool soon)
 {
-    if (options.snapshot_every_seconds && options.snapshot_dir[0])
+    if (options.snapshot_every_seconds && options.snapshot_dir[0] && stop_signal_install())
         alarm_set(&periodic, soon ? BUSY_RETRY_NS : options.snapshot_every_seconds * NS_PER_S);
 }
 

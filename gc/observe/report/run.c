@@ -13,6 +13,11 @@
 static char executable[START_TEXT_MAX / 2], command[START_TEXT_MAX];
 static struct run run = {.command = command};
 
+static uint32_t own_pid(void)
+{
+    return (uint32_t)sys_call(SYS_getpid);
+}
+
 /* Returns the size, with the NUL. */
 static size_t join(char *text, size_t capacity, char *const *words)
 {
@@ -42,7 +47,7 @@ void run_begin(char *const *arguments)
 {
     run.start_ns = sys_clock_ns(CLOCK_REALTIME);
     run.is_forked = !arguments;
-    run.pid = (uint32_t)sys_call(SYS_getpid);
+    run.pid = own_pid();
     run.parent_pid = 0;
     if (options.leaks[0] || options.snapshot_dir[0])
         run.parent_pid = (uint32_t)sys_call(SYS_getppid);
@@ -72,14 +77,14 @@ const char *run_executable(void)
 
 bool run_is_own(void)
 {
-    return run.pid == sys_call(SYS_getpid);
+    return run.pid == own_pid();
 }
 
 void run_log_exec(enum start_kind kind, const char *path, char *const *arguments)
 {
     if (!options.snapshot_dir[0])
         return;
-    uint32_t pid = (uint32_t)sys_call(SYS_getpid);
+    uint32_t pid = own_pid();
     bool is_own = pid == run.pid;
     log_start((struct start_record){kind, 0, pid, is_own ? run.parent_pid : run.pid,
                                     sys_clock_ns(CLOCK_REALTIME), is_own ? run.start_ns : 0},

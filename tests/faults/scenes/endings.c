@@ -13,6 +13,11 @@ static void terminate(void)
     kill(getpid(), SIGTERM);
 }
 
+static void crash(void)
+{
+    __builtin_trap();
+}
+
 /* Nobody has asked to handle this signal. */
 static void take_stop_signal(void)
 {
@@ -49,6 +54,7 @@ int main(void)
 {
     churn(global, FEW);
     EXPECT(ended_by(status_of(terminate), SIGTERM));
+    EXPECT(ended_by(status_of(crash), SIGILL));
     EXPECT(ended_by(status_of(take_stop_signal), REQUEST_SIGNAL));
     EXPECT(status_of(run_other_program) == 0);
     EXPECT(status_of(lock_down_all_threads) == 0);

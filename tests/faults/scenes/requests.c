@@ -1,7 +1,9 @@
-/* Snapshots: periodic, on request, and one that has to wait for another thread. */
+/* Snapshots: periodic, on request, and one that has to wait for another thread. Also the requests
+ * that change something. */
 #include "format/request.h"
 #include "tests/faults/scenes/scene.h"
 
+#include <sched.h>
 #include <stddef.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -19,8 +21,20 @@ static bool genc_listens(void)
            action[0];
 }
 
+static pid_t send_in_child(int listener, const char *setting)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        sleep_until(now_ms() + 2); /* so that genc has to wait */
+        int connection = accept(listener, NULL, NULL);
+        send(connection, setting, strlen(setting) + 1, MSG_NOSIGNAL);
+        raise(SIGKILL);
+    }
+    return child;
+}
+
 /* The answer is small enough to wait in the socket. */
-static void ask(uid_t user)
+static void ask(uid_t user, enum request_kind kind, const char *setting)
 {
     static uintptr_t count;
     uintptr_t token = (uintptr_t)getpid() << 32 | ++count;
@@ -31,15 +45,37 @@ static void ask(uid_t user)
     EXPECT(bind(listener, (struct sockaddr *)&address,
                 offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0);
     /* Only root can listen as someone else. */
+    uid_t own = geteuid();
     bool is_other = seteuid(user) == 0;
-    EXPECT(listen(listener, 1) == 0 && (!is_other || seteuid(getuid()) == 0));
+    EXPECT(listen(listener, 2) == 0 && (!is_other || seteuid(own) == 0));
+    pid_t sender = setting ? send_in_child(listener, setting) : -1;
 
     siginfo_t request = {.si_signo = REQUEST_SIGNAL, .si_code = SI_QUEUE};
-    request.si_errno = REQUEST_SNAPSHOT;
+    request.si_errno = kind;
     request.si_ptr = (void *)token;
     EXPECT(!genc_listens() ||
            syscall(SYS_rt_sigqueueinfo, getpid(), REQUEST_SIGNAL, &request) == 0);
     close(listener);
+    if (sender > 0 && kill(sender, SIGKILL) == 0)
+        waitpid(sender, NULL, 0);
+}
+
+static void change_and_collect(void)
+{
+    ask(getuid(), REQUEST_SET, "GENC_STACKS=all");
+    churn(global, 2 * FEW);
+    ask(getuid(), REQUEST_SET, "GENC_STACKS=sampled");
+    ask(getuid(), REQUEST_COLLECT, NULL);
+    bool was_root = getuid() == 0 && seteuid(NOBODY) == 0;
+    ask(geteuid(), REQUEST_SET, "GENC_RECLAIM=cautious");
+    EXPECT(!was_root || seteuid(0) == 0);
+}
+
+/* It makes genc let go of the folder that it holds for another user, and look before it writes. */
+static void confine(void)
+{
+    unshare(0);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 30, RLIM_INFINITY});
 }
 
 /* genc's timer is the process's first, if it could be made. */
@@ -80,8 +116,10 @@ int main(void)
     churn(global, 2 * FEW);
     for (int i = 0; i < PERIODS; i++)
         end_period();
-    ask(getuid());
-    ask(NOBODY);
+    ask(getuid(), REQUEST_SNAPSHOT, NULL);
+    ask(NOBODY, REQUEST_SNAPSHOT, NULL);
+    change_and_collect();
+    confine();
     check_while_collector_is_held();
     churn(global, FEW);
     return verdict_within(0);

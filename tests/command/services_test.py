@@ -136,7 +136,7 @@ class Steering(Service):
         self.assertGreater(after["reclaimed_bytes_total"], 11 * MIB)
         self.assertLess(after["heap_bytes"], before["heap_bytes"] - 9 * MIB)
         report = self.json("report", "--tree", master.pid)
-        self.assertAlmostEqual(self.lost_under(report, "lose_in_request"), 3000, delta=4)
+        self.assertAlmostEqual(report["lost_blocks"], 3000, delta=4)
 
     def test_stacks_are_turned_on_and_off(self):
         master = self.serve(orders=["start", "work"])

@@ -3,6 +3,8 @@
 A test gives its reason on a line "skipped: REASON". Each feature is probed without genc's code.
 """
 import ctypes
+import ctypes.util
+import mmap
 import os
 import re
 import resource
@@ -15,7 +17,8 @@ from pathlib import Path
 libc = ctypes.CDLL(None)
 SYS_IO_SETUP, SYS_USERFAULTFD, SYS_IO_URING_SETUP = 206, 323, 425
 UFFD_USER_MODE_ONLY, UFFD_API, UFFDIO_API, UFFD_FEATURE_WP_ASYNC = 1, 0xAA, 0xC018AA3F, 1 << 15
-CAP_IPC_LOCK = 14
+CAP_IPC_LOCK, MADV_GUARD_INSTALL = 14, 102
+TOOLS = "chromium clang dpkg-shlibdeps ecl gdb go guile nginx rustc strace valgrind w3m".split()
 
 
 def read(path):
@@ -77,17 +80,44 @@ def has_io_uring():
     return libc.syscall(SYS_IO_URING_SETUP, 1, ctypes.create_string_buffer(120)) >= 0
 
 
+def has_message_queues():
+    name = f"/probe-{os.getpid()}".encode()
+    return libc.mq_open(name, os.O_RDWR | os.O_CREAT, 0o600, None) >= 0 and not libc.mq_unlink(name)
+
+
+def has_guard_pages():
+    try:
+        mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE).madvise(MADV_GUARD_INSTALL)
+    except OSError:
+        return False
+    return True
+
+
+def can_open(path):
+    try:
+        os.close(os.open(path, os.O_RDWR))
+    except OSError:
+        return False
+    return True
+
+
 def cpu_has(flag):
     return flag in read("/proc/cpuinfo").split()
 
 
 def tool(name):
-    return rf"\b{re.escape(name)}\b", lambda: shutil.which(name)
+    path = os.environ["PATH"] + ":/usr/sbin"
+    return rf"\b{re.escape(name)}\b", lambda: shutil.which(name, path=path)
 
 
 # What a reason may mention, and whether this machine has it.
 FEATURES = [
-    *map(tool, ["chromium", "clang", "dpkg-shlibdeps", "gdb", "go", "rustc", "strace", "valgrind"]),
+    *map(tool, TOOLS),
+    ("libdebuginfod", lambda: ctypes.util.find_library("debuginfod")),
+    ("/dev/shm", lambda: os.access("/dev/shm", os.W_OK)),
+    ("FUSE", lambda: is_root() and can_open("/dev/fuse")),
+    ("message queues", has_message_queues),
+    ("guard pages", has_guard_pages),
     (r"\broot\b|chroot", is_root),
     ("setuid", has_setuid),
     ("write tracking|tracker=", has_write_tracking),

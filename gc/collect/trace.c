@@ -27,7 +27,7 @@ void trace_open(struct trace *trace, trace_filter *filter, void *context)
 void trace_close(struct trace *trace)
 {
     own_unmap(trace->marks, trace->marks_bytes);
-    own_release(&trace->queue);
+    ARRAY_RELEASE(&trace->queue);
 }
 
 bool trace_is_marked(const struct trace *trace, struct block block)
@@ -36,26 +36,15 @@ bool trace_is_marked(const struct trace *trace, struct block block)
     return trace->marks[number / 64] >> number % 64 & 1;
 }
 
-static bool make_room(struct trace *trace)
-{
-    uintptr_t *queue = trace->queue.data;
-    if (trace->tail * sizeof *queue < trace->queue.capacity_bytes)
-        return true;
-    if (trace->head <= trace->tail / 2)
-        return own_reserve(&trace->queue, (trace->tail + 1) * sizeof *queue);
-    trace->tail -= trace->head;
-    memmove(queue, queue + trace->head, trace->tail * sizeof *queue);
-    trace->head = 0;
-    return true;
-}
-
 void trace_block(struct trace *trace, struct block block)
 {
     size_t number = words_number(block.word);
     trace->marks[number / 64] |= (uint64_t)1 << number % 64;
-    if (make_room(trace))
-        ((uintptr_t *)trace->queue.data)[trace->tail++] = block.start;
-    else
+    if (trace->queue.count == trace->queue.capacity && trace->head > trace->queue.count / 2) {
+        ARRAY_SPLICE(&trace->queue, 0, trace->head, NULL, 0);
+        trace->head = 0;
+    }
+    if (!ARRAY_PUSH(&trace->queue, block.start))
         trace->failure = no_memory;
 }
 
@@ -100,10 +89,10 @@ void trace_roots(struct trace *trace, struct roots_report *report)
 
 void trace_drain(struct trace *trace)
 {
-    while (trace->head < trace->tail && !trace->failure) {
+    while (trace->head < trace->queue.count && !trace->failure) {
         struct scan scan = {.trace = trace};
         struct block *block = &scan.edge.from;
-        if (!block_find(((uintptr_t *)trace->queue.data)[trace->head++], block) ||
+        if (!block_find(trace->queue.items[trace->head++], block) ||
             word_site(*block->word) == SITE_ATOMIC)
             continue;
         scan.layout = layout_of(*block);

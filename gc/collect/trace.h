@@ -3,6 +3,7 @@
  * narrowly and skip marked blocks, whereas this reports every edge. World stopped. */
 #pragma once
 
+#include "base/array.h"
 #include "base/own.h"
 #include "gc/heap/heap.h"
 #include "scan/roots/roots.h"
@@ -24,8 +25,8 @@ struct trace {
     const char *failure; /* why the trace is incomplete, or NULL */
     uint64_t *marks;
     size_t marks_bytes;
-    struct own_buffer queue;
-    size_t head, tail;
+    struct ARRAY(uintptr_t) queue;
+    size_t head;
 };
 
 /* Sets `failure` if there is no memory; trace_close is due either way. */

@@ -1,14 +1,10 @@
 #include "gc/collect/mark/layout.h"
 
-struct own_buffer layout_table;
-layout_id layout_count;
+struct layouts layout_table;
 
 layout_id layout_add(struct layout layout)
 {
-    if (!own_reserve(&layout_table, ((size_t)layout_count + 1) * sizeof layout))
-        return 0;
-    ((struct layout *)layout_table.data)[layout_count] = layout;
-    return ++layout_count;
+    return ARRAY_PUSH(&layout_table, layout) ? (layout_id)layout_table.count : 0;
 }
 
 const struct layout *layout_of(struct block block)

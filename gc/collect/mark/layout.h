@@ -2,7 +2,7 @@
  * of its slot hold the layout's id. A block whose id is not valid is scanned in full. */
 #pragma once
 
-#include "base/own.h"
+#include "base/array.h"
 #include "gc/heap/heap.h"
 
 typedef uint32_t layout_id;
@@ -15,8 +15,8 @@ struct layout {
     const uint64_t *pointers; /* bit i is set if word i is a pointer; lives for good */
 };
 
-GENC_SHARED struct own_buffer layout_table;
-GENC_SHARED layout_id layout_count;
+struct layouts ARRAY(struct layout);
+GENC_SHARED struct layouts layout_table;
 
 /* Collector's lock held. 0 if memory is short. */
 layout_id layout_add(struct layout layout);
@@ -34,7 +34,7 @@ static inline layout_id *layout_trailer(uintptr_t start, size_t slot_bytes)
 static inline const struct layout *layout_named_in(uintptr_t start, size_t slot_bytes)
 {
     layout_id index = GENC_LOAD(*layout_trailer(start, slot_bytes)) - 1;
-    return index < layout_count ? (const struct layout *)layout_table.data + index : NULL;
+    return index < layout_table.count ? &layout_table.items[index] : NULL;
 }
 
 static inline bool layout_has_pointer_at(const struct layout *layout, size_t offset_bytes)

@@ -1,7 +1,7 @@
 #include "gc/collect/quarantine/handed_on.h"
 
+#include "base/array.h"
 #include "base/options.h"
-#include "base/own.h"
 #include "gc/collect/collector_lock.h"
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/mark/pointer.h"
@@ -11,13 +11,12 @@
 #include <string.h>
 
 /* Under the collector's lock. The first `seen_count` go when the open cycle ends. */
-static struct own_buffer addresses;
-static size_t address_count, seen_count;
+static struct ARRAY(uintptr_t) addresses;
+static size_t seen_count;
 
 static void add(uintptr_t address)
 {
-    if (own_reserve(&addresses, (address_count + 1) * sizeof address))
-        ((uintptr_t *)addresses.data)[address_count++] = address;
+    ARRAY_PUSH(&addresses, address);
 }
 
 void handed_on_note_owner(struct block owner)
@@ -47,21 +46,18 @@ void handed_on_note_owner(struct block owner)
 
 void handed_on_begin(bool full)
 {
-    seen_count = full ? address_count : 0;
+    seen_count = full ? addresses.count : 0;
 }
 
 void handed_on_mark(void)
 {
-    mark_view(&(struct view){(uintptr_t)addresses.data, addresses.data,
-                             address_count * sizeof(uintptr_t)});
+    mark_view(&(struct view){(uintptr_t)addresses.items, (const void *)addresses.items,
+                             addresses.count * sizeof(uintptr_t)});
 }
 
 void handed_on_end(void)
 {
-    uintptr_t *all = addresses.data;
-    address_count -= seen_count;
-    if (!address_count)
-        own_release(&addresses);
-    else if (seen_count)
-        memmove(all, all + seen_count, address_count * sizeof *all);
+    ARRAY_SPLICE(&addresses, 0, seen_count, NULL, 0);
+    if (!addresses.count)
+        ARRAY_RELEASE(&addresses);
 }

@@ -1,5 +1,6 @@
 #include "gc/observe/check/tracer.h"
 
+#include "base/own.h"
 #include "gc/collect/client.h"
 #include "gc/collect/mark/layout.h"
 #include "scan/modules/modules.h"

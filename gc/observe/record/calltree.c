@@ -1,5 +1,6 @@
 #include "gc/observe/record/calltree.h"
 
+#include "base/array.h"
 #include "base/own.h"
 #include "gc/heap/heap.h"
 #include "scan/modules/modules.h"
@@ -35,9 +36,8 @@ struct call_record {
 struct calltree calltree;
 
 static struct calltree_node **chunks;
-static struct own_buffer call_records;
+static struct ARRAY(struct call_record) call_records;
 static struct hash_map call_numbers; /* by module and pc, so that they outlast an unload */
-static uint32_t call_count;
 
 static struct calltree_node *calltree_node(uint32_t node)
 {
@@ -46,7 +46,7 @@ static struct calltree_node *calltree_node(uint32_t node)
 
 static struct call_record *call_record(uint32_t call)
 {
-    return (struct call_record *)call_records.data + call;
+    return &call_records.items[call];
 }
 
 static bool node_add(uint32_t parent, uint32_t call)
@@ -78,12 +78,12 @@ uint32_t calltree_number_call(uintptr_t pc)
     uint32_t call = (uint32_t)hash_map_get(&call_numbers, key);
     if (call)
         return call;
-    call = call_count + 1;
-    if (call == NODES_MAX || !own_reserve(&call_records, (call + 1) * sizeof(struct call_record)) ||
+    call = (uint32_t)GENC_MAX(call_records.count, 1); /* 0 stands for none */
+    if (call == NODES_MAX || !ARRAY_RESIZE(&call_records, call + 1) ||
         !hash_map_put(&call_numbers, key, call))
         return 0;
     *call_record(call) = (struct call_record){.pc = pc, .module = module};
-    return ++call_count;
+    return call;
 }
 
 /* Stores a struct call or a struct branch. If that fails, it is worked out again next time. */

@@ -204,6 +204,9 @@ class Page(Case):
         self.assertEqual(len(self.rows()), 100)
 
 
-if __name__ == "__main__":
+def setUpModule():
     require("chromium")
+
+
+if __name__ == "__main__":
     unittest.main()

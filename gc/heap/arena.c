@@ -305,7 +305,7 @@ void arena_give(const struct slot *slots, size_t count)
     for (const struct slot *end = slots + count; slots < end;) {
         size_t span = span_of((uintptr_t)slots->block);
         struct arena *arena = arenas[heap.spans[span].arena];
-        if (arena != locked) {
+        if (!locked || arena != locked) {
             if (locked)
                 arena_unlock(locked);
             heap_lock(&arena->lock);

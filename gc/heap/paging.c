@@ -61,7 +61,7 @@ static bool page_is_written(uintptr_t page)
 /* The steps are uneven, so that no stride of the program's meets them all. */
 static bool is_dense(struct range range)
 {
-    size_t step_pages = range_bytes(range) / PAGE_BYTES / DENSITY_SAMPLES;
+    size_t step_pages = GENC_MAX(range_bytes(range) / PAGE_BYTES / DENSITY_SAMPLES, 1);
     unsigned misses = 0;
     for (size_t i = 0; i < DENSITY_SAMPLES && misses <= DENSITY_MISSES; i++) {
         size_t page = i * step_pages + (i + unit_index(range.start)) * 40503 % 65521 % step_pages;

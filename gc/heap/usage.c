@@ -25,7 +25,7 @@ static size_t estimated_pages(size_t unit)
  */
 static void count_region(size_t first, bool may_measure, size_t page_counts[2])
 {
-    uint8_t pages[UNITS_PER_HUGE_PAGE][UNIT_PAGES];
+    uint8_t pages[UNITS_PER_HUGE_PAGE][UNIT_PAGES] = {0};
     bool measured =
         may_measure && sys_call(SYS_mincore, unit_address(first), HUGE_PAGE_BYTES, pages) == 0;
     for (size_t i = !first; i < UNITS_PER_HUGE_PAGE; i++) {

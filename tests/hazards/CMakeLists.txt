@@ -27,7 +27,7 @@ function(hazard_add_module name source)
 endfunction()
 
 # Hazards depend on what the optimiser leaves in registers and frames, so they ignore the build type.
-add_compile_options(-O2 -g -UNDEBUG)
+add_compile_options(-O2 -g -UNDEBUG $<$<COMPILE_LANGUAGE:CXX>:-std=gnu++17>)
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 link_libraries(Threads::Threads ${CMAKE_DL_LIBS})

@@ -38,7 +38,8 @@ template <typename... Rest> static bool throws(Rest... rest)
     std::set_new_handler(give_up_at_third_call);
     bool has_thrown = false;
     try {
-        EXPECT(!operator new[](absurd, rest...));
+        slot block = operator new[](absurd, rest...);
+        EXPECT(!block);
     } catch (const std::bad_alloc &) {
         has_thrown = true;
     }

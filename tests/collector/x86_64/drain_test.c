@@ -85,7 +85,7 @@ START_TEST(a_drain_neither_shares_a_slot_nor_loses_one)
     pthread_t drainer;
     REQUIRE(sem_init(&go, 0, 0) == 0 && sem_init(&paused, 0, 0) == 0);
     REQUIRE(pthread_create(&drainer, NULL, drain_when_told, NULL) == 0);
-    REQUIRE(signal(SIGTRAP, on_step) != SIG_ERR);
+    REQUIRE(sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_step}, NULL) == 0);
     long step_count = race();
     ck_assert_int_gt(step_count, 20);
     for (claim_step = 1; claim_step <= step_count; claim_step++)

@@ -7,6 +7,7 @@
 #include "gc/collect/log/counters.h"
 #include "gc/observe/leak_check.h"
 #include "gc/observe/record/record.h"
+#include "gc/observe/record/timeline.h"
 #include "gc/observe/report/deliver.h"
 #include "gc/observe/report/publish.h"
 #include "gc/trim.h"
@@ -19,6 +20,7 @@ _Static_assert((int)REQUEST_SIGNAL == WORLD_SIGNAL, "requests share the stop's h
 #define FRESH_NS (60 * NS_PER_S)
 #define FRESH_WHILE_GROWING_NS NS_PER_S
 #define QUICKLY_TRACED_BYTES (64 * MIB)
+enum { PAUSE_SHARE = 1000 }; /* watching a steady process pauses it for one part in so many */
 
 struct change {
     struct occasion *occasion;
@@ -74,7 +76,9 @@ static bool are_figures_stale(void)
 {
     uint64_t last_ns = GENC_MAX(counters.cycle_ns, counters.skip_ns);
     bool has_grown = heap_used_bytes() > counters.used_bytes + counters.used_bytes / 4 + MIB;
-    return !last_ns || sys_now_ns() - last_ns > (has_grown ? FRESH_WHILE_GROWING_NS : FRESH_NS);
+    uint64_t fresh_ns = has_grown ? FRESH_WHILE_GROWING_NS
+                                  : GENC_MAX(FRESH_NS, PAUSE_SHARE * counters.last_pause_ns);
+    return !timeline_since_start_ns(last_ns) || sys_now_ns() - last_ns > fresh_ns;
 }
 
 static void act(enum request_kind kind, struct change change)

@@ -147,6 +147,18 @@ class Steering(Service):
             self.assertAlmostEqual(self.lost_under(report, "be_worker"), with_stack, delta=4)
         self.assertAlmostEqual(report["lost_blocks"], 5000, delta=4)
 
+    def test_threads_that_allocate_meanwhile_notice_nothing(self):
+        busy = subprocess.Popen([GENC, "run", PROGRAMS / "../observe/observe_subject", "busy", "churn"],
+                                stdout=subprocess.PIPE)
+        self.addCleanup(busy.communicate)
+        self.addCleanup(busy.kill)
+        busy.stdout.readline()
+        for stacks in ["all", "sampled", "none", "all"]:
+            self.genc("set", busy.pid, f"stacks={stacks}")
+            self.genc("collect", busy.pid)
+            self.assertLessEqual(self.json("report", busy.pid)["lost_blocks"], 10)
+        self.assertIsNone(busy.poll())
+
     def test_snapshots_are_turned_on_with_a_path_from_here(self):
         master = self.start(GENC, "run", WORKERS, cwd="/")
         self.genc("set", master.pid, "snapshot-dir=later")

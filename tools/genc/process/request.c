@@ -19,7 +19,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { FIRST_WAIT_MS = 20, LONGEST_WAIT_MS = 640, STARTING_MS = 500, OBSTACLE_MS = 3000 };
+enum { FIRST_WAIT_MS = 5, LONGEST_WAIT_MS = 640, STARTING_MS = 500, OBSTACLE_MS = 3000 };
 
 enum condition {
     CONDITION_ENDED,
@@ -196,7 +196,7 @@ static const char *connect_to(struct target target, const struct question *quest
     const char *setting = question->setting, *obstacle = NULL;
     int64_t start_ns = clock_now_ns(CLOCK_MONOTONIC), waited_ns = 0;
     for (int wait_ms = FIRST_WAIT_MS; *connection < 0 && !obstacle;
-         wait_ms *= wait_ms < LONGEST_WAIT_MS ? 2 : 1) {
+         wait_ms += wait_ms < LONGEST_WAIT_MS ? wait_ms / 4 : 0) {
         /* Checked each time, since the signal kills a process that has gone on to exec another. */
         enum condition condition = process_condition(target);
         obstacle = reason_to_give_up(target, condition, waited_ns, question->timeout_ns);

@@ -105,7 +105,7 @@ static void classify(struct check *check)
         encoded_find(tracer, check->sums);
     }
     if (check->unreached_count && !tracer->failure)
-        lost_classify(tracer, check->sums);
+        lost_classify(tracer, check->sums, check->unreached_count);
 }
 
 const char *classify_blocks(struct sums *sums)

@@ -52,11 +52,9 @@ static void count(struct search *search, struct block block, uint32_t mark, bool
                (struct snapshot_amount){allocation.bytes, 1});
 }
 
-/* A plain pointer to an unmarked block can only be in one that an encoded pointer holds. */
+/* Only a block that an encoded pointer holds has plain pointers to unmarked ones. */
 static uint32_t visit(const struct tracer_edge *edge, void *search)
 {
-    if (edge->root || edge->from_mark >= MARK_LIVE)
-        return 0;
     count(search, edge->to, edge->from_mark, false);
     return edge->from_mark;
 }
@@ -94,7 +92,8 @@ static const char *near_pointer(struct search *search, uint64_t value, uintptr_t
     bool is_tagged = address != value, is_packed = source % POINTER_BYTES;
     bool may_be_bound = !is_tagged && !is_packed &&
                         !(root && (root->kind == ROOT_STACK || root->kind == ROOT_REGISTERS));
-    if (may_be_bound && block_find(address + POINTER_BYTES, block) && is_wanted(search, *block) &&
+    if (may_be_bound && address % GRANULE_BYTES >= POINTER_BYTES &&
+        block_find(address + POINTER_BYTES, block) && is_wanted(search, *block) &&
         is_before_start(search, address, *block))
         return one_based;
     if (!block_find(address, block) || !is_wanted(search, *block))
@@ -119,25 +118,30 @@ static void found(struct search *search, struct block block, const char *name, u
     tracer_add(search->tracer, block, mark);
 }
 
-static void search_for_near_pointers(struct search *search, const struct view *view)
+static void try_near_pointer(struct search *search, uint64_t value, uintptr_t source)
 {
-    const unsigned char wanted = pointer_window_byte();
-    for (size_t offset = 0; offset + POINTER_BITS / 8 <= view->size; offset++) {
-        const unsigned char *first = view->bytes + POINTER_WINDOW_BYTE;
-        const unsigned char *at =
-            memchr(first + offset, wanted, view->size - offset - (POINTER_BITS / 8 - 1));
-        if (!at)
-            return;
-        offset = (size_t)(at - first);
-        uint64_t value = 0;
-        if (GENC_LIKELY(offset + sizeof value <= view->size))
-            memcpy(&value, view->bytes + offset, sizeof value);
-        else /* six bytes, at the very end */
-            memcpy(&value, view->bytes + offset, POINTER_BITS / 8);
+    struct block block;
+    const char *name = near_pointer(search, value, source, &block);
+    if (name)
+        found(search, block, name, source);
+}
+
+/* Every address has the same byte in one place, and a word that has it nowhere is passed over. */
+static void search_words(struct search *search, const struct view *view)
+{
+    const uint64_t ones = 0x0101010101010101U, pattern = pointer_window_byte() * ones;
+    for (uintptr_t at = align_down(view->address, 8); at < view->address + view->size; at += 8) {
+        uint64_t word = view_load(view, at, 8), other = word ^ pattern;
+        uint64_t places = ~(((other & 0x7f * ones) + 0x7f * ones) | other) & 0x80 * ones;
+        for (; places; places &= places - 1) {
+            uintptr_t source = at + (unsigned)__builtin_ctzl(places) / 8 - POINTER_WINDOW_BYTE;
+            if (view_holds(view, source, POINTER_BITS / 8))
+                try_near_pointer(search, source == at ? word : view_load(view, source, 8), source);
+        }
         struct block block;
-        const char *name = near_pointer(search, value, view->address + offset, &block);
-        if (name)
-            found(search, block, name, view->address + offset);
+        if (word >> POINTER_BITS && keys_add(&search->keys, word, &block) &&
+            is_wanted(search, block))
+            found(search, block, name_encoding_text(NAME_KEYED), at);
     }
 }
 
@@ -172,23 +176,13 @@ static void on_name(struct name_search *names_search, const struct name *name)
         *best = *name;
 }
 
-static void search_for_keyed(struct search *search, const struct view *view)
-{
-    for (uintptr_t at = align_up(view->address, 8); view_holds(view, at, 8); at += 8) {
-        struct block block;
-        if (keys_add(&search->keys, view_load(view, at, 8), &block) && is_wanted(search, block))
-            found(search, block, name_encoding_text(NAME_KEYED), at);
-    }
-}
-
 static void search_view(const struct view *view, const struct root *root, void *context)
 {
     struct search *search = context;
     search->root = root;
-    search_for_near_pointers(search, view);
+    search_words(search, view);
     names_search(&search->names_search, view);
     judge_best(search);
-    search_for_keyed(search, view);
 }
 
 static void search_if_live(struct block block, void *tracer)

@@ -33,6 +33,10 @@ struct graph {
     struct ARRAY(struct step) path;
     uint32_t visit_count;
     struct site_sets sets;
+    struct {
+        site_set from, result;
+        uint32_t site;
+    } last_union; /* along a list or a tree, it repeats */
 };
 
 static struct vertex *vertex_at(const struct graph *graph, uint32_t number)
@@ -126,7 +130,13 @@ static site_set with_site_of(struct graph *graph, site_set sites, struct block b
     if (!allocation.is_own)
         return sites;
     uint32_t site = sums_site(graph->sums, block, allocation);
-    return site_sets_join(&graph->sets, sites, site_sets_single(&graph->sets, site));
+    __auto_type last = &graph->last_union;
+    if (!last->result || last->site != site || (last->from != sites && last->result != sites)) {
+        last->from = sites;
+        last->site = site;
+        last->result = site_sets_join(&graph->sets, sites, site_sets_single(&graph->sets, site));
+    }
+    return last->result;
 }
 
 /* As in Valgrind, a cycle's lowest block is the direct one. */
@@ -212,15 +222,19 @@ static void count_if_alone(struct block block, void *context)
         sums_add(graph->sums, block, allocation_of(block), FATE_DIRECT);
 }
 
-void lost_classify(struct tracer *tracer, struct sums *sums)
+void lost_classify(struct tracer *tracer, struct sums *sums, size_t expected_count)
 {
     struct graph graph = {.tracer = tracer, .sums = sums};
+    /* Room that stays untouched costs nothing, unlike growing. */
+    if (!ARRAY_RESERVE(&graph.vertices, expected_count) ||
+        !ARRAY_RESERVE(&graph.edges, expected_count))
+        graph.vertices.has_failed = graph.edges.has_failed = false;
     tracer->visit = add_edge;
     tracer->context = &graph;
     span_each_block(add_edges, &graph);
     tracer->context = NULL;
-    span_each_block(count_if_alone, &graph);
     size_t count = graph.vertices.count;
+    span_each_block(count_if_alone, &graph);
     bool has_room = !graph.vertices.has_failed && !graph.edges.has_failed &&
                     ARRAY_RESERVE(&graph.open, count) && ARRAY_RESERVE(&graph.order, count) &&
                     ARRAY_RESERVE(&graph.path, count);

@@ -6,4 +6,4 @@
 #include "gc/observe/check/tracer.h"
 
 /* Adds up the blocks that are still unmarked. Sets the tracer's `failure` if memory runs out. */
-void lost_classify(struct tracer *tracer, struct sums *sums);
+void lost_classify(struct tracer *tracer, struct sums *sums, size_t expected_count);

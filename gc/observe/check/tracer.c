@@ -85,8 +85,10 @@ static void scan_view(const struct view *view, void *context)
     struct scan *scan = context;
     const struct range blocks = heap_range();
     uintptr_t value;
-    for (size_t offset = -view->address % sizeof value; offset + sizeof value <= view->size;
-         offset += sizeof value) {
+    /* In a search, what roots and live blocks plainly point to is marked already. */
+    bool is_done = scan->tracer->search && (scan->edge.root || scan->edge.from_mark >= MARK_LIVE);
+    for (size_t offset = -view->address % sizeof value;
+         !is_done && offset + sizeof value <= view->size; offset += sizeof value) {
         memcpy(&value, view->bytes + offset, sizeof value);
         if (range_holds(blocks, value))
             follow(scan, value, view->address + offset);

@@ -24,7 +24,7 @@ static bool is_executable(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static char *search_path(const char *name)
+char *program_find(const char *name)
 {
     if (strchr(name, '/'))
         return xstrdup(name);
@@ -121,7 +121,7 @@ static const char *linking_obstacle(const char *path)
 
 void program_warn_if_closed(const char *name)
 {
-    char *path = search_path(name);
+    char *path = program_find(name);
     if (!path)
         return;
     char *interpreter;

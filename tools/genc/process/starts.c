@@ -1,6 +1,7 @@
 #include "tools/genc/process/starts.h"
 
 #include "tools/genc/process/procfs.h"
+#include "tools/genc/process/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,7 +71,11 @@ static struct snapshot stand_in_for(const struct start *start)
     /* Its earlier snapshots are not superseded. */
     struct snapshot_process process = {
         .start_ns = record->time_ns + 1, .pid = record->pid, .parent_pid = record->parent_pid};
-    return snapshot_unchecked(process, start->executable, start->command, reason);
+    char *path = program_find(start->executable);
+    struct snapshot snapshot =
+        snapshot_unchecked(process, path ?: start->executable, start->command, reason);
+    free(path);
+    return snapshot;
 }
 
 void starts_add_unchecked(starts *all, snapshots *found, pid_t ended_program)

@@ -90,6 +90,20 @@ static APART void hang_data_on_held_blocks(void)
     }
 }
 
+START_TEST(old_blocks_are_finalized_unasked)
+{
+    fill((void **)held, 1, &firsts);
+    for (int i = 0; i < 20; i++)
+        collect();
+    for (GC_word end = GC_get_gc_no() + 8; GC_get_gc_no() < end;)
+        churn(MIB / 4);
+    memset((void *)held, 0, sizeof held);
+    for (GC_word end = GC_get_gc_no() + 10000; firsts < MOST && GC_get_gc_no() < end;)
+        ck_assert(GC_malloc_atomic(MIB / 10));
+    ck_assert_int_ge(firsts, MOST);
+}
+END_TEST
+
 START_TEST(replacing_returns_the_old_finalizer)
 {
     hang_data_on_held_blocks();
@@ -276,6 +290,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, order, 0, sizeof orders / sizeof *orders);
     tcase_add_test(tests, on_demand);
     tcase_add_test(tests, allocation_runs_finalizers);
+    if (!getenv("GENC_NURSERY")) /* which asks for minor cycles */
+        tcase_add_test(tests, old_blocks_are_finalized_unasked);
     tcase_add_test(tests, replacing_returns_the_old_finalizer);
     tcase_add_test(tests, a_finalizer_may_jump_out);
     tcase_add_test(tests, finalized_malloc);

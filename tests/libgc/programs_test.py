@@ -44,10 +44,10 @@ class Programs(unittest.TestCase):
         return expected.stdout
 
     def test_w3m(self):
-        self.compare(PROGRAMS["w3m"][1](self.scratch, 1), STRESS)
+        self.compare(PROGRAMS["w3m"][1](self.scratch, 2), STRESS)
 
     def test_ecl(self):
-        self.compare(PROGRAMS["ecl-threads"][1](self.scratch, 1), STRESS)
+        self.compare(PROGRAMS["ecl-threads"][1](self.scratch, 2), STRESS)
 
     def test_guile(self):
         words = ["GUILE_AUTO_COMPILE=0", "guile-3.0", str(HERE / "weak.scm")]

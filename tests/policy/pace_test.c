@@ -210,14 +210,14 @@ START_TEST(a_large_quiet_heap_has_a_small_nursery)
 
 START_TEST(in_place_of_boehm_the_heap_is_no_larger_than_its)
 {
-    for (size_t mib = 64; mib <= 1024; mib *= 2) {
+    for (size_t mib = 1; mib <= 1024; mib *= 2) {
         struct simulation model = simulation_new();
         model.replaces_boehm = model.old_is_written = true;
         keep(&model, mib);
         struct figures seen = simulation_run(
             &model,
             (struct stretch){.bytes = 20 * mib * MIB, .lost_percent = 80, .replaces_old = 1});
-        ck_assert_uint_le(seen.peak_bytes, (mib * 17 / 10 + 16) * MIB);
+        ck_assert_uint_le(seen.peak_bytes, (mib * 17 / 10 + 10) * MIB);
         if (mib >= 96)
             ck_assert_uint_eq(seen.sliced_cycles, cycles_of(seen));
     }

@@ -6,6 +6,8 @@
 /* The usual nursery. It may grow to the second, and beyond where cycles scan a lot. */
 #define NURSERY_BYTES (12 * MIB)
 #define NURSERY_MAX_BYTES (24 * MIB)
+/* The least where genc replaces Boehm's collector, whose heap starts tiny. */
+#define BOEHM_NURSERY_BYTES (6 * MIB)
 /* On a heap this large, short pauses come before throughput. */
 #define LARGE_HEAP_BYTES (256 * MIB)
 /* Below this, scanning the old space costs less than tracking it. */
@@ -52,7 +54,7 @@ void history_learn(struct history *history, const struct options *settings,
  * 1.7 times what is live. The rest is for side words. */
 static inline size_t history_boehm_bytes(const struct history *history)
 {
-    return history->full_after_bytes + history->full_after_bytes * 3 / 5 + NURSERY_BYTES;
+    return history->full_after_bytes + history->full_after_bytes * 3 / 5 + BOEHM_NURSERY_BYTES;
 }
 
 /* What a full cycle would take. */

@@ -83,7 +83,8 @@ static size_t nursery_bytes(const struct history *history, const struct situatio
     if (now->replaces_boehm)
         most_bytes = GENC_MIN(most_bytes, (double)size_minus(history_boehm_bytes(history),
                                                              history->last.after_bytes));
-    return GENC_MAX((size_t)GENC_MIN(wanted_bytes, most_bytes), NURSERY_BYTES);
+    return GENC_MAX((size_t)GENC_MIN(wanted_bytes, most_bytes),
+                    now->replaces_boehm ? BOEHM_NURSERY_BYTES : NURSERY_BYTES);
 }
 
 static size_t leaking_step_bytes(const struct history *history, const struct situation *now)
@@ -115,7 +116,8 @@ static struct pace clean_pace(const struct history *history, const struct situat
     size_t most_bytes = GENC_MAX(MIN_HEAP_BYTES, base_bytes + base_bytes / 4) *
                         (now->program_frees ? FREEING_PATIENCE : 1);
     if (now->replaces_boehm)
-        most_bytes = GENC_MAX(least_bytes, size_minus(history_boehm_bytes(history), base_bytes));
+        most_bytes = least_bytes =
+            GENC_MAX(BOEHM_NURSERY_BYTES, size_minus(history_boehm_bytes(history), base_bytes));
     size_t grown_bytes = size_minus(now->used_bytes, last->after_bytes);
     size_t paid_bytes = GENC_MIN(grown_bytes, size_minus(now->resident_bytes, base_bytes));
     paid_bytes = size_minus(paid_bytes, (grown_bytes - paid_bytes) / BOOKKEEPING_SHARE);
@@ -134,8 +136,10 @@ static struct pace clean_pace(const struct history *history, const struct situat
 
 static struct pace growth_pace(const struct history *history, const struct situation *now)
 {
-    if (!history->last.ended_ns)
-        return pace_at(first_cycle_bytes(now->options), 0);
+    if (!history->last.ended_ns) {
+        size_t bytes = first_cycle_bytes(now->options);
+        return pace_at(now->replaces_boehm ? GENC_MIN(bytes, FIRST_CHECK_BYTES) : bytes, 0);
+    }
     if (now->options->nursery_bytes)
         return step_pace(history, now->options->nursery_bytes);
     if (history->last.skipped)

@@ -31,7 +31,7 @@ real weigh(node root) {
 }
 
 node root = null;
-for (int i = 0; i < 600 * percent; ++i) {
+for (int i = 0; i < 250 * percent; ++i) {
   path curve = rotate(i) * ((0, 0)..(1, i % 5)..(3, 2)..(4, i % 3)..cycle);
   root = insert(root, i * 7919 % 100003, sequence(new pair(int k) { return point(curve, k / 8); }, 32));
 }

@@ -2,7 +2,7 @@
 { percent }:
 with builtins;
 let
-  count = 300 * percent;
+  count = 180 * percent;
   name = i: "package-${toString i}";
   package = self: i: rec {
     pname = name i;

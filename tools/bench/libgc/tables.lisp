@@ -15,7 +15,7 @@
     (list total (loop for row being the hash-values of table
                       sum (mod (reduce #'+ row :end 20) 1000003)))))
 
-(let ((count (floor (* 400 *percent*) *threads*)))
+(let ((count (floor (* 200 *percent*) *threads*)))
   (print (if (= *threads* 1)
              (work count)
              (mapcar #'mp:process-join

@@ -25,7 +25,7 @@ def w3m(scratch: Path, percent: int) -> Words:
         return f"<h2>Part {first}</h2><table border=1><tr>{'<tr>'.join(rows)}</table>\n"
 
     page = scratch / "page.html"
-    page.write_text("".join(table(100 * number) for number in range(12 * percent)))
+    page.write_text("".join(table(100 * number) for number in range(6 * percent)))
     return [f"HOME={scratch}", "w3m", "-dump", "-cols", "120", str(page)]
 
 

@@ -163,6 +163,11 @@ bool trim_all(void)
     return bytes + pages_purge() > 0;
 }
 
+void trim_from_handler(void)
+{
+    world_enter(return_quietly, NULL);
+}
+
 void trim_init(void)
 {
     may_use_timer = true;

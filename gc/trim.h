@@ -22,6 +22,10 @@ static inline void trim_poll(size_t freed_bytes)
 /* Returns all that this thread can, and tells whether that was anything. */
 bool trim_all(void);
 
+/* Likewise from a signal handler that has interrupted no section, with the collector's lock held.
+ */
+void trim_from_handler(void);
+
 /* Once the stop signal's handler offers signals to trim_on_signal, and in the child of a fork.
  */
 void trim_init(void);

@@ -1,6 +1,7 @@
 #include "gc/observe/requests.h"
 
 #include "base/options.h"
+#include "base/section.h"
 #include "base/sys.h"
 #include "format/request.h"
 #include "gc/collect/collect.h"
@@ -10,6 +11,7 @@
 #include "gc/observe/record/timeline.h"
 #include "gc/observe/report/deliver.h"
 #include "gc/observe/report/publish.h"
+#include "gc/observe/report/run.h"
 #include "gc/trim.h"
 #include "scan/stop/world.h"
 
@@ -67,7 +69,9 @@ static const char *collect_and_return_memory(void)
     const char *skipped = collect_now(PLAN_FULL, "command");
     if (!skipped && counters.waiting_bytes)
         skipped = collect_now(PLAN_FULL, "command");
-    trim_all();
+    collect_lock();
+    trim_from_handler();
+    collect_unlock();
     return skipped;
 }
 
@@ -102,9 +106,11 @@ static void act(enum request_kind kind, struct change change)
  * and a repeat of the request that comes meanwhile is dropped. */
 static void act_and_answer(enum request_kind kind, struct change change)
 {
-    static struct lock acting;
+    static uint32_t acting_pid; /* a fork leaves the parent's */
+    uint32_t pid = run_current()->pid;
     signal_mask mask = 0;
-    if (leak_check_is_blocked() || !lock_try(&acting))
+    if (sections_here.depth || leak_check_is_blocked() ||
+        __atomic_exchange_n(&acting_pid, pid, __ATOMIC_ACQUIRE) == pid)
         return;
     if (publish_is_due(change.occasion) &&
         signals_set_mask(SIGNALS_ALL & ~SIGNALS_ONE(WORLD_SIGNAL), &mask)) {
@@ -114,7 +120,7 @@ static void act_and_answer(enum request_kind kind, struct change change)
         signals_set_mask(mask, NULL);
         leak_check_try(change.occasion);
     }
-    lock_release(&acting);
+    __atomic_store_n(&acting_pid, 0, __ATOMIC_RELEASE);
 }
 
 bool requests_serve(const siginfo_t *info, void (*after_set)(void))

@@ -14,7 +14,7 @@ function(command_program name source)
   add_dependencies(command_programs command_${name})
 endfunction()
 
-foreach(name churn endings leaks phases quitter server workers)
+foreach(name churn endings leaks phases quitter server stamper workers)
   command_program(${name} ${name}.c)
 endforeach()
 command_program(names names.cc)

@@ -95,11 +95,13 @@ class Stat(Service):
         self.assertEqual(sum(each["bytes"] for each in worker["kept"]), worker["lost_bytes"])
         self.assertIsNone(worker["cannot_reclaim"])
         self.assertGreater(worker["heap_bytes"], worker["lost_bytes"] + worker["table_bytes"])
-        self.assertRegex(self.genc("stat", worker["pid"]).stdout, r"keeps 3\.\d MiB that is lost: \w")
+        self.assertRegex(self.genc("stat", worker["pid"]).stdout,
+                         r"keeps 3\.\d MiB that is lost: \w")
 
     def test_it_says_why_nothing_is_reclaimed(self):
         master = self.serve("--reclaim", "never", orders=[])
-        self.assertIn("can reclaim nothing: GENC_RECLAIM is never", self.genc("stat", master.pid).stdout)
+        self.assertIn("can reclaim nothing: GENC_RECLAIM is never",
+                      self.genc("stat", master.pid).stdout)
         self.assertRegex(self.genc("stat", "-f", "prometheus", master.pid).stdout,
                          r'genc_cannot_reclaim\{.*reason="GENC_RECLAIM is never"\} 1')
 
@@ -109,7 +111,8 @@ class Stat(Service):
             self.genc("stat", "--tree", "-o", metrics, master.pid, umask=umask)
             self.assertEqual(metrics.stat().st_mode & 0o777, mode)
         text = metrics.read_text()
-        self.assertEqual([text.count("TYPE genc_heap_bytes"), text.count("\ngenc_heap_bytes{")], [1, 3])
+        self.assertEqual([text.count("TYPE genc_heap_bytes"), text.count("\ngenc_heap_bytes{")],
+                         [1, 3])
         for end, status in [(lambda stat: stat.terminate(), -signal.SIGTERM),
                             (lambda stat: master.communicate(), 0)]:
             metrics.unlink(missing_ok=True)
@@ -148,8 +151,8 @@ class Steering(Service):
         self.assertAlmostEqual(report["lost_blocks"], 5000, delta=4)
 
     def test_threads_that_allocate_meanwhile_notice_nothing(self):
-        busy = subprocess.Popen([GENC, "run", PROGRAMS / "../observe/observe_subject", "busy", "churn"],
-                                stdout=subprocess.PIPE)
+        subject = PROGRAMS / "../observe/observe_subject"
+        busy = subprocess.Popen([GENC, "run", subject, "busy", "churn"], stdout=subprocess.PIPE)
         self.addCleanup(busy.communicate)
         self.addCleanup(busy.kill)
         busy.stdout.readline()
@@ -158,6 +161,12 @@ class Steering(Service):
             self.genc("collect", busy.pid)
             self.assertLessEqual(self.json("report", busy.pid)["lost_blocks"], 10)
         self.assertIsNone(busy.poll())
+
+    def test_a_request_may_interrupt_malloc_anywhere(self):
+        stamper = self.start(GENC, "run", "--reclaim", "eager", PROGRAMS / "stamper")
+        for _ in range(60):
+            self.genc("collect", stamper.pid)
+        self.assertIsNone(stamper.poll())
 
     def test_snapshots_are_turned_on_with_a_path_from_here(self):
         master = self.start(GENC, "run", WORKERS, cwd="/")
@@ -175,7 +184,8 @@ class Steering(Service):
             ("profile=1", 1, "must start with the program"),
         ]:
             more = ["reclaim=never"] if status == 2 else []
-            self.assertIn(message, self.genc("set", master.pid, *more, setting, status=status).stderr)
+            done = self.genc("set", master.pid, *more, setting, status=status)
+            self.assertIn(message, done.stderr)
         self.assertIsNone(self.json("stat", master.pid)["cannot_reclaim"])
 
     @needs_root

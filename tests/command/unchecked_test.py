@@ -1,5 +1,6 @@
 """No process of a run goes unnoticed, however it starts and ends."""
 
+import os
 import signal
 import sys
 import unittest
@@ -63,6 +64,16 @@ class Children(Case):
         log, = Path("kept").glob("genc-starts-*")
         log.write_bytes(log.read_bytes()[:-3])
         self.assertIn("damaged", self.genc("report", "kept").stderr)
+
+    def test_a_log_that_is_a_link_is_left_alone(self):
+        Path("kept").mkdir()
+        Path("target").write_text("untouched")
+        for link in [os.link, os.symlink]:
+            log = Path(f"kept/genc-starts-{os.geteuid()}")
+            link(Path("target").resolve(), log)
+            self.genc("run", "--snapshots", "kept", ENDINGS)
+            log.unlink()
+        self.assertEqual(Path("target").read_text(), "untouched")
 
 
 if __name__ == "__main__":

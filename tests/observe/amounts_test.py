@@ -46,7 +46,8 @@ class Amounts(SubjectTest):
             # Without all stacks, nothing erases the last few addresses from frames and free slots.
             self.assertAlmostEqual(master.lost(), 3000, delta=4)
             self.assertAlmostEqual(worker.lost(), 2048, delta=4)
-            self.assertAlmostEqual(worker.total("direct_bytes", "lose_in_worker") / MIB, 23, delta=0.1)
+            self.assertAlmostEqual(worker.total("direct_bytes", "lose_in_worker") / MIB, 23,
+                                   delta=0.1)
             self.assertEqual(worker.lost("lose_in_master"), 0)
 
     def test_without_stacks_each_leak_names_its_caller(self):

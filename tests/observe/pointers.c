@@ -81,7 +81,8 @@ SCENE offset_list(void)
 /* As `new T[0]` leaves it, for a type with a destructor. */
 SCENE empty_array(void)
 {
-    roots[2] = (size_t *)calloc(1, sizeof(size_t)) + 1;
+    size_t *count = calloc(1, sizeof *count);
+    roots[2] = count + 1;
 }
 
 SCENE lose_beside(void)

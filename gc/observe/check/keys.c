@@ -102,7 +102,8 @@ static void try_block(struct block block, void *context)
 {
     struct solver *solver = context;
     const struct key_group *group = solver->group;
-    bool is_settled = solver->best_hits == group->count && word_site(*block.word) == solver->best_site;
+    bool is_settled =
+        solver->best_hits == group->count && word_site(*block.word) == solver->best_site;
     if (is_settled || solver->trial_count > TRIALS_MAX || *tracer_mark(solver->tracer, block) ||
         word_site(*block.word) < SITE_MALLOC)
         return;

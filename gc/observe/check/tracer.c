@@ -66,7 +66,7 @@ GENC_INLINE void follow(struct scan *scan, uintptr_t value, uintptr_t source)
         (scan->layout && !layout_has_pointer_at(scan->layout, source - scan->start)) ||
         (scan->edge.root && dead_words_hold(&tracer->dead_words, scan->edge.root, source)))
         return;
-    if (scan->defers) {
+    if (scan->edge.root && scan->defers) {
         if (!ARRAY_PUSH(&tracer->deferred,
                         (struct tracer_deferred){*scan->edge.root, value, source}))
             tracer->failure = no_memory;

@@ -257,12 +257,10 @@ void *record_alloc_quickly(size_t bytes, struct caller caller)
  * used more of a slot than it asked for loses nothing. What a large block gains is zero already. */
 static void erase_resized(struct block old, size_t old_bytes, struct block block, size_t bytes)
 {
-    size_t from = bytes, to = GENC_MIN(GENC_MIN(old_bytes, block.slot_bytes), bytes + MIB);
-    if (block.start != old.start && unit_of(block.start)->class_index != CLASS_LARGE) {
-        from = GENC_MIN(bytes, old.slot_bytes - 1);
-        to = block.slot_bytes;
-    }
-    if (from < to)
+    bool has_moved = block.start != old.start;
+    size_t from = has_moved ? GENC_MIN(bytes, old.slot_bytes - 1) : bytes;
+    size_t to = has_moved ? block.slot_bytes : old_bytes;
+    if (from < to && unit_of(block.start)->class_index != CLASS_LARGE)
         memset((char *)block.start + from, 0, to - from);
 }
 

@@ -26,6 +26,7 @@ struct recorder_events {
     struct recorder_event ring[128];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): a short run touches only its start */
 struct recorder {
     struct recorder *next, *next_spare;
     struct recorder_count counts[1024];

@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/single_threaded.h>
+#include <sys/stat.h>
 
 enum { PATH_BYTES = OPTION_PATH_BYTES + 192 };
 enum place { PLACE_GIVEN, PLACE_HELD, PLACE_USER, PLACES };
@@ -44,20 +45,34 @@ static uid_t own_user(void)
     return (uid_t)sys_call(SYS_geteuid);
 }
 
+/* In a shared folder, a file that is there already may be anyone's, or a link to any other. */
+static long make_private(long descriptor, uid_t user, bool is_new)
+{
+    struct stat file = {0};
+    long result = sys_call(SYS_fstat, descriptor, &file);
+    if (result < 0 || !S_ISREG(file.st_mode) || file.st_nlink > 1 ||
+        (file.st_uid != user && !is_new)) {
+        sys_call(SYS_close, descriptor);
+        return result < 0 ? result : -EEXIST;
+    }
+    sys_call(SYS_fchmod, descriptor, 0600); /* whatever the umask */
+    return descriptor;
+}
+
 /* Leaves the file's path in `path`. The error is that of the first place. */
 static long create(const char *name, int flags, char path[PATH_BYTES])
 {
     long failure = 0;
+    uid_t user = own_user();
     for (unsigned attempt = 0; attempt <= PLACES; attempt++) {
-        if (!path_in(attempt ? attempt - 1 : PLACE_GIVEN, own_user(), name, path))
+        if (!path_in(attempt ? attempt - 1 : PLACE_GIVEN, user, name, path))
             continue;
         long opened =
             sys_call(SYS_openat, AT_FDCWD, path,
                      flags | O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-        if (opened >= 0) {
-            sys_call(SYS_fchmod, opened, 0600); /* whatever the umask */
+        opened = opened < 0 ? opened : make_private(opened, user, flags & O_EXCL);
+        if (opened >= 0)
             return opened;
-        }
         failure = attempt <= 1 ? opened : failure;
         if (!attempt && path_in(PLACE_GIVEN, 0, "", path))
             sys_call(SYS_mkdirat, AT_FDCWD, path, 0700);
@@ -115,10 +130,10 @@ static void append_aside(void *job)
     descriptor_aside(append, job);
 }
 
-void folder_append(const char *name, const void *data, size_t bytes)
+void folder_append(const char *name, const void *data, size_t bytes, bool is_alone)
 {
     struct job job = {name, data, bytes, 0};
-    if (__libc_single_threaded || world_enter(append_aside, &job))
+    if (is_alone || __libc_single_threaded || world_enter(append_aside, &job))
         append(&job);
 }
 

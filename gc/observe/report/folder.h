@@ -11,8 +11,8 @@
 long folder_save(const char *name, const struct byte_array *file);
 void folder_remove(const char *name);
 
-/* At any time, also in the child of a vfork. */
-void folder_append(const char *name, const void *data, size_t bytes);
+/* At any time, also in the child of a vfork. `is_alone` if no other thread can exist. */
+void folder_append(const char *name, const void *data, size_t bytes, bool is_alone);
 
 /* Before the process takes on that user. */
 void folder_prepare_for(uid_t user);

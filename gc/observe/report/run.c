@@ -40,7 +40,7 @@ static void log_start(struct start_record record, const char *path, char *const 
     entry.record.text_bytes = (uint32_t)bytes;
     char name[32];
     text_format(name, sizeof name, STARTS_FILE_PREFIX "%lu", sys_call(SYS_geteuid));
-    folder_append(name, &entry, sizeof record + bytes);
+    folder_append(name, &entry, sizeof record + bytes, record.kind == START_FORK);
 }
 
 void run_begin(char *const *arguments)
@@ -52,9 +52,8 @@ void run_begin(char *const *arguments)
     if (options.leaks[0] || options.snapshot_dir[0])
         run.parent_pid = (uint32_t)sys_call(SYS_getppid);
     timeline_restart();
-    if (arguments) {
+    if (arguments)
         join(command, sizeof command, arguments);
-    }
     if (options.snapshot_dir[0])
         log_start((struct start_record){arguments ? START_PROGRAM : START_FORK, 0, run.pid,
                                         run.parent_pid, run.start_ns, 0},

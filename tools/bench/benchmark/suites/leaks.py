@@ -70,7 +70,7 @@ def profiling(bench: Bench) -> None:
     """Both write their result, which for heaptrack is not yet a report."""
     bench.install(["heaptrack"])
     output = str(bench.launcher.scratch / "profile")
-    contenders = {
+    contenders: Contenders = {
         "glibc": [],
         "genc profile": genc_command(bench, "profile", "-o", output, "--"),
         "heaptrack": ["heaptrack", "-o", output],
@@ -130,7 +130,7 @@ def subcommands(bench: Bench) -> None:
 
 
 def leaks(bench: Bench) -> None:
-    """genc leaks and genc run beside LeakSanitizer, genc profile beside heaptrack; each subcommand"""
+    """genc leaks beside LeakSanitizer, genc profile beside heaptrack; each subcommand"""
     bench.make("genc", "genc_command", "bench_sites", *(f"bench_{name}" for name in PROFILED))
     added_time(bench)
     profiling(bench)

@@ -2,8 +2,8 @@
 
 #include "base/options.h"
 #include "gc/collect/collect.h"
+#include "gc/collect/origins/origins.h"
 #include "gc/collect/quarantine/handed_on.h"
-#include "gc/collect/quarantine/quarantine.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/large.h"
 #include "gc/heap/span.h"
@@ -62,7 +62,7 @@ static GENC_NOINLINE void free_generally(void *pointer)
     }
     slot_word word = GENC_LOAD(*block.word);
     if (GENC_UNLIKELY(word_is_quarantined(word))) {
-        quarantine_note_life(block, word, true);
+        origins_note_life(block, word, true);
         if (!heap_lock_depth)
             handed_on_note_owner(block);
     }

@@ -5,7 +5,7 @@
 #include "gc/alloc.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/mark/layout.h"
-#include "gc/collect/quarantine/quarantine.h"
+#include "gc/collect/origins/origins.h"
 #include "gc/heap/large.h"
 #include "gc/heap/reentry.h"
 #include "gc/owner.h"
@@ -81,7 +81,7 @@ static GENC_NOINLINE void *resize_generally(void *pointer, size_t bytes)
         return resize_misused(pointer, bytes);
     slot_word word = GENC_LOAD(*block.word);
     if (GENC_UNLIKELY(word_is_quarantined(word)))
-        quarantine_note_life(block, word, false);
+        origins_note_life(block, word, false);
     if (resize_in_place(block, bytes))
         return pointer;
 

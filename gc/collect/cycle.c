@@ -7,6 +7,7 @@
 #include "gc/collect/policy/slice.h"
 #include "gc/collect/quarantine/handed_on.h"
 #include "gc/collect/quarantine/hold.h"
+#include "gc/collect/quarantine/search.h"
 #include "gc/collect/sweep.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/arena.h"
@@ -45,11 +46,11 @@ void cycle_open(const struct cycle_plan *plan)
 
 static void give_up(const char *reason)
 {
-    if (heap.is_marking) {
+    if (heap_is_marking()) {
         sweep_keep_all();
-        quarantine_end(false);
+        quarantine_end(&cycle.sweep.quarantine, NULL);
         mark_end();
-        GENC_STORE(heap.is_marking, false);
+        heap_set_marking(false);
     }
     cycle.result.after_bytes = heap_used_bytes();
     cycle.result.skipped = reason;
@@ -58,19 +59,23 @@ static void give_up(const char *reason)
 
 static bool begin_marking(void)
 {
-    const struct cycle_plan *plan = &cycle.plan;
+    struct cycle_plan *plan = &cycle.plan;
+    struct quarantine_plan *quarantine = &cycle.sweep.quarantine;
     bool full = plan->facts.full;
-    struct quarantine_outlook outlook = {full, plan->budget_bytes, plan->expected_bytes,
-                                         plan->desperate};
     if (options.verify)
         verify_heap();
-    if (!mark_begin(!full) || !quarantine_begin(&outlook, &cycle.sweep.quarantine))
+    if (!mark_begin(!full, options.reclaim != RECLAIM_EAGER && !manual_malloc_is_on()))
         return false;
-    colour_begin(full, plan->tenure_age, cycle.sweep.quarantine.new_cohort);
+    quarantine_begin(&(struct quarantine_outlook){full, plan->track, plan->budget_bytes,
+                                                  plan->expected_bytes, plan->desperate},
+                     quarantine);
+    plan->may_slice &= !quarantine->searches_exactly;
+    colour_begin(full, plan->tenure_age, quarantine->new_cohort);
     handed_on_begin(full);
-    hold_begin(&cycle.sweep.quarantine, full);
+    search_begin(quarantine, full);
+    hold_begin(quarantine, full);
     cycle.result.before_bytes = heap_used_bytes();
-    GENC_STORE(heap.is_marking, true);
+    heap_set_marking(true);
     client_begin_cycle(&plan->facts);
     return true;
 }
@@ -79,6 +84,11 @@ static void mark_root(const struct root *root, void *unused)
 {
     (void)unused;
     mark_view(&root->view);
+}
+
+static const char *visit_all_roots(root_visitor *visit)
+{
+    return client_visit_all_roots(visit, NULL, false, &(struct roots_report){0});
 }
 
 static const char *mark_roots(void)
@@ -93,30 +103,53 @@ static const char *mark_roots(void)
     return failure;
 }
 
-/* The spared blocks come last, so that those which the roots reach are not taken for hidden. */
+/* Pointers come first, then names, then the spared blocks, so that each block is kept for the best
+ * reason that it has. */
 static enum mark_status drain(uint64_t deadline_ns)
 {
-    enum mark_status status = hold_is_under_way() ? MARK_DONE : mark_drain(deadline_ns);
-    return status == MARK_DONE ? hold_trace(deadline_ns) : status;
+    if (hold_is_under_way())
+        return hold_trace(deadline_ns);
+    enum mark_status status = search_is_under_way() ? MARK_DONE : mark_drain(deadline_ns);
+    if (status == MARK_DONE)
+        status = search_step(deadline_ns);
+    return status == MARK_DONE && !search_awaits_roots() ? hold_trace(deadline_ns) : status;
+}
+
+static bool conclude_search(void)
+{
+    for (bool spares_more = true; spares_more;) {
+        if (search_conclude(&cycle.sweep.quarantine, cycle.result.sliced, &spares_more) !=
+            MARK_DONE)
+            return false;
+        if (spares_more)
+            hold_begin(&cycle.sweep.quarantine, cycle.sweep.full);
+        if (hold_trace(MARK_NO_DEADLINE) != MARK_DONE)
+            return false;
+    }
+    return search_keep_doubted() == MARK_DONE;
 }
 
 static bool finish_marking(void)
 {
+    if (!conclude_search())
+        return false;
     if (options.verify)
         verify_marks();
     if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE || !client_finish_marking(&cycle.plan.facts))
         return false;
     mark_totals(&cycle.result.marked);
-    if (cycle.sweep.keeps_malloc || manual_malloc_is_on())
-        cycle.sweep.quarantine.expiring = 0;
+    cycle.result.search_ns = search_spent_ns();
+    if (cycle.sweep.keeps_malloc)
+        quarantine_cancel(&cycle.sweep.quarantine);
     bool malloc_waits = options.reclaim != RECLAIM_EAGER || cycle.sweep.keeps_malloc;
+    mark_search_end();
     if (cycle_has_managed_blocks && malloc_waits && !manual_malloc_is_on() &&
         hold_shelter(cycle.sweep.quarantine.expiring) != MARK_DONE)
         return false;
     handed_on_end();
     client_before_sweep(&cycle.plan.facts);
     mark_end();
-    GENC_STORE(heap.is_marking, false);
+    heap_set_marking(false);
     return true;
 }
 
@@ -133,7 +166,7 @@ static void sweep_until(uint64_t deadline_ns)
     cycle.phase = PHASE_SWEEP;
     if (!sweep_rest(deadline_ns))
         return;
-    quarantine_end(!cycle.sweep.keeps_malloc);
+    quarantine_end(&cycle.sweep.quarantine, search_findings());
     count_large_as_promoted(&cycle.result.marked, sweep_totals()->tenured_bytes);
     cycle.result.after_bytes = heap_used_bytes();
     cycle.result.dead_bytes = sweep_totals()->dead_bytes;
@@ -152,7 +185,7 @@ static uint64_t stop_deadline(bool to_the_end)
 /* World stopped. Returns why the cycle must be given up, or NULL. */
 static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
 {
-    bool first = !heap.is_marking;
+    bool first = !heap_is_marking();
     if (first && !begin_marking())
         return "no memory for marking";
     if (hold_is_under_way() && hold_trace(MARK_NO_DEADLINE) != MARK_DONE)
@@ -163,6 +196,7 @@ static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
     if (failure)
         return failure;
     cycle.result.fixed_ns = sys_now_ns() - began_ns;
+    search_expect_roots(visit_all_roots);
     bool tracked = (cycle.plan.track || !first) && tracker_ready();
     bool starts_full = first && cycle.sweep.full;
     if (starts_full)
@@ -210,6 +244,7 @@ static void step_stop(bool to_the_end)
     }
     if (failure)
         give_up(failure);
+    search_expect_roots(NULL);
     /* Waking threads may preempt this one, which should hold nothing that they need. */
     arena_unlock_heap();
     if (stopped)

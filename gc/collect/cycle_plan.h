@@ -22,5 +22,6 @@ struct cycle_result {
     size_t before_bytes, after_bytes, dead_bytes, reclaimed_bytes, root_bytes;
     struct mark_totals marked;
     uint64_t longest_pause_ns, total_ns;
-    uint64_t fixed_ns; /* what the last stop cost apart from the heap */
+    uint64_t search_ns; /* of the total, what went on names and on marking from them */
+    uint64_t fixed_ns;  /* what the last stop cost apart from the heap */
 };

@@ -5,6 +5,7 @@
 #include "base/sys.h"
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/policy/track.h"
+#include "gc/collect/quarantine/search.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/cards.h"
 #include "gc/heap/span.h"
@@ -39,6 +40,12 @@ static void note_written(struct range pages, void *context)
     }
 }
 
+static void rescan(struct range pages)
+{
+    mark_rescan(pages);
+    search_note_pages(pages);
+}
+
 /* Scanning sets again the cards that are still needed. */
 static void push_cards(void)
 {
@@ -50,11 +57,11 @@ static void push_cards(void)
             if (span_facts_at(at)->has_old)
                 continue;
             if (run.start < at)
-                mark_rescan((struct range){run.start, at});
+                rescan((struct range){run.start, at});
             run.start = run.end;
         }
         if (run.start < run.end)
-            mark_rescan(run);
+            rescan(run);
     }
 }
 

@@ -57,13 +57,6 @@ struct situation situation_now(size_t outside_bytes, bool with_resident)
     };
 }
 
-static bool decision_is_pending(const struct quarantine_totals *lost, size_t budget_bytes)
-{
-    return options.reclaim == RECLAIM_CAUTIOUS &&
-           (lost->convicted_count ? lost->first_loss_bytes > budget_bytes / 2
-                                  : lost->waiting_bytes > budget_bytes * 3 / 4);
-}
-
 struct outcome situation_outcome(const struct cycle_plan *plan, const struct cycle_result *result,
                                  size_t outside_bytes)
 {
@@ -86,7 +79,7 @@ struct outcome situation_outcome(const struct cycle_plan *plan, const struct cyc
         .promoted_bytes = marked->promoted_bytes,
         .waiting_bytes = lost.waiting_bytes,
         .held_bytes = lost.held_bytes,
-        .decision_is_pending = !result->kept && decision_is_pending(&lost, plan->budget_bytes),
+        .decision_is_pending = !result->kept && lost.decision_is_pending,
     };
     memcpy(outcome.survivor_bytes, marked->survivor_bytes, sizeof outcome.survivor_bytes);
     return outcome;

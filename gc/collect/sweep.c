@@ -7,6 +7,7 @@
 #include "gc/collect/mark/colour.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/arena.h"
+#include "gc/heap/cards.h"
 #include "gc/heap/census.h"
 #include "gc/heap/large.h"
 #include "gc/heap/manual.h"
@@ -47,12 +48,14 @@ static enum fate fate_of(const struct survey *survey, slot_word word)
     if (colour_is_black(state)) {
         if (!state_is_young(state))
             return FATE_OLD;
-        bool large = survey->unit->slot_bytes > options.large_bytes;
+        bool large = survey->unit->slot_bytes > options.large_bytes && !state_is_doubted(state);
         return large ? FATE_TENURE : FATE_YOUNG;
     }
     if (state_is_lost(state))
-        return plan.quarantine.expiring >> (state & STATE_COHORT_MASK) & 1 ? FATE_RECLAIM
-                                                                           : FATE_WAIT;
+        return plan.quarantine.expiring >> (state & STATE_COHORT_MASK) & 1 &&
+                       (site < SITE_MALLOC || plan.quarantine.may_reclaim)
+                   ? FATE_RECLAIM
+                   : FATE_WAIT;
     if (site_is_manual(site))
         return FATE_TENURE;
     if (options.reclaim == RECLAIM_NEVER && site != SITE_FREED)
@@ -61,7 +64,7 @@ static enum fate fate_of(const struct survey *survey, slot_word word)
         return FATE_RECLAIM;
     /* A held block that is white has had its origin convicted. */
     bool done_waiting = options.reclaim == RECLAIM_EAGER || state_is_held(state);
-    return done_waiting && !plan.keeps_malloc ? FATE_RECLAIM : FATE_LOSE;
+    return done_waiting && plan.quarantine.may_reclaim ? FATE_RECLAIM : FATE_LOSE;
 }
 
 static void account(struct survey *survey, slot_word word, enum fate fate, size_t count)
@@ -71,8 +74,10 @@ static void account(struct survey *survey, slot_word word, enum fate fate, size_
     unsigned site = word_site(word);
     unsigned state = word_state(word);
     size_t bytes = count * survey->unit->slot_bytes;
-    struct origin *origin = quarantine_origin(site, survey->unit->class_index);
-    survey->has_malloc |= origin && fate != FATE_RECLAIM;
+    struct origin *origin = fate == FATE_LOSE || fate == FATE_RECLAIM
+                                ? origin_get(site, survey->unit->class_index)
+                                : NULL;
+    survey->has_malloc |= site >= SITE_MALLOC && fate != FATE_RECLAIM;
     switch (fate) {
     case FATE_FREE:
         break;
@@ -90,18 +95,22 @@ static void account(struct survey *survey, slot_word word, enum fate fate, size_
         break;
     case FATE_LOSE:
         survey->cohorts |= 1U << plan.quarantine.new_cohort;
-        quarantine_add(origin, plan.quarantine.new_cohort, bytes);
+        origin_add_waiting(origin, plan.quarantine.new_cohort, bytes);
         totals.dead_bytes += bytes;
         break;
     case FATE_RECLAIM:
         if (state_is_lost(state))
-            quarantine_remove(origin, state & STATE_COHORT_MASK, bytes);
+            origin_remove_waiting(origin, state & STATE_COHORT_MASK, bytes);
         else
             totals.dead_bytes += bytes;
         survey->freed_count += count;
         totals.reclaimed_bytes += bytes;
         counters.malloc_reclaimed_bytes[survey->unit->class_index] += origin ? bytes : 0;
-        if (origin && !options.verify)
+        if (!origin)
+            break;
+        origin->reclaimed_bytes += bytes;
+        origin->reclaimed_count += count;
+        if (!options.verify)
             stale_note_reclaimed();
         break;
     }
@@ -169,7 +178,7 @@ static size_t apply(struct census *census, enum fate fate, bool stopped)
 static size_t sweep_words(size_t index, bool new_is_dead)
 {
     bool stopped = world_is_stopped();
-    struct survey survey = {.unit = &heap.units[index], .new_is_dead = new_is_dead};
+    struct survey survey = {.unit = span_unit(index), .new_is_dead = new_is_dead};
     struct census census;
     census_open(&census, index);
     while (census_next(&census)) {
@@ -177,7 +186,7 @@ static size_t sweep_words(size_t index, bool new_is_dead)
         account(&survey, census.word, fate, apply(&census, fate, stopped));
     }
 
-    struct span *span = &heap.spans[index];
+    struct span_facts *span = span_facts(index);
     span->has_old = survey.old_count > 0;
     span->has_many_old = survey.old_count * 4 > census.slot_count;
     span->has_held = survey.has_held;
@@ -185,10 +194,9 @@ static size_t sweep_words(size_t index, bool new_is_dead)
     span->cohorts = survey.cohorts;
     uint8_t flag = survey.has_young ? SPAN_YOUNG : survey.cohorts ? SPAN_WAITING : SPAN_QUIET;
     /* A running thread may be caching a slot, so the young flag comes off only in a stop. */
-    uint8_t expected = GENC_LOAD(heap.span_flags[index]);
+    uint8_t expected = (uint8_t)span_flag(index);
     if (stopped || expected != SPAN_YOUNG)
-        __atomic_compare_exchange_n(&heap.span_flags[index], &expected, flag, false,
-                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+        span_replace_flag(index, expected, flag);
     return survey.freed_count;
 }
 
@@ -199,7 +207,7 @@ static void sweep_span(size_t span, bool new_is_dead)
         return;
     }
     pages_lock();
-    const struct unit *unit = &heap.units[span];
+    const struct unit *unit = span_unit(span);
     if (unit->start == unit_address(span) && unit->class_index == CLASS_LARGE &&
         sweep_words(span, new_is_dead))
         large_delete(span);
@@ -221,7 +229,7 @@ static void whiten_new_blocks(size_t span)
             census_count(&census);
     }
     if (!has_cached)
-        heap.span_flags[span] = SPAN_WAITING;
+        span_set_flag(span, SPAN_WAITING);
 }
 
 bool sweep_prepare(size_t *unit, uint64_t deadline_ns)
@@ -229,7 +237,7 @@ bool sweep_prepare(size_t *unit, uint64_t deadline_ns)
     for (unsigned count = 1; (*unit = span_next_flagged(*unit)); ++*unit) {
         if (count++ % SPANS_PER_CLOCK_READ == 0 && sys_now_ns() >= deadline_ns)
             return false;
-        if (heap.span_flags[*unit] == SPAN_YOUNG)
+        if (span_flag(*unit) == SPAN_YOUNG)
             whiten_new_blocks(*unit);
     }
     return true;
@@ -242,9 +250,9 @@ void sweep_young(const struct sweep_plan *new_plan)
     totals = (struct sweep_totals){0};
     next_unit = 1;
     for (size_t span = span_next_flagged(0); span; span = span_next_flagged(span + 1)) {
-        if (heap.span_flags[span] != SPAN_YOUNG)
+        if (span_flag(span) != SPAN_YOUNG)
             continue;
-        heap.spans[span].is_swept = plan.full;
+        span_facts(span)->is_swept = plan.full;
         sweep_span(span, true);
     }
 }
@@ -252,11 +260,10 @@ void sweep_young(const struct sweep_plan *new_plan)
 /* A block that is revived turns old, so in a minor cycle only expiry changes a waiting span. */
 static bool is_due(size_t unit)
 {
-    struct span *span = &heap.spans[unit];
+    struct span_facts *span = span_facts(unit);
     if (!plan.full)
         return GENC_LOAD(span->cohorts) & plan.quarantine.expiring;
-    return GENC_LOAD(heap.units[unit].start) == unit_address(unit) &&
-           !__atomic_exchange_n(&span->is_swept, false, __ATOMIC_RELAXED);
+    return span_exists(unit) && !__atomic_exchange_n(&span->is_swept, false, __ATOMIC_RELAXED);
 }
 
 bool sweep_rest(uint64_t deadline_ns)
@@ -285,17 +292,17 @@ void sweep_keep_all(void)
     colour_select(COLOUR_HELD);
     pages_lock();
     FOR_EACH_SPAN (span) {
-        slot_word *words = heap.units[span].words;
+        slot_word *words = span_unit(span)->words;
         for (size_t slot = span_slot_count(span); slot-- > 0;) {
             unsigned state = word_load_state(&words[slot]);
             if (!state_is_new(state) && !state_is_lost(state))
                 word_set_state(&words[slot], colour_next[state]);
         }
-        heap.spans[span].has_old = true;
-        heap.spans[span].cohorts = UINT32_MAX;
-        GENC_STORE(heap.span_flags[span], SPAN_YOUNG);
+        span_facts(span)->has_old = true;
+        span_facts(span)->cohorts = UINT32_MAX;
+        span_set_flag(span, SPAN_YOUNG);
     }
     /* These blocks were not scanned, so the next minor cycle must. */
-    memset(heap.cards, 1, heap.bytes >> PAGE_SHIFT);
+    cards_set(heap_range());
     pages_unlock();
 }

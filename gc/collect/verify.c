@@ -3,7 +3,9 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "gc/collect/mark/mark.h"
+#include "gc/collect/mark/pointer.h"
 #include "gc/collect/trace.h"
+#include "gc/heap/cards.h"
 #include "gc/heap/manual.h"
 #include "gc/heap/span.h"
 
@@ -14,42 +16,26 @@ static struct own_buffer page_hashes;
 
 static void verify_span(size_t span)
 {
-    const struct unit *unit = &heap.units[span];
-    for (size_t index = span; index < span + span_unit_count(span); index++)
-        GENC_CHECK(!heap.unit_is_free[index] && heap.units[index].words == unit->words &&
-                   heap.units[index].slot_bytes == unit->slot_bytes);
-    size_t free_count = 0;
     for (size_t slot = span_slot_count(span); slot-- > 0;) {
-        slot_word word = unit->words[slot];
+        slot_word word = span_unit(span)->words[slot];
         unsigned state = word_state(word);
-        free_count += word_site(word) == SITE_FREE;
         if (!word_is_block(word))
             continue;
         if (state_is_new(state) || state_is_young(state))
-            GENC_CHECK(heap.span_flags[span] == SPAN_YOUNG);
+            GENC_CHECK(span_flag(span) == SPAN_YOUNG);
         else if (state_is_lost(state))
-            GENC_CHECK(heap.span_flags[span] != SPAN_QUIET &&
-                       (heap.spans[span].cohorts >> (state & STATE_COHORT_MASK) & 1));
+            GENC_CHECK(span_flag(span) != SPAN_QUIET &&
+                       (span_facts(span)->cohorts >> (state & STATE_COHORT_MASK) & 1));
         else
-            GENC_CHECK(state_is_old(state) && heap.spans[span].has_old);
+            GENC_CHECK(state_is_old(state) && span_facts(span)->has_old);
     }
-    GENC_CHECK(free_count == heap.spans[span].free_count);
 }
 
 void verify_heap(void)
 {
-    size_t unit_count = 0;
-    size_t used_bytes = 0;
-    FOR_EACH_SPAN (span) {
+    span_verify_all();
+    FOR_EACH_SPAN (span)
         verify_span(span);
-        unit_count += span_unit_count(span);
-        used_bytes += (span_slot_count(span) - heap.spans[span].free_count) *
-                      (size_t)heap.units[span].slot_bytes;
-    }
-    GENC_CHECK(unit_count << UNIT_SHIFT == heap.span_bytes);
-    GENC_CHECK(used_bytes == heap_used_bytes());
-    for (size_t index = 1; index < heap_unit_count(); index++)
-        GENC_CHECK(heap.unit_is_free[index] == !heap.units[index].start);
 }
 
 static void hash_view(const struct view *view, void *context)
@@ -71,7 +57,7 @@ static uint64_t page_hash(uintptr_t page)
 
 static uint64_t *recorded_hash(uintptr_t page)
 {
-    size_t index = (page - heap.start) >> PAGE_SHIFT;
+    size_t index = (page - heap_range().start) >> PAGE_SHIFT;
     bool fits = own_reserve(&page_hashes, (index + 1) * sizeof(uint64_t));
     return fits ? (uint64_t *)page_hashes.data + index : NULL;
 }
@@ -114,8 +100,15 @@ static bool check_edge(const struct trace_edge *edge, void *context)
     if (!edge->root && site_is_opaque(word_site(*edge->from.word)))
         return false;
     bool marked = mark_is_set(edge->to);
+    /* The marker may pass over a tagged pointer deep into its block, and keep a doubted block
+     * without what it points to. */
+    uintptr_t address = pointer_address(edge->value);
+    if (address != edge->value && address >= edge->to.start + TAGGED_SURE_BYTES)
+        return false;
+    if (marked && address != edge->value && state_is_doubted(word_load_state(edge->to.word)))
+        return false;
     bool needs_card = !edge->root && state_is_young(word_load_state(edge->to.word));
-    if (marked && (!needs_card || heap.cards[(edge->source - heap.start) >> PAGE_SHIFT]))
+    if (marked && (!needs_card || card_is_set(edge->source)))
         return true;
     if (own_reserve(&misses->edges, (misses->count + 1) * sizeof *edge))
         ((struct trace_edge *)misses->edges.data)[misses->count++] = *edge;

@@ -13,13 +13,13 @@
 typedef uint32_t slot_word;
 
 enum {
-    SITE_FREE,    /* in its span's pool */
-    SITE_CACHED,  /* in a thread's cache, or on its way to or from one */
-    SITE_FREED,   /* freed under GENC_FREE=defer, and waiting to become unreachable */
-    SITE_MANAGED, /* from the API, so reclaimed without quarantine; likewise the next two */
-    SITE_TYPED,   /* scanned by the layout that its last bytes name */
-    SITE_ATOMIC,  /* never scanned; comes just before SITE_MALLOC for site_is_opaque */
-    SITE_MALLOC,  /* this and every higher value: the call site of a malloc block */
+    SITE_FREE,           /* in its span's pool */
+    SITE_CACHED,         /* in a thread's cache, or on its way to or from one */
+    SITE_FREED,          /* freed under GENC_FREE=defer, and waiting to become unreachable */
+    SITE_MANAGED,        /* from the API, so reclaimed without quarantine; likewise the next two */
+    SITE_TYPED,          /* scanned by the layout that its last bytes name */
+    SITE_ATOMIC,         /* never scanned; comes just before SITE_MALLOC for site_is_opaque */
+    SITE_MALLOC,         /* this and every higher value: the call site of a malloc block */
     SITE_LIMIT = 0xff00, /* values from here on are not sites */
     SITE_COUNT = 0x10000,
 };
@@ -40,6 +40,7 @@ enum {
     STATE_YOUNG_COLOUR = 0x10,
     STATE_AGE_MASK = 0x0f,
     STATE_COHORT_MASK = 0x1f,
+    STATE_DOUBTED_AGE = 0x0f, /* of a block that is young only because it may have a name */
 };
 
 enum { WORD_SITE_MASK = 0xffff, WORD_STATE_SHIFT = 16 };
@@ -92,6 +93,11 @@ static inline bool state_is_new(unsigned state)
 static inline bool state_is_young(unsigned state)
 {
     return state & STATE_YOUNG;
+}
+
+static inline bool state_is_doubted(unsigned state)
+{
+    return state_is_young(state) && (state & STATE_AGE_MASK) == STATE_DOUBTED_AGE;
 }
 
 static inline bool state_is_lost(unsigned state)

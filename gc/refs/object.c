@@ -2,7 +2,7 @@
 
 #include "base/check.h"
 #include "gc/collect/collect.h"
-#include "gc/collect/quarantine/quarantine.h"
+#include "gc/collect/origins/origins.h"
 #include "gc/heap/cards.h"
 #include "gc/refs/fail.h"
 #include "gc/refs/fate.h"
@@ -56,7 +56,7 @@ static void make_old(struct block block)
 {
     slot_word word = GENC_LOAD(*block.word);
     if (word_is_quarantined(word))
-        quarantine_note_life(block, word, true);
+        origins_note_life(block, word, true);
     word_set_state(block.word, colour_old_state() | (word_state(word) & STATE_WATCHED));
     cards_set(range_pages((struct range){block.start, block.start + block.slot_bytes}));
 }

@@ -5,7 +5,7 @@
 #include "gc/collect/client.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/cycle.h"
-#include "gc/collect/quarantine/quarantine.h"
+#include "gc/collect/origins/origins.h"
 #include "gc/heap/word_arrays.h"
 #include "scan/stop/world.h"
 
@@ -91,7 +91,7 @@ void watch_make_managed(struct block block)
     if (word_site(word) < SITE_MALLOC)
         return;
     if (state_is_lost(word_state(word)) || state_is_held(word_state(word)))
-        quarantine_note_life(block, word, true);
+        origins_note_life(block, word, true);
     GENC_STORE(cycle_has_managed_blocks, true);
     word_set_site(block.word, SITE_MANAGED);
 }

@@ -1,5 +1,5 @@
 /* The quarantine's decisions, with a model in place of the heap and the sweep. */
-#include "gc/collect/quarantine/quarantine.h"
+#include "gc/collect/origins/origins.h"
 #include "tests/unit/blocks.h"
 
 #define BUDGET_BYTES (32 * MIB)
@@ -94,7 +94,7 @@ START_TEST(signs_of_life_raise_the_allowance)
     struct block block = new_block(1, SITE_MALLOC + SECOND);
     for (int round = 0; round < 100; round++) {
         run_cycles(1, 4 * MIB, MIB);
-        quarantine_note_life(block, word_make(SITE_MALLOC + SECOND, STATE_HELD), false);
+        origins_note_life(block, word_make(SITE_MALLOC + SECOND, STATE_HELD), false);
     }
     ck_assert_uint_eq(accounts[SECOND].reclaimed_bytes, 0);
     ck_assert_uint_gt(accounts[FIRST].reclaimed_bytes, 300 * MIB);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "gc/collect/log/counters.h"
 #include "gc/collect/log/logfile.h"
+#include "gc/collect/quarantine/quarantine.h"
 #include "scan/modules/imprecision.h"
 #include "scan/roots/tracker.h"
 
@@ -43,14 +44,18 @@ void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result)
     const char *tracker = tracker_name();
     const char *quote = strchr(tracker, ' ') ? "\"" : "";
     const char *imprecision = modules_imprecision();
-    log_line("cycle=%zu cause=%s kind=%s before=%zu after=%zu pause_us=%zu total_us=%zu eden=%zu "
-             "survivor=%zu old=%zu promoted=%zu tenure_age=%u lost=%zu reclaimed=%zu waiting=%zu "
-             "held=%zu scanned=%zu roots=%zu scanner=%s tracker=%s%s%s%s%s%s%s%s%s",
+    struct quarantine_totals lost;
+    quarantine_totals(&lost);
+    log_line("cycle=%zu cause=%s kind=%s before=%zu after=%zu pause_us=%zu total_us=%zu "
+             "search_us=%zu eden=%zu survivor=%zu old=%zu promoted=%zu tenure_age=%u lost=%zu "
+             "reclaimed=%zu waiting=%zu held=%zu named=%zu scanned=%zu roots=%zu scanner=%s "
+             "tracker=%s%s%s%s%s%s%s%s%s%s%s%s",
              number, plan->cause, kind, result->before_bytes, counters.used_bytes,
              result->longest_pause_ns / NS_PER_US, result->total_ns / NS_PER_US,
-             counters.eden_bytes, counters.survivor_bytes, counters.old_bytes,
-             result->marked.promoted_bytes, plan->tenure_age, result->dead_bytes,
-             result->reclaimed_bytes, counters.waiting_bytes, counters.held_bytes,
-             result->marked.scanned_bytes, result->root_bytes, mark_scanner_name(), quote, tracker,
-             quote, OPTIONAL_FIELD("kept", result->kept), OPTIONAL_FIELD("imprecise", imprecision));
+             result->search_ns / NS_PER_US, counters.eden_bytes, counters.survivor_bytes,
+             counters.old_bytes, result->marked.promoted_bytes, plan->tenure_age,
+             result->dead_bytes, result->reclaimed_bytes, lost.waiting_bytes, lost.held_bytes,
+             lost.named_bytes, result->marked.scanned_bytes, result->root_bytes,
+             mark_scanner_name(), quote, tracker, quote, OPTIONAL_FIELD("named_by", lost.named_by),
+             OPTIONAL_FIELD("kept", result->kept), OPTIONAL_FIELD("imprecise", imprecision));
 }

@@ -18,6 +18,8 @@ static unsigned next_state(unsigned state, enum colour_rule rule)
         return state;
     if (rule == COLOUR_LOST)
         return state_is_lost(state) || state_is_held(state) ? state : STATE_LOST | lost_cohort;
+    if (rule == COLOUR_DOUBTED)
+        return STATE_YOUNG | young_colour | STATE_DOUBTED_AGE;
     if (state_is_young(state) || state_is_new(state)) {
         unsigned age = (state & STATE_AGE_MASK) + 1;
         return age < promotion_age ? STATE_YOUNG | young_colour | age : colour_old_state();

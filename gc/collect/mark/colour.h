@@ -9,6 +9,7 @@ enum colour_rule {
     COLOUR_REACHED, /* from the roots: lost and held blocks come back as old ones */
     COLOUR_HELD,    /* from a block that the quarantine spares: lost blocks become held */
     COLOUR_LOST,    /* from a block that waits in the quarantine: white blocks wait with it */
+    COLOUR_DOUBTED, /* from what may be a pointer or name: kept, but only until the next cycle */
 };
 
 GENC_SHARED uint8_t colour_next[STATE_COUNT];

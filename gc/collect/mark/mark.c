@@ -1,9 +1,11 @@
 #include "gc/collect/mark/mark.h"
 
+#include "base/check.h"
 #include "base/lock.h"
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/mark/marker.h"
+#include "gc/collect/names/names.h"
 #include "scan/roots/memory.h"
 #include "scan/stop/helpers.h"
 #include "scan/stop/world.h"
@@ -28,16 +30,24 @@ static struct {
     uint64_t deadline_ns;
 } pool;
 
-static bool reset(struct marker *marker, const struct scanner *scanner, bool young_only)
+static bool give_samples(struct marker *marker)
 {
-    *marker = (struct marker){.stack = marker->stack,
-                              .scanner = scanner,
-                              .young_only = young_only,
-                              .rare_states = STATE_LOST};
-    return work_reserve(&marker->stack, STACK_ENTRIES);
+    if (!marker->search.samples)
+        marker->search.samples = own_map(sizeof *marker->search.samples);
+    return marker->search.samples;
 }
 
-bool mark_begin(bool young_only)
+static bool reset(struct marker *marker, struct marker_mode mode)
+{
+    ARRAY_RELEASE(&marker->doubts);
+    *marker = (struct marker){.stack = marker->stack,
+                              .mode = mode,
+                              .rare_states = STATE_LOST,
+                              .search = {marker_weigh_name, marker->search.samples}};
+    return work_reserve(&marker->stack, STACK_ENTRIES) && (!mode.searches || give_samples(marker));
+}
+
+bool mark_begin(bool young_only, bool weighs_doubts)
 {
     if (!markers)
         markers = own_map(MARKERS_MAX * sizeof *markers);
@@ -45,7 +55,9 @@ bool mark_begin(bool young_only)
         return false;
     const struct scanner *scanner = options.scanner == SCANNER_AUTO ? scanner_for_cpu() : NULL;
     markers->stack.top = markers->stack.buffer.data;
-    return reset(markers, scanner ? scanner : &scanner_portable, young_only);
+    return reset(markers, (struct marker_mode){.scanner = scanner ? scanner : &scanner_portable,
+                                               .young_only = young_only,
+                                               .weighs_doubts = weighs_doubts});
 }
 
 static void stack_shrink(struct work_stack *stack)
@@ -58,7 +70,7 @@ static void stack_shrink(struct work_stack *stack)
 
 void mark_end(void)
 {
-    quarantine_settle(&markers->tally);
+    origin_changes_settle(&markers->changes);
     for (unsigned member = 0; member < MARKERS_MAX; member++)
         stack_shrink(&markers[member].stack);
 }
@@ -106,12 +118,53 @@ void mark_report_watched(void (*report)(struct block block))
 
 void mark_view(const struct view *view)
 {
-    markers->scanner->scan(markers, view, NULL, 0);
+    markers->mode.scanner->scan(markers, view, NULL, 0);
+}
+
+bool mark_search_begin(void)
+{
+    if (!give_samples(markers))
+        return false;
+    samples_clear(markers->search.samples);
+    names_prepare();
+    return markers->mode.searches = true;
+}
+
+void mark_search_end(void)
+{
+    markers->mode.searches = false;
+}
+
+void mark_search_lists(const uint64_t *link_places)
+{
+    markers->mode.link_places = link_places;
+}
+
+void mark_search_view(const struct view *view)
+{
+    names_search(&markers->search, view);
+}
+
+void mark_search_pages(struct range pages)
+{
+    marker_push(markers,
+                (struct work){pages.start, range_bytes(pages) | WORK_RESCAN | WORK_SEARCH});
+}
+
+struct name_samples *mark_samples(void)
+{
+    return markers->search.samples;
+}
+
+void mark_name_counts(size_t counts[NAME_ENCODINGS])
+{
+    for (size_t encoding = 0; encoding < NAME_ENCODINGS; encoding++)
+        counts[encoding] += markers->name_counts[encoding];
 }
 
 void mark_rescan_now(struct range pages)
 {
-    marker_push_black(markers, pages);
+    marker_push_black(markers, pages, 0);
 }
 
 void mark_rescan(struct range pages)
@@ -185,7 +238,7 @@ static void drain_as_member(unsigned member, void *unused)
     for (bool busy = member == 0; !GENC_LOAD(pool.over); busy = true) {
         if (!work_count(&marker->stack) && !pool_take(marker, busy))
             return;
-        marker->scanner->drain(marker);
+        marker->mode.scanner->drain(marker);
         if (marker->unreadable || (member == 0 && sys_now_ns() >= pool.deadline_ns))
             pool_close();
         else if (GENC_LOAD(pool.hungry_count))
@@ -196,8 +249,7 @@ static void drain_as_member(unsigned member, void *unused)
 static void drain_with_helpers(unsigned helper_count, uint64_t deadline_ns)
 {
     unsigned ready = 0;
-    while (ready < helper_count &&
-           reset(&markers[ready + 1], markers->scanner, markers->young_only))
+    while (ready < helper_count && reset(&markers[ready + 1], markers->mode))
         ready++;
     pool.busy_count = 1;
     pool.over = false;
@@ -210,7 +262,15 @@ static void drain_with_helpers(unsigned helper_count, uint64_t deadline_ns)
     move_work(&pool.stack, markers, work_count(&pool.stack));
     for (struct marker *helper = markers + 1; helper <= markers + started; helper++) {
         move_work(&helper->stack, markers, work_count(&helper->stack));
-        quarantine_settle(&helper->tally);
+        origin_changes_settle(&helper->changes);
+        if (markers->mode.searches)
+            samples_merge(markers->search.samples, helper->search.samples);
+        if (!ARRAY_APPEND(&markers->doubts, helper->doubts.items, helper->doubts.count))
+            ARRAY_EACH (start, &helper->doubts)
+                marker_mark(markers, block_at(*start));
+        ARRAY_RELEASE(&helper->doubts);
+        for (size_t encoding = 0; encoding < NAME_ENCODINGS; encoding++)
+            markers->name_counts[encoding] += helper->name_counts[encoding];
         markers->overflowed |= helper->overflowed;
         markers->unreadable |= helper->unreadable;
         markers->scanned_bytes += helper->scanned_bytes;
@@ -224,12 +284,14 @@ static enum mark_status drain(uint64_t deadline_ns)
     struct marker *marker = markers;
     uint64_t helpers_ns = 0;
     marker->unreadable = false;
+    if (marker->mode.searches)
+        names_prepare();
     while (work_count(&marker->stack) || marker->overflowed) {
         if (!work_count(&marker->stack)) {
             marker->overflowed = false;
             mark_rescan(unit_range(0, heap_unit_count()));
         }
-        marker->scanner->drain(marker);
+        marker->mode.scanner->drain(marker);
         if (marker->unreadable)
             return MARK_UNREADABLE;
         if (!work_count(&marker->stack))
@@ -252,7 +314,73 @@ static enum mark_status drain(uint64_t deadline_ns)
 enum mark_status mark_drain(uint64_t deadline_ns)
 {
     enum mark_status status = drain(deadline_ns);
-    quarantine_settle(&markers->tally);
+    origin_changes_settle(&markers->changes);
+    return status;
+}
+
+/* Scans what is on the stack, and leaves there what that marks. The rest of a long block comes
+ * later too. With `is_last`, malloc blocks are kept but keep nothing. */
+static bool scan_level(bool is_last)
+{
+    static struct ARRAY(struct work) level;
+    struct marker *marker = markers;
+    ARRAY_EACH (start, &marker->doubts)
+        if (!is_last)
+            marker_mark(marker, block_at(*start));
+    marker->doubts.count = 0;
+    if (marker->overflowed ||
+        !ARRAY_APPEND(&level, marker->stack.buffer.data, work_count(&marker->stack)))
+        return false;
+    marker->stack.top = marker->stack.buffer.data;
+    ARRAY_EACH (work, &level)
+        if (!is_last || word_site(*block_at(work->start).word) < SITE_MALLOC)
+            marker_do_special(
+                marker, (struct work){work->start, (work->bytes & WORK_BYTES_MASK) | WORK_CAREFUL});
+    level.count = 0;
+    if (level.capacity * sizeof *level.items > KEPT_STACK_BYTES)
+        ARRAY_RELEASE(&level);
+    return !marker->unreadable;
+}
+
+static size_t marked_bytes(void)
+{
+    size_t bytes = 0;
+    for (unsigned state = 0; state < STATE_COUNT; state++)
+        bytes += markers->marked_bytes[state];
+    return bytes;
+}
+
+enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most_bytes,
+                              size_t *kept_bytes)
+{
+    struct marker *marker = markers;
+    GENC_ASSERT(world_is_stopped() && !work_count(&marker->stack));
+    enum mark_status status = MARK_DONE;
+    if (marker->doubts.count) {
+        /* These blocks belong to no generation. */
+        size_t totals[STATE_COUNT];
+        memcpy(totals, marker->marked_bytes, sizeof totals);
+        memset(marker->marked_bytes, 0, sizeof totals);
+        unsigned rare_states = marker->rare_states;
+        marker->rare_states = UINT8_MAX;
+        colour_select(COLOUR_DOUBTED);
+        bool is_over = false;
+        for (unsigned level = 0; work_count(&marker->stack) || marker->doubts.count; level++) {
+            is_over = is_over || (level % offset_depth == 0 && marked_bytes() > most_bytes);
+            marker->mode.ignores_offsets = is_over;
+            if (!scan_level(is_over && level >= depth))
+                break;
+        }
+        marker->mode.trusts_doubts = true;
+        ARRAY_EACH (start, &marker->doubts)
+            marker_mark(marker, block_at(*start));
+        status = mark_drain(MARK_NO_DEADLINE);
+        colour_select(COLOUR_REACHED);
+        marker->rare_states = rare_states;
+        *kept_bytes = marked_bytes();
+        memcpy(marker->marked_bytes, totals, sizeof totals);
+    }
+    marker->mode.trusts_doubts = true;
     return status;
 }
 
@@ -280,5 +408,5 @@ size_t mark_scanned_bytes(void)
 
 const char *mark_scanner_name(void)
 {
-    return markers->scanner->name;
+    return markers->mode.scanner->name;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gc/collect/mark/colour.h"
+#include "gc/collect/names/samples.h"
 #include "gc/heap/heap.h"
 #include "scan/roots/memory.h"
 
@@ -21,8 +22,9 @@ struct mark_totals {
     size_t survivor_bytes[STATE_AGE_MASK + 1]; /* by their new age */
 };
 
-/* Empties the stack and the totals. False if there is no memory for a stack. */
-bool mark_begin(bool young_only);
+/* Empties the stack and the totals. False if there is no memory for a stack. With `weighs_doubts`,
+ * mark_doubted is due before the sweep. */
+bool mark_begin(bool young_only, bool weighs_doubts);
 void mark_end(void);
 
 /* Returns whether the block was white. */
@@ -45,6 +47,30 @@ void mark_count(struct block block);
 void mark_remember(const void *place);
 
 void mark_view(const struct view *view);
+
+/* From now on, what is scanned is searched for names too. False if memory is short. */
+bool mark_search_begin(void);
+
+void mark_search_end(void);
+
+/* And for the ends of XOR lists, for which alone the next two then search. See xor_lists.h. */
+void mark_search_lists(const uint64_t *link_places);
+
+/* These search without scanning: a view now, and the black blocks on some pages in time. */
+void mark_search_view(const struct view *view);
+void mark_search_pages(struct range pages);
+
+/* Between drains. What all markers have gathered. */
+struct name_samples *mark_samples(void);
+
+/* Adds how many white blocks were named in each way. */
+void mark_name_counts(size_t counts[NAME_ENCODINGS]);
+
+/* World stopped, with the stack empty. Keeps what doubtful pointers and names lead to, breadth
+ * first. Once that is more than `most_bytes`, it stops at `depth`, and at `offset_depth` for small
+ * integers. Later doubts are taken for pointers. */
+enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most_bytes,
+                              size_t *kept_bytes);
 
 /* Scans the black blocks on these pages again: those black now, or at some later time. */
 void mark_rescan_now(struct range pages);

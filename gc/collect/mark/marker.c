@@ -2,13 +2,17 @@
 
 #include "gc/collect/mark/colour.h"
 #include "gc/collect/mark/pointer.h"
-#include "gc/collect/quarantine/quarantine.h"
+#include "gc/collect/names/names.h"
+#include "gc/collect/names/surroundings.h"
+#include "gc/collect/names/xor_lists.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
 
 /* At about this length, work that is being halved sheds untouched pages: reading one costs a fault.
  */
 #define TRIM_BYTES (2 * MIB)
+
+enum { MARGIN_BYTES = 64 };
 
 bool work_reserve(struct work_stack *stack, size_t count)
 {
@@ -34,9 +38,24 @@ void marker_push(struct marker *marker, struct work work)
 static void account(struct marker *marker, struct block blocks, slot_word before)
 {
     unsigned state = word_state(before);
+    unsigned marked = colour_next[state];
     marker->marked_bytes[state] += blocks.slot_bytes;
-    if (state_is_lost(state) || state_is_lost(colour_next[state]) || state_is_held(state))
-        quarantine_note_marked(&marker->tally, blocks, before, colour_next[state]);
+    if (!word_is_quarantined(before) && !state_is_lost(marked) && !state_is_doubted(marked))
+        return;
+    unsigned class_index = unit_of(blocks.start)->class_index;
+    size_t span = span_of(blocks.start);
+    struct span_facts *facts = span_facts(span);
+    if (state_is_lost(state))
+        origin_changes_add(&marker->changes, before, class_index, -(ptrdiff_t)blocks.slot_bytes);
+    if (state_is_lost(marked))
+        origin_changes_add(&marker->changes, word_make(word_site(before), marked), class_index,
+                           (ptrdiff_t)blocks.slot_bytes);
+    else if (state_is_doubted(marked))
+        span_set_flag(span, SPAN_YOUNG);
+    else if (!GENC_LOAD(facts->has_old))
+        GENC_STORE(facts->has_old, true);
+    if (state_is_held(marked) && !GENC_LOAD(facts->has_held))
+        GENC_STORE(facts->has_held, true);
 }
 
 bool marker_mark(struct marker *marker, struct block block)
@@ -54,21 +73,34 @@ bool marker_mark(struct marker *marker, struct block block)
     return true;
 }
 
-/* Pushes the plain blocks that `slots` picks from a group, neighbours as one run. */
-static void push_runs(struct marker *marker, const struct unit *unit, size_t base, uint32_t slots)
+void marker_search(struct marker *marker, const struct view *view, size_t search_flag)
+{
+    if (marker->mode.link_places)
+        xor_lists_find_ends(marker->search.samples, marker->mode.link_places, view);
+    if (!marker->mode.link_places || !search_flag)
+        names_search(&marker->search, view);
+}
+
+/* Pushes, or searches, the plain blocks that `slots` picks from a group, neighbours as one run. */
+static void push_runs(struct marker *marker, const struct unit *unit, size_t base, uint32_t slots,
+                      size_t search_flag)
 {
     while (slots) {
         unsigned low = (unsigned)__builtin_ctz(slots);
         unsigned length = (unsigned)__builtin_ctzl(~(uint64_t)(slots >> low));
-        marker_push(marker, (struct work){unit_block(unit, base + low).start,
-                                          length * (size_t)unit->slot_bytes});
+        struct work run = {unit_block(unit, base + low).start, length * (size_t)unit->slot_bytes};
+        if (search_flag)
+            marker_search(marker, &(struct view){run.start, (const void *)run.start, run.bytes},
+                          search_flag);
+        else
+            marker_push(marker, run);
         slots &= (uint32_t)(UINT64_MAX << (low + length));
     }
 }
 
 void marker_mark_alike(struct marker *marker, size_t span, slot_word word)
 {
-    const struct unit *unit = &heap.units[span];
+    const struct unit *unit = span_unit(span);
     size_t slot_count = span_slot_count(span);
     unsigned marked = colour_next[word_state(word)];
     bool is_plain = word_site(word) >= SITE_MALLOC && unit->slot_bytes < PAGE_BYTES &&
@@ -84,25 +116,72 @@ void marker_mark_alike(struct marker *marker, size_t span, slot_word word)
                 marker_mark(marker, unit_block(unit, base + bit));
             plain_count += is_plain;
         }
-        push_runs(marker, unit, base, is_plain ? alike : 0);
+        push_runs(marker, unit, base, is_plain ? alike : 0, 0);
     }
     if (plain_count)
         account(marker, (struct block){unit->start, plain_count * unit->slot_bytes, unit->words},
                 word);
 }
 
+/* Either way the block is young afterwards, if only for this cycle. */
+static void doubt(struct marker *marker, struct block block, uintptr_t source)
+{
+    if (marker->mode.trusts_doubts || !ARRAY_PUSH(&marker->doubts, block.start))
+        marker_mark(marker, block);
+    marker_remember(source);
+}
+
+static void weigh_tagged(struct marker *marker, uint64_t value, uintptr_t source,
+                         struct block block)
+{
+    size_t depth = size_minus(pointer_address(value), block.start);
+    enum surroundings surroundings =
+        surroundings_of(marker->view, source + POINTER_WINDOW_BYTE - 1);
+    bool is_aligned = source % POINTER_BYTES == 0;
+    bool is_sure =
+        surroundings == SURROUNDINGS_ALIKE || (surroundings != SURROUNDINGS_NOISE && is_aligned);
+    if (!is_sure && depth >= (marker->mode.weighs_doubts ? PAGE_BYTES : TAGGED_SURE_BYTES))
+        return;
+    /* A block that skips the quarantine gets no second chance. */
+    if (is_sure || !marker->mode.weighs_doubts || word_site(*block.word) < SITE_MALLOC)
+        marker_mark(marker, block);
+    else
+        doubt(marker, block, source);
+}
+
+void marker_weigh_name(struct name_search *search, const struct name *name)
+{
+    struct marker *marker = (struct marker *)((char *)search - offsetof(struct marker, search));
+    if (!colour_is_black(word_load_state(name->block.word))) {
+        enum name_weight weight = name_weigh(name);
+        if (weight == NAME_IGNORED ||
+            (weight == NAME_POSSIBLE && name->width_bytes && marker->mode.ignores_offsets))
+            return;
+        marker->name_counts[name->encoding] += weight >= NAME_LIKELY;
+        if (weight == NAME_SURE)
+            marker_mark(marker, name->block);
+        else
+            doubt(marker, name->block, name->source);
+    }
+    if (state_is_young(word_load_state(name->block.word)))
+        marker_remember(name->source);
+}
+
 void marker_follow(struct marker *marker, uint64_t value, uintptr_t source)
 {
     struct block targets[2];
     for (size_t i = pointer_targets(value, source, targets); i-- > 0;) {
-        marker_mark(marker, targets[i]);
+        if (value == pointer_address(value))
+            marker_mark(marker, targets[i]);
+        else if (!colour_is_black(word_load_state(targets[i].word)))
+            weigh_tagged(marker, value, source, targets[i]);
         if (state_is_young(word_load_state(targets[i].word)))
             marker_remember(source);
     }
 }
 
 static void push_black_in_span(struct marker *marker, const struct unit *unit, size_t slot_count,
-                               struct range part)
+                               struct range part, size_t search_flag)
 {
     size_t first = unit_slot(unit, part.start);
     size_t end = GENC_MIN(unit_slot(unit, part.end - 1) + 1, slot_count);
@@ -113,7 +192,8 @@ static void push_black_in_span(struct marker *marker, const struct unit *unit, s
             slot_word word;
             uint32_t alike = group_take_alike(unit->words + base, &rest, &word);
             unsigned site = word_site(word);
-            if (!word_is_block(word) || site_is_opaque(site) || !colour_is_black(word_state(word)))
+            if (!word_is_block(word) || site_is_opaque(site) ||
+                !colour_is_black(word_state(word)) || (search_flag && site == SITE_TYPED))
                 continue;
             size_t whole = work_for(0, unit->slot_bytes, site).bytes;
             if (whole <= WORK_BYTES_MASK) {
@@ -126,18 +206,19 @@ static void push_black_in_span(struct marker *marker, const struct unit *unit, s
                     marker_push(marker, (struct work){block.start, whole});
                     continue;
                 }
-                /* The margin covers a pointer that lies across the edge of a page. */
+                /* The margin covers a pointer or name that lies across the edge of a page. */
                 struct range range = range_overlap(
                     (struct range){block.start, block.start + block.slot_bytes},
-                    (struct range){part.start - POINTER_BYTES, part.end + POINTER_BYTES});
-                marker_push(marker, (struct work){range.start, range_bytes(range) | WORK_CAREFUL});
+                    (struct range){part.start - MARGIN_BYTES, part.end + MARGIN_BYTES});
+                marker_push(marker, (struct work){range.start,
+                                                  range_bytes(range) | WORK_CAREFUL | search_flag});
             }
         }
-        push_runs(marker, unit, base, plain);
+        push_runs(marker, unit, base, plain, search_flag);
     }
 }
 
-void marker_push_black(struct marker *marker, struct range pages)
+void marker_push_black(struct marker *marker, struct range pages, size_t search_flag)
 {
     while (pages.start < pages.end) {
         const struct unit *unit = unit_of(pages.start);
@@ -147,7 +228,7 @@ void marker_push_black(struct marker *marker, struct range pages)
         }
         size_t span = unit_index(unit->start);
         struct range part = range_overlap(pages, unit_range(span, span_unit_count(span)));
-        push_black_in_span(marker, unit, span_slot_count(span), part);
+        push_black_in_span(marker, unit, span_slot_count(span), part, search_flag);
         pages.start = part.end;
     }
 }
@@ -156,30 +237,36 @@ struct block_scan {
     struct marker *marker;
     const struct layout *layout;
     uintptr_t block_start;
+    size_t search_flag;
 };
 
 static void scan_view(const struct view *view, void *context)
 {
     const struct block_scan *scan = context;
-    scan->marker->scanner->scan(scan->marker, view, scan->layout, scan->block_start);
+    struct marker *marker = scan->marker;
+    if (!scan->search_flag)
+        marker->mode.scanner->scan(marker, view, scan->layout, scan->block_start);
+    if (marker->mode.searches && !scan->layout)
+        marker_search(marker, view, scan->search_flag);
 }
 
 /* Between slices, a large block may have been freed, shrunk or replaced. */
-static void scan_carefully(struct marker *marker, struct range range)
+static void scan_carefully(struct marker *marker, struct range range, size_t search_flag)
 {
     struct block block;
     if (!block_find(range.start, &block) || site_is_opaque(word_site(*block.word)))
         return;
     range.end = GENC_MIN(range.end, block.start + block.slot_bytes);
-    struct block_scan scan = {marker, layout_of(block), block.start};
+    struct block_scan scan = {marker, layout_of(block), block.start, search_flag};
     size_t pointer_count = marker->pointer_count;
-    marker->scanned_bytes += range_bytes(range);
+    marker->scanned_bytes += search_flag ? 0 : range_bytes(range);
     if (block.slot_bytes < PAGE_BYTES) {
         scan_view(&(struct view){range.start, (const void *)range.start, range_bytes(range)},
                   &scan);
     } else if (!memory_visit(range, scan_view, &scan)) {
         marker->unreadable = true;
-        marker_push(marker, (struct work){range.start, range_bytes(range) | WORK_CAREFUL});
+        marker_push(marker,
+                    (struct work){range.start, range_bytes(range) | WORK_CAREFUL | search_flag});
     }
     if (marker->pointer_count != pointer_count)
         stale_note_pointers(unit_of(block.start)->class_index, word_site(*block.word));
@@ -189,7 +276,7 @@ void marker_do_special(struct marker *marker, struct work work)
 {
     size_t kind = work.bytes & ~WORK_BYTES_MASK;
     struct range range = {work.start, work.start + (work.bytes & WORK_BYTES_MASK)};
-    while (range_bytes(range) > WORK_PIECE_BYTES + POINTER_BYTES) {
+    while (range_bytes(range) > WORK_PIECE_BYTES + MARGIN_BYTES) {
         size_t bytes = range_bytes(range);
         if (bytes > TRIM_BYTES / 2 && bytes <= TRIM_BYTES) {
             range = memory_trim(range);
@@ -200,10 +287,10 @@ void marker_do_special(struct marker *marker, struct work work)
         }
         uintptr_t middle = align_down(range.start + range_bytes(range) / 2, PAGE_BYTES);
         marker_push(marker, (struct work){middle, (range.end - middle) | kind});
-        range.end = middle + (kind == WORK_CAREFUL ? POINTER_BYTES : 0);
+        range.end = middle + (kind & WORK_CAREFUL ? MARGIN_BYTES : 0);
     }
-    if (kind == WORK_CAREFUL)
-        scan_carefully(marker, range);
+    if (kind & WORK_CAREFUL)
+        scan_carefully(marker, range, kind & WORK_SEARCH);
     else
-        marker_push_black(marker, range);
+        marker_push_black(marker, range, kind & WORK_SEARCH);
 }

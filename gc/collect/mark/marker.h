@@ -3,7 +3,9 @@
 
 #include "base/own.h"
 #include "gc/collect/mark/layout.h"
-#include "gc/collect/quarantine/quarantine.h"
+#include "gc/collect/names/samples.h"
+#include "gc/collect/origins/origins.h"
+#include "gc/heap/cards.h"
 #include "gc/heap/manual.h"
 #include "scan/roots/memory.h"
 
@@ -17,7 +19,8 @@ struct work {
 #define WORK_CAREFUL ((size_t)1 << 63) /* part of one block that is typed or may be protected */
 #define WORK_RESCAN ((size_t)1 << 62)  /* pages whose black blocks are to be scanned again */
 #define WORK_TYPED ((size_t)1 << 61)   /* a whole typed slot of up to LAYOUT_SHORT_BYTES */
-#define WORK_BYTES_MASK (WORK_TYPED - 1)
+#define WORK_SEARCH ((size_t)1 << 60)  /* with either of the first two: searched, not scanned */
+#define WORK_BYTES_MASK (WORK_SEARCH - 1)
 
 /* Long work is halved down to this, so that it can be shared and interrupted. */
 #define WORK_PIECE_BYTES (128 * KIB)
@@ -27,17 +30,31 @@ struct work_stack {
     struct own_buffer buffer;
 };
 
-struct marker {
-    _Alignas(64) struct work_stack stack;
+/* What all markers of a cycle do alike. */
+struct marker_mode {
     const struct scanner *scanner;
     bool young_only;      /* a minor cycle: quiet spans hold only black blocks */
+    bool weighs_doubts;   /* malloc blocks wait in the quarantine, so a doubt may be put off */
+    bool trusts_doubts;   /* it is too late for that */
+    bool searches;        /* for names, in whatever is scanned */
+    bool ignores_offsets; /* small integers that nothing bears out */
+    const uint64_t *link_places; /* if set, it looks for XOR lists, and WORK_SEARCH for no more */
+};
+
+struct marker {
+    _Alignas(64) struct work_stack stack;
+    struct marker_mode mode;
     bool overflowed;      /* some black block was dropped unscanned */
     bool unreadable;      /* the top entry could not be read */
     unsigned rare_states; /* going to or from a state with these bits takes marker_mark */
     void (*report_watched)(struct block block);
     size_t scanned_bytes;
-    size_t pointer_count; /* that `scan` has met */
-    struct quarantine_tally tally;
+    size_t pointer_count;    /* that `scan` has met */
+    const struct view *view; /* that `scan` is working on, or NULL */
+    struct name_search search;
+    struct ARRAY(uintptr_t) doubts; /* white blocks */
+    size_t name_counts[NAME_ENCODINGS];
+    struct origin_changes changes;
     size_t marked_bytes[STATE_COUNT]; /* by the state that the blocks had */
 };
 
@@ -78,11 +95,13 @@ bool marker_mark(struct marker *marker, struct block block);
 void marker_mark_alike(struct marker *marker, size_t span, slot_word word);
 void marker_follow(struct marker *marker, uint64_t value, uintptr_t source);
 void marker_do_special(struct marker *marker, struct work work);
-void marker_push_black(struct marker *marker, struct range pages);
+void marker_push_black(struct marker *marker, struct range pages, size_t search_flag);
+void marker_search(struct marker *marker, const struct view *view, size_t search_flag);
+void marker_weigh_name(struct name_search *search, const struct name *name);
 
 /* Notes that the page of `source`, if it is in the heap, points to a young block. */
 static inline void marker_remember(uintptr_t source)
 {
     if (heap_holds(source))
-        GENC_STORE(heap.cards[(source - heap.start) >> PAGE_SHIFT], 1);
+        card_set(source);
 }

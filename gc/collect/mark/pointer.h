@@ -1,9 +1,9 @@
 /* What counts as a pointer. Any eight bytes, at any offset, are a candidate if their low 48 bits
- * lie in the heap. A candidate keeps
- *   - the block that it points into; if its top 16 bits are a tag, only when it points into the
- *     first TAGGED_REACH_BYTES, or random data would keep most large blocks;
+ * lie in the heap. A candidate leads to
+ *   - the block that it points into, and
  *   - the block that starts within the next eight bytes, as for a 1-based array, unless the
- *     candidate is stored in the block that it points into. */
+ *     candidate is stored in the block that it points into.
+ * Random data has many whose top 16 bits are a tag, so the marker looks at their surroundings. */
 #pragma once
 
 #include "base/window.h"
@@ -13,7 +13,7 @@ enum {
     POINTER_BYTES = 8,
     POINTER_BITS = 48,
     POINTER_WINDOW_BYTE = WINDOW_SHIFT / 8, /* the same in every heap address */
-    TAGGED_REACH_BYTES = 64,
+    TAGGED_SURE_BYTES = 64, /* a tagged pointer this near its block's start keeps it anywhere */
 };
 
 static inline uintptr_t pointer_address(uint64_t value)
@@ -23,10 +23,10 @@ static inline uintptr_t pointer_address(uint64_t value)
 
 static inline unsigned char pointer_window_byte(void)
 {
-    return (unsigned char)(heap.start >> WINDOW_SHIFT);
+    return (unsigned char)(heap_range().start >> WINDOW_SHIFT);
 }
 
-/* Finds the blocks, at most two, that `value` keeps when it is stored at `source`. */
+/* Finds the blocks, at most two, that `value` leads to when it is stored at `source`. */
 static inline size_t pointer_targets(uint64_t value, uintptr_t source, struct block targets[2])
 {
     uintptr_t address = pointer_address(value);
@@ -34,7 +34,7 @@ static inline size_t pointer_targets(uint64_t value, uintptr_t source, struct bl
     if (block_find(address, &targets[0])) {
         if (source - targets[0].start < targets[0].slot_bytes)
             return 1;
-        count += value == address || address - targets[0].start < TAGGED_REACH_BYTES;
+        count++;
     }
     uintptr_t next = address + POINTER_BYTES;
     return count + (block_find(next, &targets[count]) && targets[count].start > address);

@@ -53,27 +53,15 @@ struct target {
     uintptr_t source;
 };
 
-/* What following needs of the heap, in a copy that the compiler can keep in registers. */
-struct atlas {
-    const struct unit *units;
-    uintptr_t start;
-    size_t bytes;
-    bool young_only;
-};
-
-SCANNER_TARGET GENC_INLINE struct atlas atlas_for(bool young_only)
-{
-    return (struct atlas){heap.units, heap.start, heap.bytes, young_only};
-}
-
 /* Finds the one slot that a candidate plainly points into. Returns false if there is nothing more
  * to do: what is rare has gone to marker_follow. */
-SCANNER_TARGET GENC_INLINE bool locate(struct marker *marker, struct atlas atlas,
-                                       struct candidate candidate, struct target *out)
+SCANNER_TARGET GENC_INLINE bool locate(struct marker *marker, struct heap_view tables,
+                                       bool young_only, struct candidate candidate,
+                                       struct target *out)
 {
     uintptr_t address = candidate.value;
-    if (GENC_LIKELY(address - atlas.start < atlas.bytes)) {
-        const struct unit *unit = &atlas.units[(address - atlas.start) >> UNIT_SHIFT];
+    if (GENC_LIKELY(heap_view_holds(tables, address))) {
+        const struct unit *unit = heap_view_unit(tables, address);
         /* A branch, so that in a list the next load need not wait for the arithmetic. */
         bool is_plain = unit_starts_slot(unit, address, &out->word);
         out->start = address;
@@ -84,8 +72,7 @@ SCANNER_TARGET GENC_INLINE bool locate(struct marker *marker, struct atlas atlas
             is_plain = out->start && !is_near_end(address, out->start, out->slot_bytes);
         }
         if (GENC_LIKELY(is_plain))
-            return !atlas.young_only ||
-                   heap.span_flags[(unit->start - atlas.start) >> UNIT_SHIFT] != SPAN_QUIET;
+            return !young_only || heap_view_flag(tables, unit) != SPAN_QUIET;
     }
     if (heap_holds(pointer_address(address)))
         marker_follow(marker, address, candidate.source);
@@ -128,9 +115,9 @@ SCANNER_TARGET GENC_INLINE struct target *locate_all(struct marker *marker,
                                                      const struct candidate *end,
                                                      struct target *out, bool young_only)
 {
-    struct atlas atlas = atlas_for(young_only);
+    struct heap_view tables = heap_view();
     for (struct target target; next < end; next++) {
-        if (!locate(marker, atlas, *next, &target))
+        if (!locate(marker, tables, young_only, *next, &target))
             continue;
         __builtin_prefetch(target.word, 1);
         GENC_STORE(out->start, target.start); /* as in mark */
@@ -146,7 +133,7 @@ SCANNER_TARGET static GENC_NOINLINE struct candidate *
 follow(struct marker *marker, struct batch *batch, const struct candidate *last)
 {
     struct target targets[GENC_COUNT(batch->candidates)];
-    const struct target *end = marker->young_only
+    const struct target *end = marker->mode.young_only
                                    ? locate_all(marker, batch->candidates, last, targets, true)
                                    : locate_all(marker, batch->candidates, last, targets, false);
     marker->pointer_count += (size_t)(end - targets);
@@ -179,7 +166,7 @@ SCANNER_TARGET GENC_INLINE uint64_t follow_aligned(struct marker *marker, uint64
             continue;
         struct candidate candidate = {GENC_LOAD(*(const uint64_t *)address), address};
         struct target target;
-        if (locate(marker, atlas_for(false), candidate, &target))
+        if (locate(marker, heap_view(), false, candidate, &target))
             marker->stack.top = mark(marker, marker->stack.top, &target);
     }
     return found & ~aligned;
@@ -218,8 +205,8 @@ SCANNER_TARGET GENC_INLINE void gather(struct gatherer *gatherer, uint64_t found
 SCANNER_TARGET GENC_INLINE void scan_long(struct gatherer *gatherer, const unsigned char *bytes,
                                           size_t size, uintptr_t address, bool is_view)
 {
-    unsigned char lowest = (unsigned char)(heap.start >> (WINDOW_SHIFT - 8));
-    unsigned char highest = (unsigned char)((heap.start + heap.bytes - 1) >> (WINDOW_SHIFT - 8));
+    unsigned char lowest = (unsigned char)(heap_range().start >> (WINDOW_SHIFT - 8));
+    unsigned char highest = (unsigned char)((heap_range().end - 1) >> (WINDOW_SHIFT - 8));
     bool has_matched = false;
     size_t left = size - (POINTER_BYTES - 1);
     for (; left >= MATCH_BYTES; left -= MATCH_BYTES, bytes += MATCH_BYTES, address += MATCH_BYTES) {
@@ -244,6 +231,8 @@ SCANNER_TARGET GENC_INLINE void scan_long(struct gatherer *gatherer, const unsig
 SCANNER_TARGET GENC_INLINE void scan_slots(struct gatherer *gatherer, uintptr_t start, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)start;
+    if (GENC_UNLIKELY(gatherer->marker->mode.searches))
+        marker_search(gatherer->marker, &(struct view){start, bytes, size}, 0);
     if (size > MATCH_BYTES) {
         scan_long(gatherer, bytes, size, start, false);
         return;
@@ -259,6 +248,7 @@ SCANNER_TARGET static void scanner_scan(struct marker *marker, const struct view
     struct batch batch;
     struct gatherer gatherer = {
         marker, &batch, batch.candidates, pointer_window_byte(), layout, block_start, false};
+    marker->view = view;
     if (view->size >= LONG_BYTES) {
         scan_long(&gatherer, view->bytes, view->size, view->address, true);
     } else if (view->size >= POINTER_BYTES) {
@@ -267,6 +257,7 @@ SCANNER_TARGET static void scanner_scan(struct marker *marker, const struct view
         gather(&gatherer, match_line(line, gatherer.window_byte), view->bytes, view->address);
     }
     follow(marker, &batch, gatherer.end);
+    marker->view = NULL;
 }
 
 /* The last word holds the id. If the slot has been reused since it was pushed, what it holds now
@@ -364,7 +355,7 @@ SCANNER_TARGET static void scanner_drain(struct marker *marker)
         if (!count) {
             struct work work = *--marker->stack.top;
             marker_do_special(marker, work);
-            if (marker->unreadable || work.bytes & WORK_RESCAN)
+            if (marker->unreadable || work.bytes & (WORK_RESCAN | WORK_SEARCH))
                 return;
         }
         size_t scanned_bytes = 0;

@@ -24,12 +24,12 @@ static void note_digits(uint8_t out[2], const char *text)
     memcpy(out, text, 2);
 }
 
-void filter_build(struct filter *filter, struct range heap)
+void filter_build(struct filter *filter, struct range bounds)
 {
     const uintptr_t step = (uintptr_t)1 << FILTER_FIRST_BIT;
     const uint64_t known = ((uint64_t)1 << FILTER_ADDRESS_BITS) - 1;
-    *filter = (struct filter){.heap = heap};
-    for (uintptr_t address = align_down(heap.start, step); address < heap.end; address += step)
+    *filter = (struct filter){.bounds = bounds};
+    for (uintptr_t address = align_down(bounds.start, step); address < bounds.end; address += step)
         for (unsigned position = 0; position < 8; position++)
             for (size_t is_upper = 0; is_upper < 2; is_upper++) {
                 unsigned bit = FILTER_FIRST_BIT + position + 8 * (unsigned)is_upper;
@@ -37,11 +37,11 @@ void filter_build(struct filter *filter, struct range heap)
                       (uint8_t)(known >> bit));
             }
     char text[24];
-    text_format(text, sizeof text, "%lx", heap.start);
+    text_format(text, sizeof text, "%lx", bounds.start);
     note_digits(filter->digits[0], text);
-    text_format(text, sizeof text, "%lu", heap.start);
+    text_format(text, sizeof text, "%lu", bounds.start);
     note_digits(filter->digits[1], text);
-    text_format(text, sizeof text, "%lu", heap.end);
+    text_format(text, sizeof text, "%lu", bounds.end);
     note_digits(filter->digits[2], text);
 }
 
@@ -68,7 +68,7 @@ void filter_portably(const struct filter *filter, const unsigned char *bytes, un
         for (size_t i = 0; i < FILTER_LINE_BYTES / 8; i++) {
             uint64_t word;
             memcpy(&word, bytes + 8 * i, sizeof word);
-            bool is_pointer = range_holds(filter->heap, word << 16 >> 16);
+            bool is_pointer = range_holds(filter->bounds, word << 16 >> 16);
             out->pointers |= (uint32_t)is_pointer << i;
             out->words |= (uint32_t)(!is_pointer && word > 15) << i;
         }

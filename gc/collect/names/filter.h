@@ -15,7 +15,7 @@ enum {
 };
 
 struct filter {
-    struct range heap;
+    struct range bounds;
     /* By byte value: bit i if it can be the lower or upper byte at position FILTER_FIRST_BIT + i,
      * and bit FILTER_INVERTED + i if its complement can. */
     uint16_t lower[256], upper[256];
@@ -36,7 +36,7 @@ struct filter_line {
 typedef void filter_function(const struct filter *filter, const unsigned char *bytes,
                              unsigned char before, size_t count, struct filter_line *out);
 
-void filter_build(struct filter *filter, struct range heap);
+void filter_build(struct filter *filter, struct range bounds);
 
 filter_function filter_portably;
 

@@ -69,6 +69,12 @@ static inline bool name_offer(struct name_search *search, struct name *name)
     return name->address - name->block.start < GRANULE_BYTES;
 }
 
+/* More than the XOR of any two addresses in the heap, and than the heap's size. */
+static inline uint64_t name_xor_limit(void)
+{
+    return (UINT64_MAX >> __builtin_clzl((heap_range().start ^ heap_range().end) | 1)) + 1;
+}
+
 static inline bool view_holds(const struct view *view, uintptr_t address, size_t bytes)
 {
     return address - view->address < view->size && address + bytes <= view->address + view->size;

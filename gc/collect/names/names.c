@@ -31,7 +31,7 @@ void names_prepare(void)
     /* Rounded, so that these bounds are no pointers, and seldom change. */
     struct range bounds = {heap_range().start,
                            align_up(heap_range().end + 1, (size_t)1 << FILTER_FIRST_BIT)};
-    if (built.heap.end != bounds.end)
+    if (built.bounds.end != bounds.end)
         filter_build(&built, bounds);
     filter = &built;
     program_window = (unsigned)(getauxval(AT_PHDR) >> WINDOW_SHIFT);
@@ -45,7 +45,8 @@ struct pass {
     struct name_search *search;
     const struct view *view;
     bool is_in_heap;
-    uint64_t reach_bytes; /* the largest offset between two blocks */
+    uint64_t reach_bytes; /* more than any offset between two blocks */
+    uint64_t xor_bytes;   /* and than the XOR of any two */
     uint64_t kind;
     uint64_t first_digits; /* of the line before */
 };
@@ -85,24 +86,24 @@ static GENC_NOINLINE void decode_text(const struct pass *pass, uintptr_t address
 }
 
 /* An offset between blocks is a multiple of 16, from the block's start or from `at`. */
-GENC_INLINE bool may_be_offset(const struct pass *pass, uintptr_t at, int64_t offset)
+GENC_INLINE bool is_aligned_offset(uintptr_t at, uint64_t offset)
 {
-    uint64_t low = (uint64_t)offset % GRANULE_BYTES;
-    return (uint64_t)offset + pass->reach_bytes < 2 * pass->reach_bytes && offset &&
-           (!low || low == at % GRANULE_BYTES || low == -at % GRANULE_BYTES);
+    uint64_t low = offset % GRANULE_BYTES;
+    return offset && (!low || low == at % GRANULE_BYTES || low == -at % GRANULE_BYTES);
 }
 
 GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t at, uint64_t word)
 {
-    if (word + pass->reach_bytes < 2 * pass->reach_bytes) {
-        if (may_be_offset(pass, at, (int64_t)word))
+    if (word + pass->reach_bytes < pass->reach_bytes + pass->xor_bytes) {
+        if (is_aligned_offset(at, word))
             relative_names_decode(pass->search, pass->view, at, (int64_t)word, 8);
         if (word == (uint64_t)(int32_t)word)
             return;
     }
     for (size_t half = 0; half < 8; half += 4) {
         int32_t offset = (int32_t)(word >> 8 * half);
-        if (GENC_UNLIKELY(may_be_offset(pass, at + half, offset)))
+        if ((uint64_t)offset + pass->reach_bytes < 2 * pass->reach_bytes &&
+            is_aligned_offset(at + half, (uint64_t)offset))
             relative_names_decode(pass->search, pass->view, at + half, offset, 4);
     }
 }
@@ -178,12 +179,12 @@ static GENC_NOINLINE void decode_part(struct pass *pass, uintptr_t address, size
 
 void names_search(struct name_search *search, const struct view *view)
 {
-    struct pass pass = {search,
-                        view,
-                        heap_holds(view->address) && unit_of(view->address)->start,
-                        2 * range_bytes(heap_range()),
-                        samples_kind(view->address),
-                        0};
+    struct pass pass = {.search = search,
+                        .view = view,
+                        .is_in_heap = heap_holds(view->address) && unit_of(view->address)->start,
+                        .reach_bytes = range_bytes(heap_range()),
+                        .xor_bytes = name_xor_limit(),
+                        .kind = samples_kind(view->address)};
     uintptr_t address = view->address;
     uintptr_t end = address + view->size;
     if (address % 8) {

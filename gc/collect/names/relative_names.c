@@ -88,28 +88,31 @@ static bool recurs_at_stride(const struct name *name, struct block holder, ptrdi
     return count == WITNESSES;
 }
 
-/* Blocks too large to have neighbours may still form a list. */
+/* A size that is a multiple of the slot's would lead on from block to block too, so the more blocks
+ * there are to hit, the longer a list must be. */
 static bool recurs_along_list(const struct name *name, struct block holder)
 {
     size_t place = name->source - holder.start;
-    uint64_t value = 0;
-    struct block next;
-    if (word_site(*name->block.word) != word_site(*holder.word) ||
-        place + name->width_bytes > name->block.slot_bytes ||
-        !surroundings_read(name->block, place, name->width_bytes, &value))
-        return false;
-    int64_t offset = name->width_bytes == 4 ? (int32_t)value : (int64_t)value;
-    return offset &&
-           starts_block(combine(name->relation, name->address, name->address + place, offset),
-                        &next) &&
-           word_site(*next.word) == word_site(*holder.word);
+    struct block node = name->block;
+    for (size_t count = holder.slot_bytes < PAGE_BYTES ? WITNESSES : 1; count > 0; count--) {
+        uint64_t value = 0;
+        if (place + name->width_bytes > node.slot_bytes ||
+            !surroundings_read(node, place, name->width_bytes, &value) || !value ||
+            !starts_block(combine(name->relation, node.start, node.start + place,
+                                  name->width_bytes == 4 ? (int32_t)value : (int64_t)value),
+                          &node) ||
+            word_site(*node.word) < SITE_MALLOC)
+            return false;
+    }
+    return word_site(*node.word) == word_site(*name->block.word);
 }
 
 bool relative_names_recur(const struct name *name)
 {
     struct block holder = block_at(name->source);
-    if (holder.slot_bytes < PAGE_BYTES ? recurs_in_slots(name, holder)
-                                       : recurs_along_list(name, holder))
+    if (holder.slot_bytes < PAGE_BYTES && recurs_in_slots(name, holder))
+        return true;
+    if (word_site(*name->block.word) == word_site(*holder.word) && recurs_along_list(name, holder))
         return true;
     /* Offsets from any other base would recur just as well. */
     if (name->relation == NAME_PLUS_BLOCK && holder.slot_bytes >= PAGE_BYTES)

@@ -8,7 +8,7 @@
 #define REVIEW_BYTES (256 * KIB)
 
 static struct {
-    uint32_t expiring;
+    uint32_t cohorts;
     bool full, under_way, done;
     size_t span;            /* where to go on */
     struct origin *charged; /* for what is on the mark stack */
@@ -18,10 +18,10 @@ static struct {
 
 void hold_begin(const struct quarantine_plan *plan, bool full)
 {
-    hold.expiring = plan->expiring;
+    hold.cohorts = plan->holding;
     hold.full = full;
     hold.under_way = false;
-    hold.done = !plan->has_spared || (!full && !plan->expiring);
+    hold.done = !plan->has_spared;
     hold.span = hold.review_bytes = 0;
     hold.charged = NULL;
 }
@@ -31,19 +31,19 @@ bool hold_is_under_way(void)
     return hold.under_way;
 }
 
-static bool is_expiring(unsigned state, uint32_t expiring)
+static bool is_among(unsigned state, uint32_t cohorts)
 {
-    return state_is_lost(state) && (expiring >> (state & STATE_COHORT_MASK) & 1);
+    return state_is_lost(state) && (cohorts >> (state & STATE_COHORT_MASK) & 1);
 }
 
 static enum mark_status drain_and_charge(uint64_t deadline_ns)
 {
     enum mark_status status = mark_drain(deadline_ns);
     if (hold.charged)
-        quarantine_charge(hold.charged, mark_scanned_bytes() - hold.scanned_bytes);
+        origin_charge(hold.charged, (ptrdiff_t)(mark_scanned_bytes() - hold.scanned_bytes));
     hold.scanned_bytes = mark_scanned_bytes();
     if (hold.scanned_bytes >= hold.review_bytes) {
-        hold.review_bytes = hold.scanned_bytes + REVIEW_BYTES;
+        hold.review_bytes = hold.scanned_bytes + REVIEW_BYTES + origins_count() * KIB;
         quarantine_convict();
     }
     return status;
@@ -64,9 +64,10 @@ static enum mark_status hold_span(size_t span, uint64_t deadline_ns)
     while (status == MARK_DONE && census_next(&census)) {
         unsigned state = word_state(census.word);
         bool due =
-            is_expiring(state, hold.expiring) || (state_is_held(state) && !colour_is_black(state));
-        struct origin *origin = quarantine_origin(word_site(census.word), census.unit->class_index);
-        if (due && quarantine_spares(origin)) {
+            is_among(state, hold.cohorts) || (state_is_held(state) && !colour_is_black(state));
+        struct origin *origin =
+            due ? origin_get(word_site(census.word), census.unit->class_index) : NULL;
+        if (origin_is_spared(origin)) {
             hold.charged = origin;
             mark_alike(span, census.word);
             status = drain_and_charge(deadline_ns);
@@ -89,12 +90,15 @@ enum mark_status hold_trace(uint64_t deadline_ns)
     if (!hold.under_way) {
         hold.under_way = true;
         hold.scanned_bytes = mark_scanned_bytes();
+        hold.charged = NULL;
+        quarantine_convict();
         colour_select(COLOUR_HELD);
     }
     enum mark_status status = drain_and_charge(deadline_ns);
-    while (status == MARK_DONE && (hold.span = next_span(hold.span, hold.full))) {
-        const struct span *span = &heap.spans[hold.span];
-        bool due = (span->cohorts & hold.expiring) || (hold.full && span->has_held);
+    while (status == MARK_DONE && (hold.full || hold.cohorts) &&
+           (hold.span = next_span(hold.span, hold.full))) {
+        const struct span_facts *span = span_facts(hold.span);
+        bool due = (span->cohorts & hold.cohorts) || (hold.full && span->has_held);
         status = due ? hold_span(hold.span, deadline_ns) : MARK_DONE;
         if (status != MARK_DONE)
             break;
@@ -116,7 +120,7 @@ static void shelter_span(size_t span, uint32_t expiring)
     census_open(&census, span);
     while (census_next(&census)) {
         unsigned state = word_state(census.word);
-        if (word_is_block(census.word) && state_is_lost(state) && !is_expiring(state, expiring)) {
+        if (word_is_block(census.word) && state_is_lost(state) && !is_among(state, expiring)) {
             census_visit(&census, scan_visited, NULL);
             continue;
         }
@@ -131,7 +135,7 @@ enum mark_status hold_shelter(uint32_t expiring)
     enum mark_status status = MARK_DONE;
     colour_select(COLOUR_LOST);
     for (size_t span = 0; status == MARK_DONE && (span = next_span(span + 1, hold.full));) {
-        if (heap.spans[span].has_malloc || heap.span_flags[span] != SPAN_QUIET)
+        if (span_facts(span)->has_malloc || span_flag(span) != SPAN_QUIET)
             shelter_span(span, expiring);
         status = mark_drain(MARK_NO_DEADLINE);
     }

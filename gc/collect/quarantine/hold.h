@@ -1,14 +1,14 @@
-/* Keeping what the quarantine's blocks point to. Inside world_enter, after the roots are drained.
- */
+/* Keeping the blocks that the quarantine spares, and what they point to. Inside world_enter, after
+ * the roots are drained. */
 #pragma once
 
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/quarantine/quarantine.h"
 
+/* May be repeated in a cycle, when more origins are spared. */
 void hold_begin(const struct quarantine_plan *plan, bool full);
 
-/* Marks from the blocks that the quarantine spares. Call it until it is done; in between, nothing
- * else may drain. */
+/* Marks from the spared blocks. Call it until it is done; in between, nothing else may drain. */
 enum mark_status hold_trace(uint64_t deadline_ns);
 bool hold_is_under_way(void);
 

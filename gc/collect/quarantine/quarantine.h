@@ -1,69 +1,64 @@
-/* The quarantine's accounts and decisions. A program can hide a pointer from any scan, so an
+/* When lost blocks have waited long enough, and when their names must be searched for. An
  * unreachable malloc block is only lost, and waits with the cohort that was lost with it.
  *
  * Cohorts expire oldest first, and only while lost bytes pass the budget. An older loss cannot be
- * reachable from a newer one, so waiting needs no tracing. At expiry the blocks of a convicted
- * origin (a call site and size class) are reclaimed. The rest are held: they become roots, and what
- * they reach is charged to their origin. Collector's lock held, except where it says otherwise. */
+ * reachable from a newer one, so waiting needs no tracing. At expiry a block is reclaimed if its
+ * origin is convicted and this cycle's search has found no name for it. The rest are held: they
+ * become roots, and what they reach is charged to their origin.
+ *
+ * Invariant: after a cycle that searched, each name of a young block lies on a page whose card is
+ * set, as a pointer would. So the next search needs only what a minor cycle scans. After a cycle
+ * that did not, it needs the whole heap. Collector's lock held. */
 #pragma once
 
-#include "gc/heap/heap.h"
+#include "gc/collect/names/name.h"
+#include "gc/collect/origins/origins.h"
 
-struct origin;
+struct quarantine_outlook {
+    bool full;
+    bool minors_follow;
+    size_t budget_bytes;
+    size_t expected_bytes; /* a guess at what this cycle will find lost */
+    bool desperate;        /* an allocation is failing, so what is convicted waits no longer */
+};
 
 struct quarantine_plan {
     unsigned new_cohort;
     uint32_t expiring; /* a bit for each cohort */
+    uint32_t holding;  /* the cohorts whose spared blocks are held: at least those */
     bool has_spared;   /* some lost or held block may need holding */
+    bool searches;
+    bool searches_whole;   /* the whole heap */
+    bool searches_exactly; /* and each word once, so the cycle may not be sliced */
+    bool may_reclaim;      /* malloc blocks */
+};
+
+/* What a cycle's search found. */
+struct quarantine_findings {
+    size_t named_bytes;   /* kept by names, as old blocks */
+    size_t passing_bytes; /* likewise, as young or doubted ones, which each search finds anew */
+    size_t name_counts[NAME_ENCODINGS];
+    bool needs_whole, needs_exact; /* of the next search */
 };
 
 struct quarantine_totals {
     size_t waiting_bytes, held_bytes;
-    size_t first_loss_bytes; /* of origins that had lost nothing before the last cycle */
-    size_t convicted_count;
+    size_t named_bytes;       /* kept because they, or what leads to them, have an encoded name */
+    const char *named_by;     /* the commonest encoding; NULL if nothing is named */
+    size_t unproven_bytes;    /* of those waiting and held, what no conviction covers */
+    bool decision_is_pending; /* a prompt next cycle would free memory */
 };
 
-struct quarantine_outlook {
-    bool full;
-    size_t budget_bytes;
-    size_t expected_bytes; /* a guess at what this cycle will find lost */
-    bool desperate;        /* an allocation fails unless lost blocks are given up */
-};
+void quarantine_begin(const struct quarantine_outlook *outlook, struct quarantine_plan *plan);
 
-/* False if there is no memory for the accounts. */
-bool quarantine_begin(const struct quarantine_outlook *outlook, struct quarantine_plan *plan);
-
-/* After the sweep. `expired` tells whether the plan's cohorts really expired. */
-void quarantine_end(bool expired);
-
-/* NULL for a block that is not from malloc. */
-struct origin *quarantine_origin(unsigned site, unsigned class_index);
-bool quarantine_spares(const struct origin *origin);
-
-/* Accounts for blocks that start or stop waiting, and for what a held block keeps. */
-void quarantine_add(struct origin *origin, unsigned cohort, size_t bytes);
-void quarantine_remove(struct origin *origin, unsigned cohort, size_t bytes);
-void quarantine_charge(struct origin *origin, size_t bytes);
-
-/* Convicts the largest origins that are still losing, until the others fit in half the budget.
- * Worth repeating as charges grow. */
+/* Once the search has taken the named blocks out of the accounts. Worth repeating as charges grow.
+ */
 void quarantine_convict(void);
 
-/* A marker's changes to the accounts, gathered so that markers do not fight over them. */
-struct quarantine_tally {
-    struct {
-        slot_word word;
-        uint8_t class_index;
-        ptrdiff_t bytes;
-    } entries[16];
-};
+/* The cycle will reclaim no malloc block after all. */
+void quarantine_cancel(struct quarantine_plan *plan);
 
-/* From any marker: a block that was or now is lost or held has had its state changed. */
-void quarantine_note_marked(struct quarantine_tally *tally, struct block block, slot_word before,
-                            unsigned state);
-void quarantine_settle(struct quarantine_tally *tally);
-
-/* From any thread, without the lock: the program freed or resized a lost or held block. */
-void quarantine_note_life(struct block block, slot_word word, bool freed);
+/* After the sweep. `findings` is NULL if the cycle was given up. */
+void quarantine_end(const struct quarantine_plan *plan, const struct quarantine_findings *findings);
 
 void quarantine_totals(struct quarantine_totals *out);

@@ -70,8 +70,8 @@ TARGET static void filter_with_avx2(const struct filter *shared, const unsigned 
                                     unsigned char before, size_t count, struct filter_line *out)
 {
     const struct filter *restrict filter = shared;
-    const __m256i start = _mm256_set1_epi64x((long long)filter->heap.start - 1);
-    const __m256i end = _mm256_set1_epi64x((long long)filter->heap.end);
+    const __m256i start = _mm256_set1_epi64x((long long)filter->bounds.start - 1);
+    const __m256i end = _mm256_set1_epi64x((long long)filter->bounds.end);
     struct roles last = roles_of(filter, _mm256_set1_epi8((char)before));
     for (; count--; out++, bytes += FILTER_LINE_BYTES) {
         __builtin_prefetch(bytes + 1024);

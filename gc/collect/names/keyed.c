@@ -1,0 +1,215 @@
+#include "gc/collect/names/keyed.h"
+
+#include "base/window.h"
+#include "gc/heap/span.h"
+#include "scan/os/mappings.h"
+
+enum {
+    /* Small integers are often multiples of a slot's size by nature, and wide ones seldom. */
+    BLOCKS_PER_NAME = 32,
+    BLOCKS_PER_WIDE_NAME = 256,
+    BLOCKS_PER_LARGE_NAME = 8,
+    FEWEST_NAMES = 3,
+    FEWEST_NAMES_OF_SMALL = 8,
+    TRIAL_NAMES = 4, /* that must all fit a key before the rest are tried */
+    SHIFT_LEFT_MAX = 3,
+    SHIFT_RIGHT_MAX = 4,
+    GRANULE_SHIFT = 4,
+};
+
+enum operation { OPERATION_XOR, OPERATION_PLUS, OPERATION_MINUS, OPERATIONS };
+
+_Static_assert(UNIT_BYTES / GRANULE_BYTES == KEYED_CELLS, "a cell for each granule of a unit");
+_Static_assert(CLASS_COUNT <= 128, "a bit for each class");
+
+static void set_cell(uint64_t *cells, uint64_t cell)
+{
+    cells[cell / 64 % (KEYED_CELLS / 64)] |= (uint64_t)1 << cell % 64;
+}
+
+static bool has_cell(const uint64_t *cells, uint64_t cell)
+{
+    return cells[cell / 64 % (KEYED_CELLS / 64)] >> cell % 64 & 1;
+}
+
+void keyed_site_add(struct keyed_site *site, size_t span, size_t count, bool are_hidden)
+{
+    const struct unit *unit = span_unit(span);
+    site->count += count;
+    site->hidden_count += are_hidden ? count : 0;
+    if (unit->class_index == CLASS_LARGE)
+        set_cell(site->units, unit->start >> UNIT_SHIFT);
+    if (site->classes[unit->class_index / 64] >> unit->class_index % 64 & 1)
+        return;
+    site->classes[unit->class_index / 64] |= (uint64_t)1 << unit->class_index % 64;
+    for (size_t slot = 0; slot < span_slot_count(span); slot++)
+        set_cell(site->granules, unit_block(unit, slot).start >> GRANULE_SHIFT);
+}
+
+static bool is_all_large(const struct keyed_site *site)
+{
+    return site->classes[0] == 1U << CLASS_LARGE && !site->classes[1];
+}
+
+static bool is_wide(const struct cluster *cluster)
+{
+    uint64_t top = cluster->shared >> WINDOW_SHIFT;
+    return top && top != UINT64_MAX >> WINDOW_SHIFT && cluster->shared >> 32 != SAMPLES_HALF >> 32;
+}
+
+struct values {
+    size_t count;
+    uint64_t items[SAMPLES_VALUES];
+};
+
+static struct values values_of(const struct cluster *cluster)
+{
+    struct values values = {0};
+    for (size_t i = 0; i < SAMPLES_VALUES; i++)
+        if (cluster->values[i])
+            values.items[values.count++] = cluster->values[i];
+    return values;
+}
+
+/* Pointers to other memory are aligned and alike too. */
+static bool is_mapped(const struct cluster *cluster)
+{
+    struct values values = values_of(cluster);
+    size_t count = 0;
+    for (size_t i = 0; i < values.count; i++) {
+        uintptr_t address = values.items[i] << 17 >> 17;
+        count += address >> 32 && !heap_holds(address) && mappings_find(address);
+    }
+    return count > values.count / 2;
+}
+
+/* 0 if the cluster is not one of names. */
+static size_t name_count(const struct name_samples *samples, const struct cluster *cluster)
+{
+    size_t count = cluster->count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
+    return count >= FEWEST_NAMES && cluster_is_aligned(samples, cluster) && !is_mapped(cluster)
+               ? count
+               : 0;
+}
+
+static size_t blocks_per_name(const struct cluster *cluster, bool are_large)
+{
+    return are_large          ? BLOCKS_PER_LARGE_NAME * (1 + is_wide(cluster))
+           : is_wide(cluster) ? BLOCKS_PER_WIDE_NAME
+                              : BLOCKS_PER_NAME;
+}
+
+size_t keyed_most_blocks(const struct name_samples *samples)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < SAMPLES_CLUSTERS; i++) {
+        const struct cluster *cluster = &samples->clusters[i];
+        if (cluster->count * blocks_per_name(cluster, false) > most)
+            most = GENC_MAX(most, name_count(samples, cluster) * blocks_per_name(cluster, false));
+    }
+    return most;
+}
+
+/* Which cell `value` names, if `pivot` names `cell`. */
+static uint64_t cell_of(enum operation operation, uint64_t value, uint64_t pivot, uint64_t cell)
+{
+    return operation == OPERATION_XOR    ? value ^ pivot ^ cell
+           : operation == OPERATION_PLUS ? value - pivot + cell
+                                         : pivot - value + cell;
+}
+
+static bool most_fit(const struct values *values, const uint64_t *cells, enum operation operation,
+                     size_t pivot, uint64_t cell)
+{
+    size_t miss_count = 0;
+    for (size_t i = 1; i < values->count && miss_count <= values->count / 4; i++) {
+        uint64_t value = values->items[(pivot + i) % values->count];
+        if (has_cell(cells, cell_of(operation, value, values->items[pivot], cell)))
+            continue;
+        if (i < TRIAL_NAMES)
+            return false;
+        miss_count++;
+    }
+    return miss_count <= values->count / 4;
+}
+
+/* Whether some constant takes three in four of the values, shifted right, into the cells. */
+static bool some_key_fits(struct values values, int shift, const uint64_t *cells,
+                          enum operation operation)
+{
+    for (size_t i = 0; i < values.count; i++)
+        values.items[i] >>= shift;
+    for (size_t pivot = 0; pivot < values.count && pivot < 4 * TRIAL_NAMES; pivot += TRIAL_NAMES)
+        for (size_t index = 0; index < KEYED_CELLS / 64; index++)
+            for (uint64_t rest = cells[index]; rest; rest &= rest - 1)
+                if (most_fit(&values, cells, operation, pivot,
+                             index * 64 + (unsigned)__builtin_ctzl(rest)))
+                    return true;
+    return false;
+}
+
+/* The address may have been shifted a little, too. */
+static bool fits(const struct cluster *cluster, const struct keyed_site *site)
+{
+    struct values values = values_of(cluster);
+    for (int shift = -SHIFT_RIGHT_MAX; shift <= SHIFT_LEFT_MAX; shift++)
+        for (enum operation operation = 0; operation < OPERATIONS; operation++)
+            if (some_key_fits(values, GRANULE_SHIFT + shift, site->granules, operation) &&
+                (!is_all_large(site) ||
+                 some_key_fits(values, UNIT_SHIFT + shift, site->units, operation)))
+                return true;
+    return false;
+}
+
+/* It has about one name for each block, and a fair part of all the names. */
+static bool is_covered(const struct keyed_site *site, const struct cluster *cluster)
+{
+    return site->count - site->count / 10 <= cluster->count && 4 * site->count >= cluster->count;
+}
+
+/* Two sites that allocate in turn fit the same names, under constants a slot apart. If the names
+ * are as many as the blocks of one site, then only what is left over speaks for the other. */
+static void share_out(const struct cluster *cluster, size_t distinct_count,
+                      struct keyed_site **fitting, size_t count, bool is_exact)
+{
+    const struct keyed_site *owner = NULL;
+    size_t rival_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct keyed_site *site = fitting[i];
+        rival_count += 8 * site->count >= distinct_count;
+        if (is_exact && is_covered(site, cluster) &&
+            (!owner || site->was_named > owner->was_named ||
+             (site->was_named == owner->was_named && site->count > owner->count)))
+            owner = site;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct keyed_site *site = fitting[i];
+        bool is_other = owner && site != owner && !site->was_sole &&
+                        !(is_covered(site, cluster) && site->was_named == owner->was_named);
+        size_t left_count = is_other ? size_minus(cluster->count, owner->count) : cluster->count;
+        site->is_named |=
+            left_count * blocks_per_name(cluster, is_all_large(site)) >= site->hidden_count;
+        site->is_sole |= !owner && (is_exact || rival_count <= 1);
+        site->is_contested |= rival_count > 1;
+        site->is_settled = is_exact;
+    }
+}
+
+void keyed_judge(const struct name_samples *samples, struct keyed_site *sites, size_t count,
+                 bool is_exact)
+{
+    static struct ARRAY(struct keyed_site *) fitting;
+    for (const struct cluster *cluster = samples->clusters;
+         cluster < samples->clusters + SAMPLES_CLUSTERS; cluster++) {
+        size_t distinct_count = name_count(samples, cluster);
+        ARRAY_CLEAR(&fitting);
+        for (struct keyed_site *site = sites; distinct_count && site < sites + count; site++) {
+            bool are_large = is_all_large(site);
+            if (site->hidden_count && (are_large || distinct_count >= FEWEST_NAMES_OF_SMALL) &&
+                distinct_count * blocks_per_name(cluster, are_large) >= site->hidden_count &&
+                fits(cluster, site))
+                site->is_named |= !ARRAY_PUSH(&fitting, site);
+        }
+        share_out(cluster, distinct_count, fitting.items, fitting.count, is_exact);
+    }
+}

@@ -1,0 +1,217 @@
+#include "gc/collect/quarantine/search.h"
+
+#include "base/check.h"
+#include "base/sys.h"
+#include "gc/collect/names/xor_lists.h"
+#include "gc/collect/quarantine/keyed_sites.h"
+#include "gc/heap/span.h"
+
+/* A chance pointer into a queue whose items are never freed would keep all that follow, for ever.
+ * So doubts are followed to any width, but past this depth only while they keep little. */
+enum { DOUBTED_DEPTH = 64, DOUBTED_OFFSET_DEPTH = 4 };
+#define DOUBTED_BYTES (2 * MIB)
+
+enum stage { STAGE_WAITING, STAGE_NAMES, STAGE_LISTS, STAGE_DONE };
+
+static struct ARRAY(struct range) written;
+static struct search {
+    enum stage stage;
+    bool searches, is_whole, full;
+    bool has_seen_roots;
+    const char *(*visit_roots)(
+        root_visitor *visit); /* while this stop's are still to be searched */
+    struct mark_totals before;
+    uint64_t spent_ns;
+    uint64_t link_places[CLASS_COUNT];
+    struct quarantine_findings findings;
+} search;
+
+void search_begin(const struct quarantine_plan *plan, bool full)
+{
+    search = (struct search){.stage = plan->searches ? STAGE_WAITING : STAGE_DONE,
+                             .searches = plan->searches,
+                             .is_whole = plan->searches_whole,
+                             .full = full};
+    ARRAY_CLEAR(&written);
+}
+
+void search_note_pages(struct range pages)
+{
+    if (search.searches && !search.is_whole)
+        search.is_whole = !ARRAY_PUSH(&written, pages);
+}
+
+void search_expect_roots(const char *(*visit_roots)(root_visitor *visit))
+{
+    search.visit_roots = search.searches ? visit_roots : NULL;
+}
+
+bool search_is_under_way(void)
+{
+    return search.stage == STAGE_NAMES || search.stage == STAGE_LISTS;
+}
+
+bool search_awaits_roots(void)
+{
+    return search.searches && !search.has_seen_roots;
+}
+
+static void search_root(const struct root *root, void *unused)
+{
+    (void)unused;
+    mark_search_view(&root->view);
+}
+
+static bool is_wanted(size_t span)
+{
+    return search.stage == STAGE_NAMES || search.link_places[span_unit(span)->class_index];
+}
+
+/* Neighbouring ranges are joined, which keeps the stack short. */
+static void push(struct range *run, struct range pages)
+{
+    if (pages.start != run->end) {
+        if (range_bytes(*run))
+            mark_search_pages(*run);
+        run->start = pages.start;
+    }
+    run->end = pages.end;
+}
+
+/* Young and revived blocks lie in flagged spans. */
+static void push_pages(void)
+{
+    struct range run = {0};
+    for (size_t span = 0;
+         (span = search.is_whole ? span_next(span + 1) : span_next_flagged(span + 1));)
+        if (is_wanted(span) &&
+            (search.is_whole || span_flag(span) == SPAN_YOUNG || span_facts(span)->has_old))
+            push(&run, unit_range(span, span_unit_count(span)));
+    for (size_t i = 0; i < written.count && !search.is_whole; i++)
+        for (uintptr_t at = written.items[i].start, end; at < written.items[i].end; at = end) {
+            end = GENC_MIN(align_up(at + 1, UNIT_BYTES), written.items[i].end);
+            if (unit_of(at)->start && span_flag(span_of(at)) == SPAN_QUIET &&
+                is_wanted(span_of(at)))
+                push(&run, (struct range){at, end});
+        }
+    push(&run, (struct range){0});
+}
+
+/* Returns whether any class that may lose blocks now has words like an XOR list's links. */
+static bool find_link_places(void)
+{
+    const struct name_samples *samples = mark_samples();
+    uint64_t any = 0;
+    FOR_EACH_ORIGIN (origin)
+        if (origin_bytes(origin) || search.full)
+            any |= search.link_places[origin->class_index] =
+                samples->link_places[origin->class_index];
+    return any;
+}
+
+static void count_marked(void)
+{
+    struct mark_totals now;
+    mark_totals(&now);
+    search.findings.named_bytes +=
+        now.old_bytes + now.promoted_bytes - search.before.old_bytes - search.before.promoted_bytes;
+    search.findings.passing_bytes += now.young_bytes - search.before.young_bytes;
+    search.before = now;
+}
+
+static enum mark_status advance(uint64_t deadline_ns)
+{
+    if (search.stage == STAGE_WAITING) {
+        if (!mark_search_begin())
+            return MARK_UNREADABLE;
+        search.stage = STAGE_NAMES;
+        push_pages();
+    }
+    if (search.visit_roots) {
+        if (search.visit_roots(search_root))
+            return MARK_UNREADABLE;
+        search.visit_roots = NULL;
+        search.has_seen_roots = true;
+    }
+    enum mark_status status = mark_drain(deadline_ns);
+    if (status == MARK_DONE && search.stage == STAGE_NAMES && find_link_places()) {
+        search.stage = STAGE_LISTS;
+        mark_search_lists(search.link_places);
+        push_pages();
+        status = mark_drain(deadline_ns);
+    }
+    if (status == MARK_DONE)
+        search.stage = STAGE_DONE;
+    return status;
+}
+
+enum mark_status search_step(uint64_t deadline_ns)
+{
+    if (search.stage == STAGE_DONE && !search.visit_roots)
+        return MARK_DONE;
+    uint64_t began_ns = sys_now_ns();
+    mark_totals(&search.before);
+    enum mark_status status = advance(deadline_ns);
+    count_marked();
+    search.spent_ns += sys_now_ns() - began_ns;
+    return status;
+}
+
+static void keep_node(struct block node, void *has_marked)
+{
+    bool is_new = mark_block(node);
+    *(bool *)has_marked |= is_new;
+    search.findings.name_counts[NAME_XOR_LIST] += is_new;
+}
+
+/* A node can be added anywhere in such a list, and the list is found only from its ends. */
+static enum mark_status keep_xor_lists(void)
+{
+    enum mark_status status = MARK_DONE;
+    mark_totals(&search.before);
+    for (bool has_marked = true; has_marked && status == MARK_DONE;) {
+        has_marked = false;
+        search.findings.needs_whole |= xor_lists_walk(mark_samples(), keep_node, &has_marked);
+        status = mark_drain(MARK_NO_DEADLINE);
+    }
+    count_marked();
+    return status;
+}
+
+enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, bool *spares_more)
+{
+    *spares_more = false;
+    if (!search.searches)
+        return MARK_DONE;
+    GENC_CHECK(search.stage == STAGE_DONE && !search.visit_roots);
+    uint64_t began_ns = sys_now_ns();
+    enum mark_status status = keep_xor_lists();
+    struct keyed_verdict verdict =
+        keyed_sites_judge(mark_samples(), search.is_whole, search.is_whole && !is_sliced);
+    search.findings.needs_exact = verdict.needs_exact;
+    if (verdict.is_inconclusive || mark_samples()->ends.has_failed)
+        quarantine_cancel(plan);
+    *spares_more = verdict.spares_more;
+    search.spent_ns += sys_now_ns() - began_ns;
+    return status;
+}
+
+enum mark_status search_keep_doubted(void)
+{
+    size_t bytes = 0;
+    enum mark_status status =
+        mark_doubted(DOUBTED_DEPTH, DOUBTED_OFFSET_DEPTH, DOUBTED_BYTES, &bytes);
+    search.findings.passing_bytes += search.searches ? bytes : 0;
+    mark_name_counts(search.findings.name_counts);
+    return status;
+}
+
+const struct quarantine_findings *search_findings(void)
+{
+    return &search.findings;
+}
+
+uint64_t search_spent_ns(void)
+{
+    return search.spent_ns;
+}

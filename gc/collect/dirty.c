@@ -25,25 +25,25 @@ static struct range unit_part(uintptr_t address, struct range pages)
     return range_overlap(pages, unit_range(unit_index(address), 1));
 }
 
+static void rescan(struct range pages)
+{
+    mark_rescan(pages);
+    search_note_pages(pages);
+}
+
 static void note_written(struct range pages, void *context)
 {
     const enum dirty_scan *scan = context;
     /* A range that is not noted merely stays unprotected. */
     ARRAY_PUSH(&written, pages);
     if (*scan == DIRTY_ALL_BLACK)
-        mark_rescan(pages);
+        rescan(pages);
     for (uintptr_t at = pages.start; *scan == DIRTY_OLD_BLOCKS && at < pages.end;) {
         struct range part = unit_part(at, pages);
         if (span_facts_at(at)->has_old)
             cards_set(part);
         at = part.end;
     }
-}
-
-static void rescan(struct range pages)
-{
-    mark_rescan(pages);
-    search_note_pages(pages);
 }
 
 /* Scanning sets again the cards that are still needed. */
@@ -90,6 +90,7 @@ static void note_protected(struct range pages, void *written_bytes)
     if (written_bytes) {
         *(size_t *)written_bytes += range_bytes(pages);
         mark_rescan_now(pages);
+        search_note_pages(pages);
     }
 }
 

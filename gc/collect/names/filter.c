@@ -51,16 +51,17 @@ static bool is_digit(const struct filter *filter, size_t place, unsigned char by
            byte == filter->digits[1][place] || byte == filter->digits[2][place];
 }
 
-void filter_portably(const struct filter *filter, const unsigned char *bytes, unsigned char before,
+void filter_portably(const struct filter *filter, const unsigned char *bytes, uint64_t before,
                      size_t count, struct filter_line *out)
 {
     for (; count--; out++, bytes += FILTER_LINE_BYTES) {
         *out = (struct filter_line){0};
-        for (size_t i = 0; i < FILTER_LINE_BYTES; before = bytes[i++]) {
-            unsigned char round = i % 8 ? before : bytes[i + 7];
+        unsigned char previous = (unsigned char)(before >> 56);
+        for (size_t i = 0; i < FILTER_LINE_BYTES; previous = bytes[i++]) {
+            unsigned char round = i % 8 ? previous : bytes[i + 7];
             bool ends_pair =
-                ((filter->lower[before] | filter->lower[round]) & filter->upper[bytes[i]]) ||
-                (filter->upper[before] & filter->lower[bytes[i]]);
+                ((filter->lower[previous] | filter->lower[round]) & filter->upper[bytes[i]]) ||
+                (filter->upper[previous] & filter->lower[bytes[i]]);
             out->pairs |= (uint64_t)ends_pair << i;
             for (size_t place = 0; place < 2; place++)
                 out->digits[place] |= (uint64_t)is_digit(filter, place, bytes[i]) << i;
@@ -68,9 +69,10 @@ void filter_portably(const struct filter *filter, const unsigned char *bytes, un
         for (size_t i = 0; i < FILTER_LINE_BYTES / 8; i++) {
             uint64_t word;
             memcpy(&word, bytes + 8 * i, sizeof word);
-            bool is_pointer = range_holds(filter->bounds, word << 16 >> 16);
-            out->pointers |= (uint32_t)is_pointer << i;
-            out->words |= (uint32_t)(!is_pointer && word > 15) << i;
+            bool is_dull = word == before || range_holds(filter->bounds, word << 16 >> 16);
+            out->dull |= (uint32_t)is_dull << i;
+            out->words |= (uint32_t)(!is_dull && word > 15) << i;
+            before = word;
         }
     }
 }

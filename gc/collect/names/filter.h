@@ -28,13 +28,13 @@ struct filter {
 struct filter_line {
     uint64_t pairs;     /* bit i: byte i may end such a pair, in either order or round its word */
     uint64_t digits[2]; /* bit i: byte i may be the first, or the second, of those digits */
-    uint32_t words;     /* bit i: word i is neither tiny nor a pointer into the heap */
-    uint32_t pointers;  /* bit i: word i's low 48 bits lie in the heap */
+    uint32_t words;     /* bit i: word i is neither tiny nor dull */
+    uint32_t dull;      /* bit i: word i repeats the one before, or its low 48 bits are in bounds */
 };
 
-/* Fills in `count` lines. `before` is the byte that precedes them. */
+/* Fills in `count` lines. `before` is the word that precedes them. */
 typedef void filter_function(const struct filter *filter, const unsigned char *bytes,
-                             unsigned char before, size_t count, struct filter_line *out);
+                             uint64_t before, size_t count, struct filter_line *out);
 
 void filter_build(struct filter *filter, struct range bounds);
 

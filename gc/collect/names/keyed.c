@@ -83,11 +83,25 @@ static bool is_mapped(const struct cluster *cluster)
     return count > values.count / 2;
 }
 
+/* Numbered strings differ in a few of their characters. */
+static bool is_text(const struct cluster *cluster)
+{
+    struct values values = values_of(cluster);
+    size_t size = cluster->shared >> 32 == SAMPLES_HALF >> 32 ? 4 : 8;
+    for (size_t i = 0; i < values.count * size; i++) {
+        uint8_t byte = (uint8_t)(values.items[i / size] >> i % size * 8);
+        if (byte > '~' || (byte < ' ' && byte && byte != '\n' && byte != '\t'))
+            return false;
+    }
+    return values.count >= FEWEST_NAMES_OF_SMALL;
+}
+
 /* 0 if the cluster is not one of names. */
 static size_t name_count(const struct name_samples *samples, const struct cluster *cluster)
 {
     size_t count = cluster->count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
-    return count >= FEWEST_NAMES && cluster_is_aligned(samples, cluster) && !is_mapped(cluster)
+    return count >= FEWEST_NAMES && cluster_is_aligned(samples, cluster) && !is_text(cluster) &&
+                   !is_mapped(cluster)
                ? count
                : 0;
 }
@@ -161,10 +175,17 @@ static bool fits(const struct cluster *cluster, const struct keyed_site *site)
     return false;
 }
 
+/* How far its count may be from the truth, since halves are only sampled. */
+static size_t slack_of(const struct cluster *cluster)
+{
+    return cluster->shared >> 32 == SAMPLES_HALF >> 32 ? cluster->count / 4 : 0;
+}
+
 /* It has about one name for each block, and a fair part of all the names. */
 static bool is_covered(const struct keyed_site *site, const struct cluster *cluster)
 {
-    return site->count - site->count / 10 <= cluster->count && 4 * site->count >= cluster->count;
+    return site->count - site->count / 10 <= cluster->count + slack_of(cluster) &&
+           4 * site->count >= cluster->count;
 }
 
 /* Two sites that allocate in turn fit the same names, under constants a slot apart. If the names
@@ -186,7 +207,8 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
         struct keyed_site *site = fitting[i];
         bool is_other = owner && site != owner && !site->was_sole &&
                         !(is_covered(site, cluster) && site->was_named == owner->was_named);
-        size_t left_count = is_other ? size_minus(cluster->count, owner->count) : cluster->count;
+        size_t left_count = is_other ? size_minus(cluster->count, owner->count + slack_of(cluster))
+                                     : cluster->count;
         site->is_named |=
             left_count * blocks_per_name(cluster, is_all_large(site)) >= site->hidden_count;
         site->is_sole |= !owner && (is_exact || rival_count <= 1);

@@ -142,14 +142,13 @@ GENC_INLINE void decode_words(const struct pass *pass, uintptr_t address,
             decode_offsets(pass, at, word);
         if (!samples || named >> index & 1 || word + SAMPLED_MIN < 2 * SAMPLED_MIN)
             continue;
-        samples_add(samples, pass->kind, word, 1);
-        if (halves_too && word >> 32)
+        if (!samples_add(samples, pass->kind, word, 1) && halves_too && word >> 32)
             sample_halves(pass, word);
     }
 }
 
 GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsigned char *bytes,
-                              size_t count, unsigned char before)
+                              size_t count, uint64_t before)
 {
     struct filter_line lines[BATCH_LINES];
     run_filter(filter, bytes, before, count, lines);
@@ -157,13 +156,16 @@ GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsign
         pass->kind = samples_kind(address);
     for (const struct filter_line *line = lines; line < lines + count;
          line++, address += FILTER_LINE_BYTES, bytes += FILTER_LINE_BYTES) {
-        uint64_t pairs = line->pairs & ~spread(line->pointers);
+        if (!(line->pairs | line->words)) {
+            pass->first_digits = 0;
+            continue;
+        }
+        uint64_t pairs = line->pairs & ~spread(line->dull);
         uint32_t named = GENC_UNLIKELY(pairs) ? decode_pairs(pass, address, pairs) : 0;
         if (GENC_UNLIKELY(line->digits[1]))
             decode_text(pass, address, line);
         pass->first_digits = line->digits[0];
-        /* A line that repeats one word is filling. */
-        if (line->words && (line->words != UINT8_MAX || memcmp(bytes, bytes + 8, 56) != 0))
+        if (line->words)
             decode_words(pass, address, bytes, line->words, named);
     }
 }
@@ -174,7 +176,7 @@ static GENC_NOINLINE void decode_part(struct pass *pass, uintptr_t address, size
     unsigned char line[FILTER_LINE_BYTES] = {0};
     memcpy(line + address % 8, pass->view->bytes + (address - pass->view->address), size);
     decode_lines(pass, align_down(address, 8), line, 1,
-                 (unsigned char)view_load(pass->view, address - 1, 1));
+                 view_load(pass->view, align_down(address, 8) - 8, 8));
 }
 
 void names_search(struct name_search *search, const struct view *view)
@@ -195,7 +197,7 @@ void names_search(struct name_search *search, const struct view *view)
     while (end - address >= FILTER_LINE_BYTES) {
         size_t count = GENC_MIN((end - address) / FILTER_LINE_BYTES, (size_t)BATCH_LINES);
         decode_lines(&pass, address, view->bytes + (address - view->address), count,
-                     (unsigned char)view_load(view, address - 1, 1));
+                     view_load(view, address - 8, 8));
         address += count * FILTER_LINE_BYTES;
     }
     if (address < end)
@@ -204,7 +206,15 @@ void names_search(struct name_search *search, const struct view *view)
 
 static enum name_weight weigh_offset(const struct name *name)
 {
-    if (relative_names_recur(name))
+    enum recurrence recurrence = relative_names_recur(name);
+    if (recurrence == RECURS_ALIKE)
+        return NAME_SURE;
+    /* Where blocks lie evenly, a true offset reads as a name in the rarer ways too. */
+    struct name plain = *name;
+    plain.relation = name->relation % 2 ? NAME_PLUS_WORD : NAME_PLUS_BLOCK;
+    if (name->relation > NAME_PLUS_WORD && relative_names_recur(&plain) == RECURS_ALIKE)
+        return NAME_IGNORED;
+    if (recurrence == RECURS)
         return NAME_SURE;
     if (surroundings_of(name->view, name->source) == SURROUNDINGS_NOISE && name->width_bytes == 4)
         return NAME_IGNORED;

@@ -2,6 +2,7 @@
 
 #include "gc/collect/names/samples.h"
 #include "gc/collect/names/surroundings.h"
+#include "gc/collect/names/xor_lists.h"
 #include "gc/heap/span.h"
 
 enum {
@@ -30,6 +31,8 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
     struct block holder = block_at(at);
     if (search->samples && width_bytes == 8 && offset > 0 && offset % GRANULE_BYTES == 0)
         samples_note_link(search->samples, holder, at);
+    if (xor_lists_own(holder, at))
+        return;
     struct name name = {
         .encoding = NAME_RELATIVE, .view = view, .source = at, .width_bytes = width_bytes};
     for (name.relation = 0; name.relation < NAME_UNRELATED; name.relation++) {
@@ -45,82 +48,102 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
     }
 }
 
-/* Adds to `*count` if the integer at `at` is a name as `name` is. False if it is anything but that
- * or zero. */
-static bool bears_out(const struct name *name, const struct view *view, uintptr_t holder,
-                      uintptr_t at, size_t *count)
+/* The integers that have been read as `name` is. */
+struct witnesses {
+    const struct name *name;
+    size_t count;
+    struct block last; /* that one of them named */
+    bool are_mixed;
+};
+
+/* False if `value`, at `at` in the block at `holder`, is neither zero nor a name. */
+static bool hear(struct witnesses *witnesses, uint64_t value, uintptr_t holder, uintptr_t at)
 {
-    uint64_t value = view_load(view, at, name->width_bytes);
+    const struct name *name = witnesses->name;
     int64_t offset = name->width_bytes == 4 ? (int32_t)value : (int64_t)value;
     struct block block;
     if (!offset)
         return true;
-    ++*count;
-    return starts_block(combine(name->relation, holder, at, offset), &block);
+    if (!starts_block(combine(name->relation, holder, at, offset), &block))
+        return false;
+    witnesses->are_mixed |=
+        witnesses->count++ && word_site(*block.word) != word_site(*witnesses->last.word);
+    witnesses->last = block;
+    return true;
 }
 
-static bool recurs_in_slots(const struct name *name, struct block holder)
+static enum recurrence verdict(const struct witnesses *witnesses, size_t needed_count)
 {
+    return witnesses->count < needed_count ? RECURS_NOT
+           : witnesses->are_mixed          ? RECURS
+                                           : RECURS_ALIKE;
+}
+
+static enum recurrence recurs_in_slots(const struct name *name, struct block holder)
+{
+    struct witnesses witnesses = {.name = name};
     const struct unit *unit = unit_of(holder.start);
-    size_t slot_count = span_slot_count(span_of(holder.start));
     size_t first = size_minus(unit_slot(unit, holder.start), SLOTS_AROUND / 2);
-    size_t count = 0;
-    for (size_t slot = first; slot < GENC_MIN(first + SLOTS_AROUND, slot_count); slot++) {
+    size_t end = GENC_MIN(first + SLOTS_AROUND, span_slot_count(span_of(holder.start)));
+    for (size_t slot = first; slot < end && witnesses.count < WITNESSES; slot++) {
         struct block other = unit_block(unit, slot);
-        struct view view = {other.start, (const void *)other.start, other.slot_bytes};
-        if (word_site(*other.word) == word_site(*holder.word) &&
-            !bears_out(name, &view, other.start, other.start + name->source - holder.start, &count))
-            return false;
-        if (count == WITNESSES)
-            return true;
+        slot_word word = GENC_LOAD(*other.word);
+        uintptr_t at = other.start + name->source - holder.start;
+        uint64_t value = 0;
+        if (word_site(word) == word_site(*holder.word) && !state_is_lost(word_state(word)) &&
+            surroundings_read(other, at - other.start, name->width_bytes, &value) &&
+            !hear(&witnesses, value, other.start, at))
+            break;
     }
-    return false;
-}
-
-static bool recurs_at_stride(const struct name *name, struct block holder, ptrdiff_t stride)
-{
-    size_t count = 0;
-    uintptr_t at = name->source;
-    for (size_t i = 0; i < SLOTS_AROUND && count < WITNESSES; i++, at += (uintptr_t)stride)
-        if (at - holder.start >= holder.slot_bytes ||
-            !bears_out(name, name->view, holder.start, at, &count))
-            return false;
-    return count == WITNESSES;
+    return verdict(&witnesses, WITNESSES);
 }
 
 /* A size that is a multiple of the slot's would lead on from block to block too, so the more blocks
  * there are to hit, the longer a list must be. */
-static bool recurs_along_list(const struct name *name, struct block holder)
+static enum recurrence recurs_along_list(const struct name *name, struct block holder)
 {
+    struct witnesses witnesses = {.name = name, .last = holder};
     size_t place = name->source - holder.start;
-    struct block node = name->block;
-    for (size_t count = holder.slot_bytes < PAGE_BYTES ? WITNESSES : 1; count > 0; count--) {
-        uint64_t value = 0;
-        if (place + name->width_bytes > node.slot_bytes ||
-            !surroundings_read(node, place, name->width_bytes, &value) || !value ||
-            !starts_block(combine(name->relation, node.start, node.start + place,
-                                  name->width_bytes == 4 ? (int32_t)value : (int64_t)value),
-                          &node) ||
-            word_site(*node.word) < SITE_MALLOC)
-            return false;
+    size_t needed_count = holder.slot_bytes < PAGE_BYTES ? WITNESSES : 2;
+    for (uint64_t value = view_load(name->view, name->source, name->width_bytes);
+         value && witnesses.count < needed_count;) {
+        struct block node = witnesses.last;
+        if (!hear(&witnesses, value, node.start, node.start + place) ||
+            word_site(*witnesses.last.word) != word_site(*holder.word) ||
+            place + name->width_bytes > witnesses.last.slot_bytes ||
+            !surroundings_read(witnesses.last, place, name->width_bytes, &value))
+            break;
     }
-    return word_site(*node.word) == word_site(*name->block.word);
+    return verdict(&witnesses, needed_count);
 }
 
-bool relative_names_recur(const struct name *name)
+static enum recurrence recurs_at_stride(const struct name *name, struct block holder,
+                                        ptrdiff_t stride)
+{
+    struct witnesses witnesses = {.name = name};
+    uintptr_t at = name->source;
+    for (size_t i = 0; i < SLOTS_AROUND && witnesses.count < WITNESSES;
+         i++, at += (uintptr_t)stride)
+        if (at - holder.start >= holder.slot_bytes ||
+            !hear(&witnesses, view_load(name->view, at, name->width_bytes), holder.start, at))
+            break;
+    return verdict(&witnesses, WITNESSES);
+}
+
+enum recurrence relative_names_recur(const struct name *name)
 {
     struct block holder = block_at(name->source);
-    if (holder.slot_bytes < PAGE_BYTES && recurs_in_slots(name, holder))
-        return true;
-    if (word_site(*name->block.word) == word_site(*holder.word) && recurs_along_list(name, holder))
-        return true;
-    /* Offsets from any other base would recur just as well. */
-    if (name->relation == NAME_PLUS_BLOCK && holder.slot_bytes >= PAGE_BYTES)
-        return false;
-    for (size_t widths = 1; widths <= STRIDE_MAX_WIDTHS; widths++) {
+    bool is_small = holder.slot_bytes < PAGE_BYTES;
+    enum recurrence found = recurs_along_list(name, holder);
+    if (!found && is_small)
+        found = recurs_in_slots(name, holder);
+    /* In a table, offsets from any other base would recur just as well. */
+    if (name->relation == NAME_PLUS_BLOCK && !is_small)
+        return found;
+    for (size_t widths = 1; widths <= STRIDE_MAX_WIDTHS && !found; widths++) {
         ptrdiff_t stride = (ptrdiff_t)(widths * name->width_bytes);
-        if (recurs_at_stride(name, holder, stride) || recurs_at_stride(name, holder, -stride))
-            return true;
+        found = GENC_MAX(recurs_at_stride(name, holder, stride),
+                         recurs_at_stride(name, holder, -stride));
     }
-    return false;
+    return found;
 }

@@ -23,5 +23,8 @@ GENC_INLINE void relative_names_decode_wide(struct name_search *search, const st
                                               .relation = NAME_UNRELATED});
 }
 
-/* Whether the integers in like places, in the blocks or records around, all name blocks too. */
-bool relative_names_recur(const struct name *name);
+enum recurrence { RECURS_NOT, RECURS, RECURS_ALIKE /* they name blocks of one call site */ };
+
+/* Whether this integer and those in like places, in the blocks or records around, all name blocks.
+ * Only the name's view, source, relation and width are read. */
+enum recurrence relative_names_recur(const struct name *name);

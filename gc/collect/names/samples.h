@@ -65,16 +65,19 @@ static inline uint64_t cluster_kind(const struct cluster *cluster)
 void samples_join(struct name_samples *samples, uint64_t shared, uint64_t word, uint64_t earlier,
                   size_t weight);
 
-/* `word` stands for `weight` words. */
-GENC_INLINE void samples_add(struct name_samples *samples, uint64_t kind, uint64_t word,
+/* `word` stands for `weight` words. Returns whether it is like a recent one. */
+GENC_INLINE bool samples_add(struct name_samples *samples, uint64_t kind, uint64_t word,
                              size_t weight)
 {
     uint64_t shared = (word & SAMPLES_SHARED_BITS) | kind;
     uint64_t *recent = &samples->recent[shared * HASH_MAP_MULTIPLIER >> (64 - SAMPLES_RECENT_BITS)];
     uint64_t earlier = *recent;
     *recent = word;
-    if (!((earlier ^ word) & SAMPLES_SHARED_BITS) && earlier != word)
+    if ((earlier ^ word) & SAMPLES_SHARED_BITS)
+        return false;
+    if (earlier != word)
         samples_join(samples, shared, word, earlier, weight);
+    return true;
 }
 
 void samples_note_link(struct name_samples *samples, struct block holder, uintptr_t at);

@@ -7,6 +7,24 @@ enum {
     RING_STEPS = 4,  /* any constant leads round a ring of four */
 };
 
+/* By call site, modulo the length. */
+static struct list_kind {
+    unsigned site, class_index;
+    size_t offset_bytes;
+} kinds[16];
+
+static struct list_kind *kind_of(struct block node)
+{
+    return &kinds[word_site(*node.word) % GENC_COUNT(kinds)];
+}
+
+bool xor_lists_own(struct block holder, uintptr_t at)
+{
+    const struct list_kind *kind = kind_of(holder);
+    return kind->site == word_site(*holder.word) && kind->offset_bytes == at - holder.start &&
+           kind->class_index == unit_of(at)->class_index;
+}
+
 static bool is_small_link(uint64_t link)
 {
     return link && link % GRANULE_BYTES == 0 && link < name_xor_limit();
@@ -77,6 +95,9 @@ static bool walk_from(struct list_end end, const struct walk *walk)
         if (previous == end.previous && address == end.link.node)
             return step_count > RING_STEPS;
     }
+    if (step_count >= SURE_STEPS && !address)
+        *kind_of(first) = (struct list_kind){
+            word_site(*first.word), unit_of(first.start)->class_index, end.link.offset_bytes};
     return step_count >= SURE_STEPS || (!address && step_count > 1);
 }
 

@@ -9,6 +9,9 @@
 void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_places,
                          const struct view *view);
 
+/* Whether the word at `at` is where a long list that has been walked has its links. */
+bool xor_lists_own(struct block holder, uintptr_t at);
+
 /* No thread of the program runs. Visits the nodes of each list in the samples, and forgets its
  * ends. Returns whether there was any. */
 bool xor_lists_walk(struct name_samples *samples, void (*visit)(struct block node, void *context),

@@ -37,7 +37,7 @@ void search_begin(const struct quarantine_plan *plan, bool full)
 
 void search_note_pages(struct range pages)
 {
-    if (search.searches && !search.is_whole)
+    if (!search.is_whole && search.stage != STAGE_DONE)
         search.is_whole = !ARRAY_PUSH(&written, pages);
 }
 

@@ -9,7 +9,7 @@
 
 void search_begin(const struct quarantine_plan *plan, bool full);
 
-/* As a minor cycle starts: these pages may have gained names since the last search. */
+/* These pages are being scanned again, so they may have gained names since the last search. */
 void search_note_pages(struct range pages);
 
 /* As a stop that may end the cycle begins: how to visit the roots. NULL as it ends. */

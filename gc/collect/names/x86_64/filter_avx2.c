@@ -66,43 +66,49 @@ TARGET GENC_INLINE uint32_t word_bits(__m256i matches)
     return (uint32_t)_mm256_movemask_pd(_mm256_castsi256_pd(matches));
 }
 
-TARGET static void filter_with_avx2(const struct filter *shared, const unsigned char *bytes,
-                                    unsigned char before, size_t count, struct filter_line *out)
+TARGET GENC_INLINE __m256i load(const unsigned char *bytes)
 {
-    const struct filter *restrict filter = shared;
+    return _mm256_loadu_si256((const void *)bytes);
+}
+
+TARGET static void filter_with_avx2(const struct filter *restrict filter,
+                                    const unsigned char *bytes, uint64_t before, size_t count,
+                                    struct filter_line *restrict out)
+{
     const __m256i start = _mm256_set1_epi64x((long long)filter->bounds.start - 1);
     const __m256i end = _mm256_set1_epi64x((long long)filter->bounds.end);
-    struct roles last = roles_of(filter, _mm256_set1_epi8((char)before));
+    __m256i last = _mm256_set1_epi64x((long long)before);
     for (; count--; out++, bytes += FILTER_LINE_BYTES) {
-        __builtin_prefetch(bytes + 1024);
-        __m256i halves[2] = {_mm256_loadu_si256((const void *)bytes),
-                             _mm256_loadu_si256((const void *)(bytes + 32))};
+        __builtin_prefetch(bytes + 2048);
+        const __m256i halves[2] = {load(bytes), load(bytes + 32)};
+        const __m256i earlier[2] = {
+            _mm256_alignr_epi8(halves[0], _mm256_permute2x128_si256(last, halves[0], 0x21), 8),
+            load(bytes + 24)};
         struct filter_line line = {0};
-        uint32_t dull = 0;
+        uint32_t tiny = 0;
 #pragma GCC unroll 2
         for (size_t i = 0; i < 2; i++) {
             __m256i address = halves[i] & _mm256_set1_epi64x(((long long)1 << 48) - 1);
-            line.pointers |=
-                word_bits(_mm256_cmpgt_epi64(address, start) & _mm256_cmpgt_epi64(end, address))
-                << 4 * i;
-            dull |= word_bits(
+            __m256i inside = _mm256_cmpgt_epi64(address, start) & _mm256_cmpgt_epi64(end, address);
+            line.dull |= word_bits(inside | _mm256_cmpeq_epi64(halves[i], earlier[i])) << 4 * i;
+            tiny |= word_bits(
                         _mm256_cmpeq_epi64(_mm256_srli_epi64(halves[i], 4), _mm256_setzero_si256()))
                     << 4 * i;
         }
-        line.words = (dull | line.pointers) ^ UINT8_MAX;
-        if (!line.words && !bytes[0] && !bytes[63] && !line.pointers) {
-            last = (struct roles){0};
-            *out = line;
-            continue;
-        }
+        line.words = (tiny | line.dull) ^ UINT8_MAX;
+        /* A name may end in the first byte of a tiny word. */
+        if (line.words || (tiny & 1 && bytes[0])) {
+            struct roles roles = roles_of(filter, last);
 #pragma GCC unroll 2
-        for (size_t i = 0; i < 2; i++) {
-            struct roles now = roles_of(filter, halves[i]);
-            line.pairs |= (uint64_t)match_pairs(&last, &now) << 32 * i;
-            line.digits[0] |= (uint64_t)match_digit(filter, 0, halves[i]) << 32 * i;
-            line.digits[1] |= (uint64_t)match_digit(filter, 1, halves[i]) << 32 * i;
-            last = now;
+            for (size_t i = 0; i < 2; i++) {
+                struct roles next = roles_of(filter, halves[i]);
+                line.pairs |= (uint64_t)match_pairs(&roles, &next) << 32 * i;
+                line.digits[0] |= (uint64_t)match_digit(filter, 0, halves[i]) << 32 * i;
+                line.digits[1] |= (uint64_t)match_digit(filter, 1, halves[i]) << 32 * i;
+                roles = next;
+            }
         }
+        last = halves[1];
         *out = line;
     }
 }

@@ -69,9 +69,12 @@ void filter_portably(const struct filter *filter, const unsigned char *bytes, ui
         for (size_t i = 0; i < FILTER_LINE_BYTES / 8; i++) {
             uint64_t word;
             memcpy(&word, bytes + 8 * i, sizeof word);
-            bool is_dull = word == before || range_holds(filter->bounds, word << 16 >> 16);
-            out->dull |= (uint32_t)is_dull << i;
-            out->words |= (uint32_t)(!is_dull && word > 15) << i;
+            if (word == before || range_holds(filter->bounds, word))
+                out->dull |= 1U << i;
+            else if (range_holds(filter->bounds, word << 16 >> 16))
+                out->tagged |= 1U << i;
+            else if (word > 15)
+                out->words |= 1U << i;
             before = word;
         }
     }

@@ -28,8 +28,10 @@ struct filter {
 struct filter_line {
     uint64_t pairs;     /* bit i: byte i may end such a pair, in either order or round its word */
     uint64_t digits[2]; /* bit i: byte i may be the first, or the second, of those digits */
-    uint32_t words;     /* bit i: word i is neither tiny nor dull */
-    uint32_t dull;      /* bit i: word i repeats the one before, or its low 48 bits are in bounds */
+    /* Bit i is for word i, and only the last is set for a word that repeats the one before. */
+    uint16_t words;  /* neither tiny nor a pointer into the heap */
+    uint16_t tagged; /* such a pointer under a tag, which some names resemble by chance */
+    uint32_t dull;   /* a repeat, or a plain pointer */
 };
 
 /* Fills in `count` lines. `before` is the word that precedes them. */

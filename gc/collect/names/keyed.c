@@ -11,6 +11,7 @@ enum {
     BLOCKS_PER_LARGE_NAME = 8,
     FEWEST_NAMES = 3,
     FEWEST_NAMES_OF_SMALL = 8,
+    MANY_NAMES = 64, /* fewer must be mostly distinct */
     TRIAL_NAMES = 4, /* that must all fit a key before the rest are tried */
     SHIFT_LEFT_MAX = 3,
     SHIFT_RIGHT_MAX = 4,
@@ -49,6 +50,17 @@ void keyed_site_add(struct keyed_site *site, size_t span, size_t count, bool are
 static bool is_all_large(const struct keyed_site *site)
 {
     return site->classes[0] == 1U << CLASS_LARGE && !site->classes[1];
+}
+
+/* The fewer places its blocks can start at, the more each name says. */
+static size_t fewest_names(const struct keyed_site *site)
+{
+    size_t place_count = 0;
+    for (size_t i = 0; i < GENC_COUNT(site->granules); i++)
+        place_count += (size_t)__builtin_popcountl(site->granules[i]);
+    return place_count == 1                  ? FEWEST_NAMES
+           : place_count <= KEYED_CELLS / 16 ? FEWEST_NAMES_OF_SMALL
+                                             : MANY_NAMES;
 }
 
 static bool is_wide(const struct cluster *cluster)
@@ -100,8 +112,8 @@ static bool is_text(const struct cluster *cluster)
 static size_t name_count(const struct name_samples *samples, const struct cluster *cluster)
 {
     size_t count = cluster->count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
-    return count >= FEWEST_NAMES && cluster_is_aligned(samples, cluster) && !is_text(cluster) &&
-                   !is_mapped(cluster)
+    return count >= FEWEST_NAMES && (count >= MANY_NAMES || 4 * count >= cluster->count) &&
+                   cluster_is_aligned(samples, cluster) && !is_text(cluster) && !is_mapped(cluster)
                ? count
                : 0;
 }
@@ -226,9 +238,10 @@ void keyed_judge(const struct name_samples *samples, struct keyed_site *sites, s
         size_t distinct_count = name_count(samples, cluster);
         ARRAY_CLEAR(&fitting);
         for (struct keyed_site *site = sites; distinct_count && site < sites + count; site++) {
-            bool are_large = is_all_large(site);
-            if (site->hidden_count && (are_large || distinct_count >= FEWEST_NAMES_OF_SMALL) &&
-                distinct_count * blocks_per_name(cluster, are_large) >= site->hidden_count &&
+            if (site->hidden_count && distinct_count >= fewest_names(site) &&
+                (site->is_at_risk || 8 * site->count >= distinct_count) &&
+                distinct_count * blocks_per_name(cluster, is_all_large(site)) >=
+                    site->hidden_count &&
                 fits(cluster, site))
                 site->is_named |= !ARRAY_PUSH(&fitting, site);
         }

@@ -9,6 +9,7 @@
 enum { KEYED_CELLS = 4096 };
 
 struct keyed_site {
+    bool is_at_risk;          /* the others matter only if they may own a cluster */
     bool was_named, was_sole; /* by the last verdict */
 
     /* What keyed_site_add gathers. */

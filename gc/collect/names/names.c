@@ -18,6 +18,9 @@ enum {
 /* Names of blocks that lie this close together are too few to tell from lengths and flags. */
 #define SAMPLED_MIN UNIT_BYTES
 
+/* Where the pair of each aligned pointer in a line ends. */
+#define OWN_PAIRS 0x2020202020202020U
+
 /* Deeper than this, random data would name more large blocks than it lies in. */
 #define INTERIOR_MAX_BYTES PAGE_BYTES
 
@@ -160,7 +163,7 @@ GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsign
             pass->first_digits = 0;
             continue;
         }
-        uint64_t pairs = line->pairs & ~spread(line->dull);
+        uint64_t pairs = line->pairs & ~spread(line->dull) & ~(spread(line->tagged) & OWN_PAIRS);
         uint32_t named = GENC_UNLIKELY(pairs) ? decode_pairs(pass, address, pairs) : 0;
         if (GENC_UNLIKELY(line->digits[1]))
             decode_text(pass, address, line);

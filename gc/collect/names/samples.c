@@ -1,6 +1,6 @@
 #include "gc/collect/names/samples.h"
 
-enum { WAYS = 4, ALIGNED_FACTOR = 4, ROOT_KIND_SHIFT = 16 };
+enum { WAYS = 4, ALIGNED_FACTOR = 8, ROOT_KIND_SHIFT = 16 };
 
 void samples_clear(struct name_samples *samples)
 {

@@ -46,26 +46,38 @@ static uint64_t link_of(struct block node, size_t offset_bytes)
     return link;
 }
 
+static void try_end(struct name_samples *samples, struct block end, size_t offset_bytes,
+                    uintptr_t address)
+{
+    struct block node;
+    /* A larger block cannot be read from inside a visit, so the walk will tell. */
+    if (find_node(address, end, address - block_at(address).start, &node) &&
+        (node.slot_bytes >= PAGE_BYTES || is_small_link(link_of(node, offset_bytes))))
+        ARRAY_PUSH(&samples->ends,
+                   (struct list_end){end.start + address - node.start, {address, offset_bytes}});
+}
+
 void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_places,
                          const struct view *view)
 {
+    const size_t period_bytes = 64 * sizeof(uintptr_t);
+    const uintptr_t view_end = view->address + view->size;
     uint64_t places =
         heap_holds(view->address) ? link_places[unit_of(view->address)->class_index] : 0;
-    for (uintptr_t at = align_up(view->address, 8); places && view_holds(view, at, 8); at += 8) {
-        uintptr_t address = view_load(view, at, 8);
-        if (!heap_holds(address))
-            continue;
-        struct block end = block_at(at);
-        struct block node;
-        size_t offset_bytes = at - end.start;
-        if (!(places >> offset_bytes / 8 % 64 & 1) ||
-            !find_node(address, end, address - block_at(address).start, &node))
-            continue;
-        /* A larger block cannot be read from inside a visit, so the walk will tell. */
-        if (node.slot_bytes >= PAGE_BYTES || is_small_link(link_of(node, offset_bytes)))
-            ARRAY_PUSH(&samples->ends, (struct list_end){end.start + address - node.start,
-                                                         {address, offset_bytes}});
-    }
+    if (!places)
+        return;
+    for (struct block end = block_at(view->address); end.start < view_end;
+         end.start += end.slot_bytes)
+        for (uint64_t rest = places; rest; rest &= rest - 1) {
+            size_t offset_bytes = align_down(size_minus(view->address, end.start), period_bytes) +
+                                  sizeof(uintptr_t) * (size_t)__builtin_ctzl(rest);
+            for (; offset_bytes < GENC_MIN(end.slot_bytes, view_end - end.start);
+                 offset_bytes += period_bytes) {
+                uintptr_t address = view_load(view, end.start + offset_bytes, sizeof address);
+                if (heap_holds(address))
+                    try_end(samples, end, offset_bytes, address);
+            }
+        }
 }
 
 struct walk {

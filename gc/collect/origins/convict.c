@@ -3,6 +3,7 @@
 enum {
     TRUST_MAX = 40,
     DOMINANT_SHARE = 4, /* a class with a quarter of a site's losses is judged alone */
+    CLASSES_JUDGED_ALONE = 2,
 };
 
 void convict_review(struct site_account *sites)
@@ -76,10 +77,14 @@ static size_t fair_part_bytes(struct site_account *sites, const struct convict_r
 static void convict_site(struct site_account *site)
 {
     struct origin *largest = site->origins;
-    for (struct origin *origin = largest; origin; origin = origin->next)
+    size_t convicted_count = 0;
+    for (struct origin *origin = largest; origin; origin = origin->next) {
         largest = weight_of(origin) > weight_of(largest) ? origin : largest;
+        convicted_count += origin->is_convicted;
+    }
     site->is_convicted |=
-        !largest->trust && (largest->first_loss_cycle == largest->last_loss_cycle ||
+        !largest->trust && (convicted_count >= CLASSES_JUDGED_ALONE ||
+                            largest->first_loss_cycle == largest->last_loss_cycle ||
                             weight_of(largest) < site->weight_bytes / DOMINANT_SHARE);
     largest->is_convicted = true;
     for (struct origin *origin = site->origins; origin && site->is_convicted; origin = origin->next)

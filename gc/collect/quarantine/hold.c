@@ -1,6 +1,7 @@
 #include "gc/collect/quarantine/hold.h"
 
 #include "base/sys.h"
+#include "gc/collect/quarantine/endless.h"
 #include "gc/heap/census.h"
 #include "gc/heap/span.h"
 
@@ -9,6 +10,7 @@
 
 static struct {
     uint32_t cohorts;
+    size_t endless_bytes;
     bool full, under_way, done;
     size_t span;            /* where to go on */
     struct origin *charged; /* for what is on the mark stack */
@@ -19,6 +21,7 @@ static struct {
 void hold_begin(const struct quarantine_plan *plan, bool full)
 {
     hold.cohorts = plan->holding;
+    hold.endless_bytes = plan->endless_bytes;
     hold.full = full;
     hold.under_way = false;
     hold.done = !plan->has_spared;
@@ -67,6 +70,9 @@ static enum mark_status hold_span(size_t span, uint64_t deadline_ns)
             is_among(state, hold.cohorts) || (state_is_held(state) && !colour_is_black(state));
         struct origin *origin =
             due ? origin_get(word_site(census.word), census.unit->class_index) : NULL;
+        if (origin_is_spared(origin) && hold.endless_bytes && !origin->trust &&
+            endless_list_follows(unit_block(census.unit, census.first), hold.endless_bytes))
+            origin->is_convicted = true;
         if (origin_is_spared(origin)) {
             hold.charged = origin;
             mark_alike(span, census.word);

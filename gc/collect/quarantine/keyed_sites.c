@@ -9,19 +9,25 @@
 static struct ARRAY(struct keyed_site) sites;
 static struct hash_map places; /* by site: its index in `sites`, plus one */
 
+static bool is_at_risk(const struct site_account *account)
+{
+    for (const struct origin *origin = account->origins; origin; origin = origin->next)
+        if (origin->is_convicted)
+            return true;
+    return false;
+}
+
 /* Whether some cluster is large enough to matter to a site that may lose blocks. */
 static bool is_worth_a_census(const struct name_samples *samples)
 {
     size_t most_count = keyed_most_blocks(samples);
     FOR_EACH_SITE (account) {
         size_t count = 0;
-        bool is_at_risk = account->is_keyed;
         for (const struct origin *origin = account->origins; origin; origin = origin->next) {
             size_t slot_bytes = size_classes[origin->class_index].slot_bytes;
             count += slot_bytes ? origin_bytes(origin) / slot_bytes : 0;
-            is_at_risk |= origin->is_convicted;
         }
-        if (is_at_risk && most_count > count)
+        if (most_count > count && (account->is_keyed || is_at_risk(account)))
             return true;
     }
     return false;
@@ -44,7 +50,8 @@ static void take_census(size_t span)
 static bool list_sites(bool is_whole)
 {
     FOR_EACH_SITE (account) {
-        struct keyed_site site = {.was_named = account->is_keyed,
+        struct keyed_site site = {.is_at_risk = is_at_risk(account),
+                                  .was_named = account->is_keyed,
                                   .was_sole = account->is_sole_keyed};
         if (!ARRAY_PUSH(&sites, site) || !hash_map_put(&places, account->site, sites.count))
             return false;
@@ -57,9 +64,7 @@ static bool list_sites(bool is_whole)
 static void apply(struct site_account *account, const struct keyed_site *site, bool is_whole,
                   struct keyed_verdict *verdict)
 {
-    bool is_convicted = false;
-    for (const struct origin *origin = account->origins; origin; origin = origin->next)
-        is_convicted |= origin->is_convicted;
+    bool is_convicted = site->is_at_risk;
     verdict->needs_exact |=
         site->is_contested && is_convicted && !(site->is_named && site->was_named);
     if (site->is_contested && site->is_named && !site->was_named && !site->is_settled) {

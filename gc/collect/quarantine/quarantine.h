@@ -24,9 +24,10 @@ struct quarantine_outlook {
 
 struct quarantine_plan {
     unsigned new_cohort;
-    uint32_t expiring; /* a bit for each cohort */
-    uint32_t holding;  /* the cohorts whose spared blocks are held: at least those */
-    bool has_spared;   /* some lost or held block may need holding */
+    uint32_t expiring;    /* a bit for each cohort */
+    uint32_t holding;     /* the cohorts whose spared blocks are held: at least those */
+    size_t endless_bytes; /* a longer list of convicted blocks convicts its head; 0 if none may */
+    bool has_spared;      /* some lost or held block may need holding */
     bool searches;
     bool searches_whole;   /* the whole heap */
     bool searches_exactly; /* and each word once, so the cycle may not be sliced */

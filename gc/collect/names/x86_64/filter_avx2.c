@@ -86,18 +86,23 @@ TARGET static void filter_with_avx2(const struct filter *restrict filter,
             load(bytes + 24)};
         struct filter_line line = {0};
         uint32_t tiny = 0;
+        uint32_t inside = 0;
 #pragma GCC unroll 2
         for (size_t i = 0; i < 2; i++) {
             __m256i address = halves[i] & _mm256_set1_epi64x(((long long)1 << 48) - 1);
-            __m256i inside = _mm256_cmpgt_epi64(address, start) & _mm256_cmpgt_epi64(end, address);
-            line.dull |= word_bits(inside | _mm256_cmpeq_epi64(halves[i], earlier[i])) << 4 * i;
+            __m256i holds = _mm256_cmpgt_epi64(address, start) & _mm256_cmpgt_epi64(end, address);
+            inside |= word_bits(holds) << 4 * i;
+            line.dull |= word_bits((holds & _mm256_cmpeq_epi64(address, halves[i])) |
+                                   _mm256_cmpeq_epi64(halves[i], earlier[i]))
+                         << 4 * i;
             tiny |= word_bits(
                         _mm256_cmpeq_epi64(_mm256_srli_epi64(halves[i], 4), _mm256_setzero_si256()))
                     << 4 * i;
         }
-        line.words = (tiny | line.dull) ^ UINT8_MAX;
+        line.words = (uint16_t)((tiny | inside | line.dull) ^ UINT8_MAX);
+        line.tagged = (uint16_t)(inside & ~line.dull);
         /* A name may end in the first byte of a tiny word. */
-        if (line.words || (tiny & 1 && bytes[0])) {
+        if (line.words || line.tagged || (tiny & 1 && bytes[0])) {
             struct roles roles = roles_of(filter, last);
 #pragma GCC unroll 2
             for (size_t i = 0; i < 2; i++) {

@@ -38,29 +38,29 @@ void keyed_site_add(struct keyed_site *site, size_t span, size_t count, bool are
     const struct unit *unit = span_unit(span);
     site->count += count;
     site->hidden_count += are_hidden ? count : 0;
-    if (unit->class_index == CLASS_LARGE)
+    if (span_slot_count(span) == 1)
         set_cell(site->units, unit->start >> UNIT_SHIFT);
     if (site->classes[unit->class_index / 64] >> unit->class_index % 64 & 1)
         return;
     site->classes[unit->class_index / 64] |= (uint64_t)1 << unit->class_index % 64;
-    for (size_t slot = 0; slot < span_slot_count(span); slot++)
-        set_cell(site->granules, unit_block(unit, slot).start >> GRANULE_SHIFT);
+    for (size_t slot = 0; slot < span_slot_count(span); slot++) {
+        uint64_t cell = unit_block(unit, slot).start >> GRANULE_SHIFT;
+        site->place_count += !has_cell(site->granules, cell);
+        set_cell(site->granules, cell);
+    }
 }
 
 static bool is_all_large(const struct keyed_site *site)
 {
-    return site->classes[0] == 1U << CLASS_LARGE && !site->classes[1];
+    return site->place_count == 1;
 }
 
 /* The fewer places its blocks can start at, the more each name says. */
 static size_t fewest_names(const struct keyed_site *site)
 {
-    size_t place_count = 0;
-    for (size_t i = 0; i < GENC_COUNT(site->granules); i++)
-        place_count += (size_t)__builtin_popcountl(site->granules[i]);
-    return place_count == 1                  ? FEWEST_NAMES
-           : place_count <= KEYED_CELLS / 16 ? FEWEST_NAMES_OF_SMALL
-                                             : MANY_NAMES;
+    return is_all_large(site)                      ? FEWEST_NAMES
+           : site->place_count <= KEYED_CELLS / 16 ? FEWEST_NAMES_OF_SMALL
+                                                   : MANY_NAMES;
 }
 
 static bool is_wide(const struct cluster *cluster)
@@ -90,7 +90,8 @@ static bool is_mapped(const struct cluster *cluster)
     size_t count = 0;
     for (size_t i = 0; i < values.count; i++) {
         uintptr_t address = values.items[i] << 17 >> 17;
-        count += address >> 32 && !heap_holds(address) && mappings_find(address);
+        count += range_holds(window_own(), address) ||
+                 (address >> 32 && !heap_holds(address) && mappings_find(address));
     }
     return count > values.count / 2;
 }

@@ -232,9 +232,12 @@ enum name_weight name_weigh(const struct name *name)
 {
     if (name->relation != NAME_UNRELATED)
         return weigh_offset(name);
-    if (name->is_clean)
-        return NAME_SURE;
     size_t depth = name->address - name->block.start;
+    /* Runs of zeros and ones are common in any data, and some address inside a block has them too.
+     */
+    bool is_turned = name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
+    if (name->is_clean)
+        return depth < GRANULE_BYTES || !is_turned ? NAME_SURE : NAME_LIKELY;
     if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
         return depth ? NAME_IGNORED : NAME_POSSIBLE;
     enum surroundings surroundings = surroundings_of(name->view, name->source);

@@ -45,6 +45,9 @@ static void learn_from_full(struct history *history, const struct outcome *cycle
     size_t old_dead_bytes = size_minus(history->old_bytes, cycle->old_bytes);
     size_t live_bytes = cycle->marked_bytes;
     history->old_limit_bytes = live_bytes + GENC_MAX(live_bytes / 2, NURSERY_BYTES);
+    /* Such a cycle promotes all that it finds, and one old item of a dead queue would keep the rest
+     * from minor ones. */
+    bool ends_clean_phase = history->full_bytes && !history->leaking && history->productive;
     /* One cycle may fall between two losses. */
     history->leaking =
         history->productive || (history->leaking && history->barren_bytes < live_bytes / 2);
@@ -53,6 +56,7 @@ static void learn_from_full(struct history *history, const struct outcome *cycle
     history->full_after_bytes = cycle->after_bytes;
     history->minors_since_full_ns = 0;
     history->full_cycles_owed -= history->full_cycles_owed > 0;
+    owe_full_cycles(history, ends_clean_phase);
     /* Minor cycles save only the marking of old blocks that last, and slices race their writers. */
     if (old_dead_bytes > GENC_MAX(history->old_bytes * 2 / 5, 4 * NOTICEABLE_BYTES)) {
         owe_full_cycles(history, 3);

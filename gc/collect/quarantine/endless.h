@@ -3,8 +3,9 @@
  * follow. Inside world_enter, once what pointers and names reach is marked. */
 #pragma once
 
-#include "gc/heap/heap.h"
+#include "gc/collect/origins/origins.h"
 
-/* Whether this unmarked block leads, by a single file of more than `bytes` of convicted blocks,
- * into a block that is in use. */
-bool endless_list_follows(struct block head, size_t bytes);
+/* Whether this lost or held block leads, in single file, through more than `bytes` of unmarked
+ * blocks into one that is in use, the last of which have only now been lost. If so, returns their
+ * origin. */
+struct origin *endless_list_origin(struct block head, size_t bytes);

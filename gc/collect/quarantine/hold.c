@@ -58,6 +58,13 @@ static void scan_visited(struct block block, void *unused)
     mark_contents(block);
 }
 
+static void convict_if_endless(struct origin *origin, struct block head)
+{
+    struct origin *items = origin->trust ? NULL : endless_list_origin(head, hold.endless_bytes);
+    if (items && !items->trust)
+        origin->is_convicted = items->is_convicted = true;
+}
+
 /* Held blocks turn black, so a span can be started over after a deadline. */
 static enum mark_status hold_span(size_t span, uint64_t deadline_ns)
 {
@@ -70,9 +77,8 @@ static enum mark_status hold_span(size_t span, uint64_t deadline_ns)
             is_among(state, hold.cohorts) || (state_is_held(state) && !colour_is_black(state));
         struct origin *origin =
             due ? origin_get(word_site(census.word), census.unit->class_index) : NULL;
-        if (origin_is_spared(origin) && hold.endless_bytes && !origin->trust &&
-            endless_list_follows(unit_block(census.unit, census.first), hold.endless_bytes))
-            origin->is_convicted = true;
+        if (origin_is_spared(origin) && hold.endless_bytes)
+            convict_if_endless(origin, unit_block(census.unit, census.first));
         if (origin_is_spared(origin)) {
             hold.charged = origin;
             mark_alike(span, census.word);

@@ -141,7 +141,7 @@ static void plan_cautiously(const struct sums *sums, struct quarantine_plan *pla
         plan->searches && (outlook->full || !quarantine.has_searched ||
                            quarantine.found.needs_whole || plan->searches_exactly);
     quarantine.may_convict = plan->searches && is_over_budget;
-    plan->endless_bytes = quarantine.may_convict ? quarantine.rule.allowance_bytes : 0;
+    plan->endless_bytes = is_over_budget ? quarantine.rule.allowance_bytes : 0;
     /* Blocks that were lost unsearched may hold names of older losses. */
     plan->holding = plan->searches && !quarantine.has_searched && plan->expiring
                         ? ~(1U << plan->new_cohort)

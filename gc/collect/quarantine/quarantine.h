@@ -26,7 +26,7 @@ struct quarantine_plan {
     unsigned new_cohort;
     uint32_t expiring;    /* a bit for each cohort */
     uint32_t holding;     /* the cohorts whose spared blocks are held: at least those */
-    size_t endless_bytes; /* a longer list of convicted blocks convicts its head; 0 if none may */
+    size_t endless_bytes; /* a longer list that goes on growing is convicted; 0 if none may be */
     bool has_spared;      /* some lost or held block may need holding */
     bool searches;
     bool searches_whole;   /* the whole heap */

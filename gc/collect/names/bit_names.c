@@ -3,8 +3,7 @@
 #define ADDRESS_MASK (((uint64_t)1 << FILTER_ADDRESS_BITS) - 1)
 
 enum {
-    CLEAN_OTHER_BITS = 3, /* a tag or a sign extension differs from zeros or ones in this many */
-    DOUBLE_SHIFT = 8,     /* of an address in a double's mantissa */
+    DOUBLE_SHIFT = 8, /* of an address in a double's mantissa */
     DOUBLE_EXPONENT = 1023 + FILTER_ADDRESS_BITS - 1,
     SPLIT_MIN_BIT = FILTER_ADDRESS_BITS - 32,
 };
@@ -35,12 +34,17 @@ static unsigned place_in(const struct reading *reading, size_t bytes)
     return 8 * (unsigned)(reading->is_swapped ? bytes - 1 - index : index);
 }
 
+static bool starts_slot(uintptr_t address)
+{
+    return heap_holds(address) && block_at(address).start == address;
+}
+
 static void offer(struct reading *reading, uintptr_t address, enum name_encoding encoding,
-                  bool is_clean)
+                  unsigned other_bits)
 {
     struct name *name = &reading->name;
     name->encoding = reading->is_swapped ? NAME_SWAPPED : reading->flip ? NAME_INVERTED : encoding;
-    name->is_clean = is_clean;
+    name->other_bits = other_bits;
     name->address = address;
     /* A negated address is the inverse of the byte before it. */
     if (reading->flip && (address + 1) % GRANULE_BYTES == 0 && heap_holds(address)) {
@@ -53,6 +57,12 @@ static void offer(struct reading *reading, uintptr_t address, enum name_encoding
     reading->has_named |= name_offer(reading->search, name);
 }
 
+/* Padding is zeros, or ones as in a NaN. */
+static unsigned count_other_bits(uint64_t bits, uint64_t mask)
+{
+    return (unsigned)GENC_MIN(__builtin_popcountl(bits & mask), __builtin_popcountl(~bits & mask));
+}
+
 /* Returns the address that the aligned word holds. */
 static uintptr_t read_word(struct reading *reading)
 {
@@ -60,15 +70,16 @@ static uintptr_t read_word(struct reading *reading)
     int shift = (int)place_in(reading, 8) - (int)reading->bit;
     uint64_t rotated = word >> (shift & 63) | word << (-shift & 63);
     uintptr_t address = rotated & ADDRESS_MASK;
-    int other_bits = __builtin_popcountl(rotated >> FILTER_ADDRESS_BITS);
-    bool is_double = shift == DOUBLE_SHIFT && word << 1 >> 53 == DOUBLE_EXPONENT;
-    bool is_clean = is_double || other_bits <= CLEAN_OTHER_BITS ||
-                    other_bits >= 64 - FILTER_ADDRESS_BITS - CLEAN_OTHER_BITS;
-    offer(reading, address, is_double ? NAME_DOUBLE : NAME_SHIFTED, is_clean);
+    if (heap_holds(address)) {
+        bool is_double = shift == DOUBLE_SHIFT && word << 1 >> 53 == DOUBLE_EXPONENT;
+        offer(reading, address, is_double ? NAME_DOUBLE : NAME_SHIFTED,
+              is_double ? 0 : count_other_bits(rotated, ~ADDRESS_MASK));
+    }
     /* The low bits of an aligned block may have been dropped, and tags put in their place. */
-    uintptr_t truncated = shift < 0 ? align_down(address, (size_t)1 << -shift) : address;
-    if (address - truncated >= GRANULE_BYTES && truncated % PAGE_BYTES == 0)
-        offer(reading, truncated, NAME_SHIFTED, is_clean);
+    uint64_t dropped = shift < 0 ? ((uint64_t)1 << -shift) - 1 : 0;
+    if ((address & dropped) >= GRANULE_BYTES && starts_slot(address & ~dropped))
+        offer(reading, address & ~dropped, NAME_SHIFTED,
+              count_other_bits(rotated, ~ADDRESS_MASK | dropped));
     return address;
 }
 
@@ -79,8 +90,8 @@ static void read_bytes(struct reading *reading, uintptr_t in_word)
     uintptr_t start =
         reading->is_swapped ? reading->lower + below_bytes - 7 : reading->lower - below_bytes;
     uintptr_t address = load(reading, start, 8) >> (8 * below_bytes - reading->bit) & ADDRESS_MASK;
-    if ((address ^ in_word) >= GRANULE_BYTES)
-        offer(reading, address, NAME_SHIFTED, false);
+    if (heap_holds(address) && (address ^ in_word) >= GRANULE_BYTES)
+        offer(reading, address, NAME_SHIFTED, NAME_MANY_BITS);
 }
 
 /* The upper bits have an integer to themselves, and the rest are in one nearby. */
@@ -92,16 +103,16 @@ static void read_split(struct reading *reading)
         return;
     uintptr_t place = align_down(reading->lower, 4);
     uintptr_t upper = load(reading, place, 4) << low_bits;
-    if (upper > ADDRESS_MASK)
+    if (upper >= heap_range().end || upper + ((uintptr_t)1 << low_bits) <= heap_range().start)
         return;
     for (size_t i = 0; i < GENC_COUNT(distances); i++) {
         uint64_t lower = load(reading, place + (uintptr_t)(intptr_t)distances[i], 4);
         if (lower && !(lower >> low_bits) && heap_holds(upper | lower) &&
-            (i < 2 || block_at(upper | lower).start == (upper | lower)))
-            offer(reading, upper | lower, NAME_SPLIT, true);
+            (i < 2 || starts_slot(upper | lower)))
+            offer(reading, upper | lower, NAME_SPLIT, 0);
     }
-    if (upper % UNIT_BYTES == 0 && heap_holds(upper) && block_at(upper).start == upper)
-        offer(reading, upper, NAME_SPLIT, false); /* its lower part is zero */
+    if (starts_slot(upper))
+        offer(reading, upper, NAME_SPLIT, NAME_MANY_BITS); /* its lower part is zero */
 }
 
 static bool read_pair(struct name_search *search, const struct filter *filter,

@@ -29,6 +29,8 @@ enum name_weight {
     NAME_SURE,
 };
 
+enum { NAME_MANY_BITS = 64 };
+
 /* How a small integer is combined with an address. */
 enum name_relation {
     NAME_PLUS_BLOCK,
@@ -45,8 +47,8 @@ struct name {
     struct block block; /* from malloc */
     uintptr_t address;  /* in the block */
     const struct view *view;
-    uintptr_t source; /* where the name's constant bits are, or its first byte if it has none */
-    bool is_clean;    /* its container holds little else */
+    uintptr_t source;    /* where the name's constant bits are, or its first byte if it has none */
+    unsigned other_bits; /* in its container, that are neither padding nor the address's */
     enum name_relation relation;
     size_t width_bytes; /* of a small integer */
 };

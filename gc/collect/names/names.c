@@ -12,6 +12,7 @@
 
 enum {
     BATCH_LINES = 32,
+    TAG_BITS = 3,
     HALVES_ONE_LINE_IN = 8, /* where 32-bit integers are sampled */
 };
 
@@ -233,20 +234,25 @@ enum name_weight name_weigh(const struct name *name)
     if (name->relation != NAME_UNRELATED)
         return weigh_offset(name);
     size_t depth = name->address - name->block.start;
+    bool is_at_start = depth < GRANULE_BYTES;
+    bool is_bare = name->other_bits <= 1;
+    if (is_bare && is_at_start)
+        return NAME_SURE;
+    if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
+        return is_bare ? NAME_SURE : depth ? NAME_IGNORED : NAME_POSSIBLE;
+    enum surroundings surroundings = surroundings_of(name->view, name->source);
+    if (surroundings == SURROUNDINGS_NOISE)
+        return is_at_start || is_bare ? NAME_POSSIBLE : NAME_IGNORED;
+    if (is_at_start)
+        return surroundings == SURROUNDINGS_ALIKE || name->other_bits <= TAG_BITS ? NAME_SURE
+                                                                                  : NAME_LIKELY;
     /* Runs of zeros and ones are common in any data, and some address inside a block has them too.
      */
-    bool is_turned = name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
-    if (name->is_clean)
-        return depth < GRANULE_BYTES || !is_turned ? NAME_SURE : NAME_LIKELY;
-    if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
-        return depth ? NAME_IGNORED : NAME_POSSIBLE;
-    enum surroundings surroundings = surroundings_of(name->view, name->source);
-    if (depth >= GRANULE_BYTES)
-        return surroundings != SURROUNDINGS_NOISE && depth < INTERIOR_MAX_BYTES ? NAME_POSSIBLE
-                                                                                : NAME_IGNORED;
-    return surroundings == SURROUNDINGS_ALIKE     ? NAME_SURE
-           : surroundings == SURROUNDINGS_RECORDS ? NAME_LIKELY
-                                                  : NAME_POSSIBLE;
+    if (is_bare)
+        return name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED ? NAME_LIKELY
+                                                                                 : NAME_SURE;
+    return depth < INTERIOR_MAX_BYTES || name->other_bits <= TAG_BITS ? NAME_POSSIBLE
+                                                                      : NAME_IGNORED;
 }
 
 const char *name_encoding_text(enum name_encoding encoding)

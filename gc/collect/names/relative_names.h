@@ -19,7 +19,6 @@ GENC_INLINE void relative_names_decode_wide(struct name_search *search, const st
                                               .address = addresses[i],
                                               .view = view,
                                               .source = at,
-                                              .is_clean = true,
                                               .relation = NAME_UNRELATED});
 }
 

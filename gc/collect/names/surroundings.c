@@ -1,6 +1,13 @@
 #include "gc/collect/names/surroundings.h"
 
-enum { REACH_BYTES = 64, OWN_BYTES = 8, SLOTS_EACH_WAY = 4 };
+enum { REACH_BYTES = 64, OWN_BYTES = 8, SLOTS_EACH_WAY = 4, ALIKE_COUNT = 2 };
+
+static size_t count_alike(const struct view *view, uintptr_t pair, size_t distance,
+                          uint64_t constant)
+{
+    return (view_load(view, pair + distance, 2) == constant) +
+           (view_load(view, pair - distance, 2) == constant);
+}
 
 enum surroundings surroundings_of(const struct view *view, uintptr_t pair)
 {
@@ -12,14 +19,16 @@ enum surroundings surroundings_of(const struct view *view, uintptr_t pair)
         view = &whole_page;
 
     uint64_t constant = view_load(view, pair, 2);
-    for (size_t step = 4; step <= REACH_BYTES; step += 4)
-        if (view_load(view, pair + step, 2) == constant ||
-            view_load(view, pair - step, 2) == constant)
-            return SURROUNDINGS_ALIKE;
-    for (size_t count = 1; is_small && count <= SLOTS_EACH_WAY; count++)
-        if (view_load(view, pair + count * slot_bytes, 2) == constant ||
-            view_load(view, pair - count * slot_bytes, 2) == constant)
-            return SURROUNDINGS_ALIKE;
+    size_t alike_count = 0;
+    for (size_t step = 4; step <= REACH_BYTES && alike_count < ALIKE_COUNT; step += 4)
+        alike_count += count_alike(view, pair, step, constant);
+    for (size_t count = 1; is_small && count <= SLOTS_EACH_WAY && alike_count < ALIKE_COUNT;
+         count++)
+        alike_count += count * slot_bytes > REACH_BYTES
+                           ? count_alike(view, pair, count * slot_bytes, constant)
+                           : 0;
+    if (alike_count >= ALIKE_COUNT)
+        return SURROUNDINGS_ALIKE;
 
     /* What little there is of a short view says nothing against the word. */
     if (view->size <= REACH_BYTES)

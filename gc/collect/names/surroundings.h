@@ -7,7 +7,7 @@
 enum surroundings {
     SURROUNDINGS_NOISE, /* dense bytes, with no padding, small integer or pointer among them */
     SURROUNDINGS_RECORDS,
-    SURROUNDINGS_ALIKE, /* the same two bytes recur nearby, or in the next slot */
+    SURROUNDINGS_ALIKE, /* the same two bytes recur twice nearby, or in the next slots */
 };
 
 /* `pair` is where two of the word's constant bytes are. `view` holds them, and may be NULL if they

@@ -64,7 +64,9 @@ void text_names_decode(struct name_search *search, const struct view *view, uint
                             .address = parse(&text, form->order, form->digit_count, form->base),
                             .view = view,
                             .source = at,
-                            .is_clean = is_delimited(&text, form->above, form->below, form->base),
+                            .other_bits = is_delimited(&text, form->above, form->below, form->base)
+                                              ? 0
+                                              : NAME_MANY_BITS,
                             .relation = NAME_UNRELATED};
         name_offer(search, &name);
     }

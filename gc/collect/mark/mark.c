@@ -142,7 +142,7 @@ void mark_search_lists(const uint64_t *link_places)
 
 void mark_search_view(const struct view *view)
 {
-    names_search(&markers->search, view);
+    names_search_root(&markers->search, view);
 }
 
 void mark_search_pages(struct range pages)

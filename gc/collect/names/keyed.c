@@ -38,8 +38,10 @@ void keyed_site_add(struct keyed_site *site, size_t span, size_t count, bool are
     const struct unit *unit = span_unit(span);
     site->count += count;
     site->hidden_count += are_hidden ? count : 0;
-    if (span_slot_count(span) == 1)
-        set_cell(site->units, unit->start >> UNIT_SHIFT);
+    /* An offset that is no multiple of a unit carries some of a unit's names into the next. */
+    size_t unit_count = span_slot_count(span) == 1 ? 1 : span_unit_count(span) + 1;
+    for (size_t i = 0; i < unit_count; i++)
+        set_cell(site->units, (unit->start >> UNIT_SHIFT) + i);
     if (site->classes[unit->class_index / 64] >> unit->class_index % 64 & 1)
         return;
     site->classes[unit->class_index / 64] |= (uint64_t)1 << unit->class_index % 64;
@@ -175,15 +177,15 @@ static bool some_key_fits(struct values values, int shift, const uint64_t *cells
     return false;
 }
 
-/* The address may have been shifted a little, too. */
+/* The address may have been shifted a little, too, unless any aligned integers would then fit. */
 static bool fits(const struct cluster *cluster, const struct keyed_site *site)
 {
     struct values values = values_of(cluster);
     for (int shift = -SHIFT_RIGHT_MAX; shift <= SHIFT_LEFT_MAX; shift++)
         for (enum operation operation = 0; operation < OPERATIONS; operation++)
-            if (some_key_fits(values, GRANULE_SHIFT + shift, site->granules, operation) &&
-                (!is_all_large(site) ||
-                 some_key_fits(values, UNIT_SHIFT + shift, site->units, operation)))
+            if ((shift >= 0 || site->place_count << -shift <= KEYED_CELLS / 4) &&
+                some_key_fits(values, GRANULE_SHIFT + shift, site->granules, operation) &&
+                some_key_fits(values, UNIT_SHIFT + shift, site->units, operation))
                 return true;
     return false;
 }

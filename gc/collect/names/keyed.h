@@ -17,7 +17,7 @@ struct keyed_site {
     size_t place_count; /* of the granules */
     uint64_t classes[2];
     uint64_t granules[KEYED_CELLS / 64]; /* of a unit, where its blocks can start */
-    uint64_t units[KEYED_CELLS / 64];    /* where its large blocks do, modulo KEYED_CELLS */
+    uint64_t units[KEYED_CELLS / 64];    /* where its blocks start, modulo KEYED_CELLS */
 
     /* The verdict. */
     bool is_named;

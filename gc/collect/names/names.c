@@ -7,8 +7,10 @@
 #include "gc/collect/names/samples.h"
 #include "gc/collect/names/surroundings.h"
 #include "gc/collect/names/text_names.h"
+#include "scan/os/mappings.h"
 
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 enum {
     BATCH_LINES = 32,
@@ -193,7 +195,7 @@ void names_search(struct name_search *search, const struct view *view)
                         .kind = samples_kind(view->address)};
     uintptr_t address = view->address;
     uintptr_t end = address + view->size;
-    if (address % 8) {
+    if (address % 8 && view->size) {
         size_t size = GENC_MIN(FILTER_LINE_BYTES - address % 8, view->size);
         decode_part(&pass, address, size);
         address += size;
@@ -206,6 +208,25 @@ void names_search(struct name_search *search, const struct view *view)
     }
     if (address < end)
         decode_part(&pass, address, end - address);
+}
+
+/* genc's own variables name no block, and the loader's tables hold rows of aligned integers. */
+void names_search_root(struct name_search *search, const struct view *view)
+{
+    /* NOLINTNEXTLINE(readability-redundant-declaration): the linker's, for this module alone */
+    GENC_SHARED const char __ehdr_start[], _end[];
+    const struct mapping *mapping = mappings_find(view->address);
+    struct name_samples *samples = search->samples;
+    if (mapping && mapping->inode && !mapping->shared && !(mapping->protection & PROT_WRITE))
+        search->samples = NULL;
+    struct range own = range_overlap((struct range){(uintptr_t)__ehdr_start, (uintptr_t)_end},
+                                     (struct range){view->address, view->address + view->size});
+    size_t before_bytes = range_bytes(own) ? own.start - view->address : view->size;
+    size_t through_bytes = before_bytes + range_bytes(own);
+    names_search(search, &(struct view){view->address, view->bytes, before_bytes});
+    names_search(search, &(struct view){view->address + through_bytes, view->bytes + through_bytes,
+                                        view->size - through_bytes});
+    search->samples = samples;
 }
 
 static enum name_weight weigh_offset(const struct name *name)

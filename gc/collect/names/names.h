@@ -11,6 +11,9 @@ void names_prepare(void);
  * pointer in an aligned word. */
 void names_search(struct name_search *search, const struct view *view);
 
+/* The same for a view of the roots, with the world stopped. */
+void names_search_root(struct name_search *search, const struct view *view);
+
 /* From `found`. Slow, so ask only about blocks that nothing else keeps. */
 enum name_weight name_weigh(const struct name *name);
 

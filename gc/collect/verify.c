@@ -1,5 +1,6 @@
 #include "gc/collect/verify.h"
 
+#include "base/array.h"
 #include "base/check.h"
 #include "base/text.h"
 #include "gc/collect/mark/mark.h"
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct own_buffer page_hashes;
+static struct ARRAY(uint64_t) page_hashes;
 
 static void verify_span(size_t span)
 {
@@ -58,8 +59,7 @@ static uint64_t page_hash(uintptr_t page)
 static uint64_t *recorded_hash(uintptr_t page)
 {
     size_t index = (page - heap_range().start) >> PAGE_SHIFT;
-    bool fits = own_reserve(&page_hashes, (index + 1) * sizeof(uint64_t));
-    return fits ? (uint64_t *)page_hashes.data + index : NULL;
+    return ARRAY_RESERVE(&page_hashes, index + 1) ? page_hashes.items + index : NULL;
 }
 
 void verify_note_protected(struct range pages)
@@ -89,10 +89,7 @@ static bool is_dangling(const struct trace_edge *edge)
 
 /* Pointers that the marker missed: to a white block, or to a young one from a page without a card.
  * They are judged after the trace, because judging reads memory too. */
-struct misses {
-    struct own_buffer edges;
-    size_t count;
-};
+struct misses ARRAY(struct trace_edge);
 
 static bool check_edge(const struct trace_edge *edge, void *context)
 {
@@ -110,8 +107,7 @@ static bool check_edge(const struct trace_edge *edge, void *context)
     bool needs_card = !edge->root && state_is_young(word_load_state(edge->to.word));
     if (marked && (!needs_card || card_is_set(edge->source)))
         return true;
-    if (own_reserve(&misses->edges, (misses->count + 1) * sizeof *edge))
-        ((struct trace_edge *)misses->edges.data)[misses->count++] = *edge;
+    ARRAY_PUSH(misses, *edge);
     return marked;
 }
 
@@ -136,12 +132,12 @@ void verify_marks(void)
     trace_roots(&trace, &report);
     trace_drain(&trace);
     trace_close(&trace);
-    const struct trace_edge *edges = misses.edges.data;
+    const struct trace_edge *edges = misses.items;
     for (size_t i = 0; i < misses.count; i++)
         judge(&edges[i]);
     /* Following the dangling pointers now lets later audits be exact. */
     for (size_t i = 0; i < misses.count; i++)
         mark_view(
             &(struct view){edges[i].source, (const void *)&edges[i].value, sizeof edges[i].value});
-    own_release(&misses.edges);
+    ARRAY_RELEASE(&misses);
 }

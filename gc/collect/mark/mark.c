@@ -3,6 +3,7 @@
 #include "base/check.h"
 #include "base/lock.h"
 #include "base/options.h"
+#include "base/own.h"
 #include "base/sys.h"
 #include "gc/collect/mark/marker.h"
 #include "gc/collect/names/names.h"
@@ -54,7 +55,7 @@ bool mark_begin(bool young_only, bool weighs_doubts)
     if (!markers)
         return false;
     const struct scanner *scanner = options.scanner == SCANNER_AUTO ? scanner_for_cpu() : NULL;
-    markers->stack.top = markers->stack.buffer.data;
+    markers->stack.top = markers->stack.buffer.items;
     return reset(markers, (struct marker_mode){.scanner = scanner ? scanner : &scanner_portable,
                                                .young_only = young_only,
                                                .weighs_doubts = weighs_doubts});
@@ -62,8 +63,8 @@ bool mark_begin(bool young_only, bool weighs_doubts)
 
 static void stack_shrink(struct work_stack *stack)
 {
-    if (stack->buffer.capacity_bytes > KEPT_STACK_BYTES) {
-        own_release(&stack->buffer);
+    if (stack->buffer.capacity * sizeof(struct work) > KEPT_STACK_BYTES) {
+        ARRAY_RELEASE(&stack->buffer);
         *stack = (struct work_stack){0};
     }
 }
@@ -188,10 +189,10 @@ static void pool_share(struct work_stack *stack)
         return;
     if (!work_count(&pool.stack)) {
         size_t bytes = count * sizeof(struct work);
-        memcpy(pool.stack.top, stack->buffer.data, bytes);
+        memcpy(pool.stack.top, stack->buffer.items, bytes);
         GENC_STORE(pool.stack.top, pool.stack.top + count);
         stack->top -= count;
-        memcpy(stack->buffer.data, stack->top, bytes);
+        memcpy(stack->buffer.items, stack->top, bytes);
     }
     lock_release(&pool.lock);
 }
@@ -206,7 +207,7 @@ static bool pool_take(struct marker *marker, bool was_busy)
         pool.over = pool.busy_count == 0;
         lock_release(&pool.lock);
         for (unsigned spin = 1;
-             !GENC_LOAD(pool.over) && GENC_LOAD(pool.stack.top) == pool.stack.buffer.data; spin++) {
+             !GENC_LOAD(pool.over) && GENC_LOAD(pool.stack.top) == pool.stack.buffer.items; spin++) {
             if (spin % SPINS == 0)
                 sys_call(SYS_sched_yield);
             cpu_relax();
@@ -329,9 +330,9 @@ static bool scan_level(bool is_last)
             marker_mark(marker, block_at(*start));
     marker->doubts.count = 0;
     if (marker->overflowed ||
-        !ARRAY_APPEND(&level, marker->stack.buffer.data, work_count(&marker->stack)))
+        !ARRAY_APPEND(&level, marker->stack.buffer.items, work_count(&marker->stack)))
         return false;
-    marker->stack.top = marker->stack.buffer.data;
+    marker->stack.top = marker->stack.buffer.items;
     ARRAY_EACH (work, &level)
         if (!is_last || word_site(*block_at(work->start).word) < SITE_MALLOC)
             marker_do_special(

@@ -17,11 +17,11 @@ enum { MARGIN_BYTES = 64 };
 bool work_reserve(struct work_stack *stack, size_t count)
 {
     size_t used = work_count(stack);
-    if (!own_reserve(&stack->buffer, (used + count) * sizeof(struct work)))
+    if (!ARRAY_RESERVE(&stack->buffer, used + count))
         return false;
-    struct work *bottom = stack->buffer.data;
+    struct work *bottom = stack->buffer.items;
     stack->top = bottom + used;
-    stack->limit = bottom + stack->buffer.capacity_bytes / sizeof(struct work);
+    stack->limit = bottom + stack->buffer.capacity;
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* One marking thread's state, and the scanners that work on it. Private to marking. */
 #pragma once
 
-#include "base/own.h"
+#include "base/array.h"
 #include "gc/collect/mark/layout.h"
 #include "gc/collect/names/samples.h"
 #include "gc/collect/origins/origins.h"
@@ -27,7 +27,7 @@ struct work {
 
 struct work_stack {
     struct work *top, *limit;
-    struct own_buffer buffer;
+    struct ARRAY(struct work) buffer; /* its count is unused */
 };
 
 /* What all markers of a cycle do alike. */
@@ -74,7 +74,7 @@ const struct scanner *scanner_for_cpu(void);
 
 static inline size_t work_count(const struct work_stack *stack)
 {
-    return (size_t)(stack->top - (struct work *)stack->buffer.data);
+    return (size_t)(stack->top - stack->buffer.items);
 }
 
 /* Makes room for `count` more entries. */

@@ -322,7 +322,7 @@ SCANNER_TARGET static GENC_NOINLINE void drain_few(struct marker *marker, size_t
     size_t scanned_bytes = marker->scanned_bytes;
     while (scanned_bytes < limit_bytes && work_count(stack) - 1 < FEW_BLOCKS) {
         /* The oldest goes first, so that several lists advance together. */
-        struct work *bottom = stack->buffer.data;
+        struct work *bottom = stack->buffer.items;
         struct work work = {GENC_LOAD(bottom->start), GENC_LOAD(bottom->bytes)};
         if (GENC_UNLIKELY(work.bytes > WORK_BYTES_MASK))
             break;

@@ -1,9 +1,9 @@
 /* The collector as its callers see it. Any thread may call these. */
 #pragma once
 
-#include "gc/collect/collector_lock.h"
 #include "gc/collect/cycle.h"
 #include "gc/collect/policy/plan.h"
+#include "gc/collect/state/collector_lock.h"
 
 /* From the allocator's slow paths, with no heap lock held: starts a cycle or does a step of one, if
  * either is due. `coming_bytes` are about to be allocated. */

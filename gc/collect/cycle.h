@@ -6,7 +6,7 @@
  * write. */
 #pragma once
 
-#include "gc/collect/cycle_plan.h"
+#include "gc/collect/state/cycle_plan.h"
 
 /* Set once the API has made a block that skips the quarantine. */
 GENC_SHARED bool cycle_has_managed_blocks;

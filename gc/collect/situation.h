@@ -1,8 +1,8 @@
 /* Gathers what the policy decides by. Collector's lock held, inside world_enter. */
 #pragma once
 
-#include "gc/collect/cycle_plan.h"
 #include "gc/collect/policy/observed.h"
+#include "gc/collect/state/cycle_plan.h"
 
 struct situation situation_now(size_t outside_bytes, bool with_resident);
 

@@ -2,9 +2,9 @@
 
 #include "base/options.h"
 #include "base/sys.h"
-#include "gc/collect/client.h"
 #include "gc/collect/log/counters.h"
 #include "gc/collect/mark/colour.h"
+#include "gc/collect/state/client.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/arena.h"
 #include "gc/heap/cards.h"

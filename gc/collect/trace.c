@@ -1,8 +1,8 @@
 #include "gc/collect/trace.h"
 
-#include "gc/collect/client.h"
 #include "gc/collect/mark/layout.h"
 #include "gc/collect/mark/pointer.h"
+#include "gc/collect/state/client.h"
 #include "gc/heap/word_arrays.h"
 
 #include <string.h>

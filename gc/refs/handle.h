@@ -2,7 +2,7 @@
  * Collector's lock held. */
 #pragma once
 
-#include "gc/collect/client.h"
+#include "gc/collect/state/client.h"
 #include "gc/refs/watch.h"
 #include "genc.h"
 

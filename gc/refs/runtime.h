@@ -1,7 +1,7 @@
 /* The language runtime, if the program has named one with genc_runtime_start. */
 #pragma once
 
-#include "gc/collect/client.h"
+#include "gc/collect/state/client.h"
 #include "genc_runtime.h"
 
 /* Collector's lock held. Returns an errno value. */

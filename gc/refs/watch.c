@@ -2,10 +2,10 @@
 
 #include "base/check.h"
 #include "base/cpu.h"
-#include "gc/collect/client.h"
 #include "gc/collect/collect.h"
 #include "gc/collect/cycle.h"
 #include "gc/collect/origins/origins.h"
+#include "gc/collect/state/client.h"
 #include "gc/heap/word_arrays.h"
 #include "scan/stop/world.h"
 

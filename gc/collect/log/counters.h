@@ -1,7 +1,7 @@
 /* Running totals, written under the collector's lock as each cycle ends. */
 #pragma once
 
-#include "gc/collect/cycle_plan.h"
+#include "gc/collect/state/cycle_plan.h"
 #include "gc/heap/class.h"
 
 struct counters {

@@ -2,7 +2,7 @@
  * The collector's lock is held, and no lock of the heap. */
 #pragma once
 
-#include "gc/collect/cycle_plan.h"
+#include "gc/collect/state/cycle_plan.h"
 
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 

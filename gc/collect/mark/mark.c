@@ -207,7 +207,8 @@ static bool pool_take(struct marker *marker, bool was_busy)
         pool.over = pool.busy_count == 0;
         lock_release(&pool.lock);
         for (unsigned spin = 1;
-             !GENC_LOAD(pool.over) && GENC_LOAD(pool.stack.top) == pool.stack.buffer.items; spin++) {
+             !GENC_LOAD(pool.over) && GENC_LOAD(pool.stack.top) == pool.stack.buffer.items;
+             spin++) {
             if (spin % SPINS == 0)
                 sys_call(SYS_sched_yield);
             cpu_relax();

@@ -2,9 +2,9 @@
 
 #include "base/array.h"
 #include "base/options.h"
-#include "gc/collect/collector_lock.h"
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/mark/pointer.h"
+#include "gc/collect/state/collector_lock.h"
 #include "gc/heap/altered.h"
 #include "gc/heap/pages.h"
 

@@ -172,7 +172,7 @@ static void on_name(struct name_search *names_search, const struct name *name)
         judge_best(search);
     size_t depth = name->address - name->block.start;
     size_t best_depth = best->view ? best->address - best->block.start : SIZE_MAX;
-    if (depth < best_depth || (depth == best_depth && name->is_clean && !best->is_clean))
+    if (depth < best_depth || (depth == best_depth && name->other_bits < best->other_bits))
         *best = *name;
 }
 

@@ -1,8 +1,8 @@
 #include "gc/observe/check/tracer.h"
 
 #include "base/own.h"
-#include "gc/collect/client.h"
 #include "gc/collect/mark/layout.h"
+#include "gc/collect/state/client.h"
 #include "scan/modules/modules.h"
 
 enum { PREFETCH_DISTANCE = 8, NEAR_MODULES = 16 };

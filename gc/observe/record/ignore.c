@@ -1,8 +1,8 @@
 #include "gc/observe/record/ignore.h"
 
 #include "base/hash_map.h"
-#include "gc/collect/client.h"
 #include "gc/collect/collect.h"
+#include "gc/collect/state/client.h"
 #include "gc/heap/word_arrays.h"
 
 #include <errno.h>

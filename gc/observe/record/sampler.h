@@ -7,7 +7,7 @@
 #pragma once
 
 #include "gc/alloc.h"
-#include "gc/collect/client.h"
+#include "gc/collect/state/client.h"
 #include "scan/modules/frame.h"
 
 /* A call site and a size class. A sample's node is labelled with it. */

@@ -1,4 +1,4 @@
-#include "gc/collect/collector_lock.h"
+#include "gc/collect/state/collector_lock.h"
 
 #include "base/check.h"
 #include "base/lock.h"

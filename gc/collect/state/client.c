@@ -1,4 +1,4 @@
-#include "gc/collect/client.h"
+#include "gc/collect/state/client.h"
 
 bool client_hears_reclaimed, client_hears_malloc;
 

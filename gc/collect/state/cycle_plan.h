@@ -1,8 +1,8 @@
 /* What a cycle is told, and what it reports. */
 #pragma once
 
-#include "gc/collect/client.h"
 #include "gc/collect/mark/mark.h"
+#include "gc/collect/state/client.h"
 
 struct cycle_plan {
     const char *cause;

@@ -1,5 +1,5 @@
 /* The quarantine's decisions, with a model in place of the heap and the sweep. */
-#include "gc/collect/origins/origins.h"
+#include "gc/collect/quarantine/quarantine.h"
 #include "tests/unit/blocks.h"
 
 #define BUDGET_BYTES (32 * MIB)

@@ -70,6 +70,7 @@ static uintptr_t read_word(struct reading *reading)
     int shift = (int)place_in(reading, 8) - (int)reading->bit;
     uint64_t rotated = word >> (shift & 63) | word << (-shift & 63);
     uintptr_t address = rotated & ADDRESS_MASK;
+    reading->name.is_short = shift < -4 && !(word >> (64 + shift));
     if (heap_holds(address)) {
         bool is_double = shift == DOUBLE_SHIFT && word << 1 >> 53 == DOUBLE_EXPONENT;
         offer(reading, address, is_double ? NAME_DOUBLE : NAME_SHIFTED,
@@ -77,9 +78,11 @@ static uintptr_t read_word(struct reading *reading)
     }
     /* The low bits of an aligned block may have been dropped, and tags put in their place. */
     uint64_t dropped = shift < 0 ? ((uint64_t)1 << -shift) - 1 : 0;
+    reading->name.is_short = true;
     if ((address & dropped) >= GRANULE_BYTES && starts_slot(address & ~dropped))
         offer(reading, address & ~dropped, NAME_SHIFTED,
               count_other_bits(rotated, ~ADDRESS_MASK | dropped));
+    reading->name.is_short = false;
     return address;
 }
 

@@ -49,6 +49,7 @@ struct name {
     const struct view *view;
     uintptr_t source;    /* where the name's constant bits are, or its first byte if it has none */
     unsigned other_bits; /* in its container, that are neither padding nor the address's */
+    bool is_short;       /* it lacks more than the four low bits, as a page number does */
     enum name_relation relation;
     size_t width_bytes; /* of a small integer */
 };

@@ -21,6 +21,11 @@ enum {
 /* Names of blocks that lie this close together are too few to tell from lengths and flags. */
 #define SAMPLED_MIN UNIT_BYTES
 
+#define ROUND_BYTES MIB
+
+/* Random data is full of 32-bit integers, so a long offset must have the like beside it. */
+#define LONE_HALF_MAX (4 * MIB)
+
 /* Where the pair of each aligned pointer in a line ends. */
 #define OWN_PAIRS 0x2020202020202020U
 
@@ -95,7 +100,8 @@ static GENC_NOINLINE void decode_text(const struct pass *pass, uintptr_t address
 GENC_INLINE bool is_aligned_offset(uintptr_t at, uint64_t offset)
 {
     uint64_t low = offset % GRANULE_BYTES;
-    return offset && (!low || low == at % GRANULE_BYTES || low == -at % GRANULE_BYTES);
+    return (offset != 0) &
+           ((low == 0) | (low == at % GRANULE_BYTES) | (low == -at % GRANULE_BYTES));
 }
 
 GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t at, uint64_t word)
@@ -106,12 +112,20 @@ GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t at, uint64_t 
         if (word == (uint64_t)(int32_t)word)
             return;
     }
-    for (size_t half = 0; half < 8; half += 4) {
-        int32_t offset = (int32_t)(word >> 8 * half);
-        if ((uint64_t)offset + pass->reach_bytes < 2 * pass->reach_bytes &&
-            is_aligned_offset(at + half, (uint64_t)offset))
-            relative_names_decode(pass->search, pass->view, at + half, offset, 4);
+    const int32_t halves[2] = {(int32_t)word, (int32_t)(word >> 32)};
+    bool is_offset[2];
+    bool is_short[2];
+    for (size_t i = 0; i < 2; i++) {
+        is_offset[i] = ((uint64_t)halves[i] + pass->reach_bytes < 2 * pass->reach_bytes) &
+                       is_aligned_offset(at + 4 * i, (uint64_t)halves[i]);
+        is_short[i] = (uint64_t)halves[i] + LONE_HALF_MAX < 2 * LONE_HALF_MAX;
     }
+    if (GENC_LIKELY(!((is_offset[0] | is_offset[1]) &
+                      ((is_offset[0] & is_offset[1]) | is_short[0] | is_short[1]))))
+        return;
+    for (size_t i = 0; i < 2; i++)
+        if (is_offset[i])
+            relative_names_decode(pass->search, pass->view, at + 4 * i, halves[i], 4);
 }
 
 static GENC_NOINLINE void sample_halves(const struct pass *pass, uint64_t word)
@@ -250,10 +264,8 @@ static enum name_weight weigh_offset(const struct name *name)
                                                                                 : NAME_POSSIBLE;
 }
 
-enum name_weight name_weigh(const struct name *name)
+static enum name_weight weigh_bits(const struct name *name)
 {
-    if (name->relation != NAME_UNRELATED)
-        return weigh_offset(name);
     size_t depth = name->address - name->block.start;
     bool is_at_start = depth < GRANULE_BYTES;
     bool is_bare = name->other_bits <= 1;
@@ -267,13 +279,28 @@ enum name_weight name_weigh(const struct name *name)
     if (is_at_start)
         return surroundings == SURROUNDINGS_ALIKE || name->other_bits <= TAG_BITS ? NAME_SURE
                                                                                   : NAME_LIKELY;
-    /* Runs of zeros and ones are common in any data, and some address inside a block has them too.
-     */
     if (is_bare)
-        return name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED ? NAME_LIKELY
-                                                                                 : NAME_SURE;
+        return NAME_SURE;
     return depth < INTERIOR_MAX_BYTES || name->other_bits <= TAG_BITS ? NAME_POSSIBLE
                                                                       : NAME_IGNORED;
+}
+
+/* Small integers, and runs of zeros and ones, are common in any data. So a name that is short, or
+ * that must be turned to give a round address or one inside a block, is never sure alone. */
+enum name_weight name_weigh(const struct name *name)
+{
+    if (name->relation != NAME_UNRELATED)
+        return weigh_offset(name);
+    enum name_weight weight = weigh_bits(name);
+    bool is_turned = name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
+    bool is_round = name->block.start % ROUND_BYTES == 0;
+    bool is_weak = name->is_short ||
+                   (is_turned && (is_round || name->address - name->block.start >= GRANULE_BYTES));
+    if (weight != NAME_SURE || !is_weak)
+        return weight;
+    return !is_round && surroundings_of(name->view, name->source) == SURROUNDINGS_ALIKE
+               ? NAME_SURE
+               : NAME_LIKELY;
 }
 
 const char *name_encoding_text(enum name_encoding encoding)

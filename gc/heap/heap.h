@@ -43,13 +43,7 @@ struct span {
     uint8_t arena, list, listed_tick;
     /* Under no lock: see altered.h. */
     bool is_altered;
-    union {
-        struct span_facts facts;
-        struct {
-            bool has_old, has_many_old, has_held, has_malloc, is_swept;
-            uint32_t cohorts;
-        };
-    };
+    struct span_facts facts;
 };
 
 /* Why a minor cycle looks at a span. */

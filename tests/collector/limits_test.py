@@ -18,8 +18,13 @@ class Limits(unittest.TestCase):
             self.assertEqual({line.kind for line in lines if line.cause == "limit"}, {"full"})
             self.assertLess(len(lines), 30)
 
-    def test_lost_blocks_are_given_up_before_malloc_fails(self):
-        self.assertGreater(int(run("leak:7 exhaust:32", max_heap="32M").stdout), 28 * MB)
+    def test_a_proven_leak_is_given_up_before_malloc_fails(self):
+        self.assertGreater(int(run("leak:40 exhaust:32", max_heap="32M").stdout), 28 * MB)
+
+    def test_a_single_loss_is_kept_though_malloc_fails(self):
+        result = run("leak:7 exhaust:32", max_heap="32M")
+        self.assertLess(int(result.stdout), 25 * MB)
+        self.assertEqual(sum(line.reclaimed for line in parse(result.stderr)), 0)
 
     def test_a_request_above_the_limit_fails_at_once(self):
         result = run(f"exhaust:1:{64 * MB}", max_heap="32M")

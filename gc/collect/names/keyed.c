@@ -57,18 +57,18 @@ static bool is_all_large(const struct keyed_site *site)
     return site->place_count == 1;
 }
 
-/* The fewer places its blocks can start at, the more each name says. */
-static size_t fewest_names(const struct keyed_site *site)
-{
-    return is_all_large(site)                      ? FEWEST_NAMES
-           : site->place_count <= KEYED_CELLS / 16 ? FEWEST_NAMES_OF_SMALL
-                                                   : MANY_NAMES;
-}
-
 static bool is_wide(const struct cluster *cluster)
 {
     uint64_t top = cluster->shared >> WINDOW_SHIFT;
     return top && top != UINT64_MAX >> WINDOW_SHIFT && cluster->shared >> 32 != SAMPLES_HALF >> 32;
+}
+
+/* The fewer places its blocks can start at, the more each name says. */
+static size_t fewest_names(const struct cluster *cluster, const struct keyed_site *site)
+{
+    return is_all_large(site) && is_wide(cluster)  ? FEWEST_NAMES
+           : site->place_count <= KEYED_CELLS / 16 ? FEWEST_NAMES_OF_SMALL
+                                                   : MANY_NAMES;
 }
 
 struct values {
@@ -181,7 +181,11 @@ static bool some_key_fits(struct values values, int shift, const uint64_t *cells
 static bool fits(const struct cluster *cluster, const struct keyed_site *site)
 {
     struct values values = values_of(cluster);
-    for (int shift = -SHIFT_RIGHT_MAX; shift <= SHIFT_LEFT_MAX; shift++)
+    uint64_t varying = 0;
+    for (size_t i = 1; i < values.count; i++)
+        varying |= values.items[i] ^ values.items[0];
+    int most_shift = GENC_MIN(__builtin_ctzl(varying) - GRANULE_SHIFT, (int)SHIFT_LEFT_MAX);
+    for (int shift = -SHIFT_RIGHT_MAX; shift <= most_shift; shift++)
         for (enum operation operation = 0; operation < OPERATIONS; operation++)
             if ((shift >= 0 || site->place_count << -shift <= KEYED_CELLS / 4) &&
                 some_key_fits(values, GRANULE_SHIFT + shift, site->granules, operation) &&
@@ -241,7 +245,7 @@ void keyed_judge(const struct name_samples *samples, struct keyed_site *sites, s
         size_t distinct_count = name_count(samples, cluster);
         ARRAY_CLEAR(&fitting);
         for (struct keyed_site *site = sites; distinct_count && site < sites + count; site++) {
-            if (site->hidden_count && distinct_count >= fewest_names(site) &&
+            if (site->hidden_count && distinct_count >= fewest_names(cluster, site) &&
                 (site->is_at_risk || 8 * site->count >= distinct_count) &&
                 distinct_count * blocks_per_name(cluster, is_all_large(site)) >=
                     site->hidden_count &&

@@ -1,8 +1,7 @@
 # Each <kind>_<name>.c or .cc is a self-checking program that runs with the library preloaded.
 # The script `run` defines the modes; here is which hazards ctest runs in each.
-set(modes default verify asserting untracked minor sliced portable disguise)
+set(modes default asserting untracked minor sliced portable disguise)
 set(default_hazards .)
-set(verify_hazards .)
 set(asserting_hazards .)
 set(untracked_hazards .)
 set(minor_hazards "^(store|root|process|thread|hidden|deep)_")

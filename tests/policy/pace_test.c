@@ -217,7 +217,7 @@ START_TEST(in_place_of_boehm_the_heap_is_no_larger_than_its)
         struct figures seen = simulation_run(
             &model,
             (struct stretch){.bytes = 20 * mib * MIB, .lost_percent = 80, .replaces_old = 1});
-        ck_assert_uint_le(seen.peak_bytes, (mib * 17 / 10 + 10) * MIB);
+        ck_assert_uint_le(seen.peak_bytes, (mib * 17 / 10 + 16) * MIB);
         if (mib >= 96)
             ck_assert_uint_eq(seen.sliced_cycles, cycles_of(seen));
     }

@@ -53,7 +53,10 @@ static void learn_from_full(struct history *history, const struct outcome *cycle
         history->productive || (history->leaking && history->barren_bytes < live_bytes / 2);
     history->full_ns = cycle->total_ns;
     history->full_bytes = live_bytes;
-    history->full_after_bytes = cycle->after_bytes;
+    /* What was allocated during slices must not raise the next bound, or the two would compound. */
+    size_t stayed_bytes = GENC_MAX(live_bytes, size_minus(cycle->before_bytes, cycle->dead_bytes));
+    history->full_after_bytes = GENC_MIN(cycle->after_bytes, stayed_bytes);
+    history->full_scanned_bytes = GENC_MIN(cycle->scanned_bytes, history->full_after_bytes);
     history->minors_since_full_ns = 0;
     history->full_cycles_owed -= history->full_cycles_owed > 0;
     owe_full_cycles(history, ends_clean_phase);

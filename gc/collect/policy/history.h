@@ -36,6 +36,7 @@ struct history {
     uint64_t full_ns, minor_ns; /* of the last cycle of each kind */
     size_t full_bytes;          /* what the last full cycle marked */
     size_t full_after_bytes;    /* and the heap that it left */
+    size_t full_scanned_bytes;  /* the part of that which may hold pointers */
     uint64_t minors_since_full_ns;
     size_t rescanned_bytes;    /* of old blocks, by the last minor cycle */
     unsigned costly_minors;    /* in a row, that saved nothing */
@@ -51,10 +52,11 @@ void history_learn(struct history *history, const struct options *settings,
                    const struct outcome *cycle);
 
 /* The most that a heap should be where genc replaces Boehm's collector, which lets it reach about
- * 1.7 times what is live. The rest is for side words. */
+ * 1.7 times what is live, and less where blocks are atomic. The rest is for side words. */
 static inline size_t history_boehm_bytes(const struct history *history)
 {
-    return history->full_after_bytes + history->full_after_bytes * 3 / 5 + BOEHM_NURSERY_BYTES;
+    return history->full_after_bytes + BOEHM_NURSERY_BYTES +
+           (history->full_after_bytes + history->full_scanned_bytes) * 3 / 10;
 }
 
 /* What a full cycle would take. */

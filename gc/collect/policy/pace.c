@@ -83,8 +83,11 @@ static size_t nursery_bytes(const struct history *history, const struct situatio
     if (now->replaces_boehm)
         most_bytes = GENC_MIN(most_bytes, (double)size_minus(history_boehm_bytes(history),
                                                              history->last.after_bytes));
-    return GENC_MAX((size_t)GENC_MIN(wanted_bytes, most_bytes),
-                    now->replaces_boehm ? BOEHM_NURSERY_BYTES : NURSERY_BYTES);
+    /* In place of Boehm's, only a tiny heap would notice the usual least nursery. */
+    size_t least_bytes = NURSERY_BYTES;
+    if (now->replaces_boehm)
+        least_bytes = GENC_MIN(least_bytes, BOEHM_NURSERY_BYTES + 2 * history->full_scanned_bytes);
+    return GENC_MAX((size_t)GENC_MIN(wanted_bytes, most_bytes), least_bytes);
 }
 
 static size_t leaking_step_bytes(const struct history *history, const struct situation *now)

@@ -79,6 +79,7 @@ struct outcome situation_outcome(const struct cycle_plan *plan, const struct cyc
         .promoted_bytes = marked->promoted_bytes,
         .waiting_bytes = lost.waiting_bytes,
         .held_bytes = lost.held_bytes,
+        .releasable_bytes = lost.releasable_bytes,
         .decision_is_pending = !result->kept && lost.decision_is_pending,
     };
     memcpy(outcome.survivor_bytes, marked->survivor_bytes, sizeof outcome.survivor_bytes);

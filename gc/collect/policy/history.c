@@ -115,6 +115,8 @@ void history_learn(struct history *history, const struct options *settings,
             learn_from_minor(history, cycle);
         learn_ages(history, settings, cycle);
         history->live_bytes = size_minus(cycle->after_bytes, cycle->waiting_bytes);
+        owe_full_cycles(history, cycle->releasable_bytes >
+                                     GENC_MAX(NURSERY_BYTES / 2, history->live_bytes / 16));
         history->old_bytes =
             GENC_MIN(history->old_bytes + cycle->promoted_bytes, history->live_bytes);
     }

@@ -5,7 +5,7 @@
 
 /* The usual nursery. It may grow to the second, and beyond where cycles scan a lot. */
 #define NURSERY_BYTES (12 * MIB)
-#define NURSERY_MAX_BYTES (24 * MIB)
+#define NURSERY_MAX_BYTES (20 * MIB)
 /* The least where genc replaces Boehm's collector, whose heap starts tiny. */
 #define BOEHM_NURSERY_BYTES (6 * MIB)
 /* On a heap this large, short pauses come before throughput. */

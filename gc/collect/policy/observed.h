@@ -39,5 +39,6 @@ struct outcome {
 
     /* The quarantine, afterwards. */
     size_t waiting_bytes, held_bytes;
+    size_t releasable_bytes;  /* of those held, what a full cycle would now reclaim */
     bool decision_is_pending; /* so a prompt next cycle would free memory */
 };

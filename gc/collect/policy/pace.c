@@ -69,7 +69,8 @@ static size_t nursery_bound_bytes(const struct history *history, size_t scanned_
 /* The nursery grows until cycles take a small share of the time. */
 static size_t nursery_bytes(const struct history *history, const struct situation *now)
 {
-    size_t scanned_bytes = history->live_bytes;
+    /* Held blocks are garbage, and buy no room for more. */
+    size_t scanned_bytes = size_minus(history->live_bytes, history->last.held_bytes);
     uint64_t cycle_ns = history->minor_ns;
     if (history->last.full && !plan_prefers_minor(history, now))
         cycle_ns = history->full_ns;

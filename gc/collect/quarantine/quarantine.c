@@ -72,6 +72,7 @@ void quarantine_totals(struct quarantine_totals *out)
         .held_bytes = sums.held_bytes,
         .named_bytes = named_bytes() + sums.keyed_bytes,
         .named_by = named_bytes() + sums.keyed_bytes ? name_encoding_text(commonest) : NULL,
+        .releasable_bytes = sums.convicted_held_bytes,
         .unproven_bytes = sums.unproven_bytes,
         .decision_is_pending = options.reclaim == RECLAIM_CAUTIOUS &&
                                (quarantine.was_cancelled ||

@@ -47,6 +47,7 @@ struct quarantine_totals {
     size_t named_bytes;       /* kept because they, or what leads to them, have an encoded name */
     const char *named_by;     /* the commonest encoding; NULL if nothing is named */
     size_t unproven_bytes;    /* of those waiting and held, what no conviction covers */
+    size_t releasable_bytes;  /* of those held, what a full cycle would now reclaim */
     bool decision_is_pending; /* a prompt next cycle would free memory */
 };
 

@@ -1,6 +1,7 @@
 #include "gc/observe/check/proof.h"
 
 #include "gc/collect/names/surroundings.h"
+#include "scan/modules/modules.h"
 
 #include <stdio.h>
 
@@ -94,8 +95,22 @@ static bool recurs(const struct name *name)
            (name->source == block_at(name->source).start && name_weigh(&from_word) == NAME_SURE);
 }
 
+/* A module's constants and symbols, genc's variables, and the bytes of other pointers are dense
+ * with near misses, and none of them is where a program keeps a name. */
+static bool is_other_data(const struct name *name, const struct root *root)
+{
+    struct range module = root ? modules_extent(name->source) : (struct range){0};
+    if (range_bytes(module) &&
+        (root->kind != ROOT_MODULE || range_holds(module, (uintptr_t)is_list)))
+        return true;
+    uint64_t top = view_load(name->view, align_down(name->source, 8), 8) >> 44;
+    return !name->is_clean && (top == 5 || top == 7);
+}
+
 bool proof_holds(struct proofs *proofs, const struct name *name, const struct root *root)
 {
+    if (is_other_data(name, root))
+        return false;
     if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
         return name_weigh(name) >= NAME_LIKELY && is_handle(name, root);
     if (name->relation != NAME_UNRELATED)

@@ -114,7 +114,7 @@ struct snapshot_counters {
     uint32_t obstacle_text; /* why no lost block can be reclaimed for now, or "" */
 };
 
-/* A part of the counters' lost_bytes, and why the collector keeps it. */
+/* Memory that no plain pointer reaches, and why the collector keeps it. */
 struct snapshot_kept {
     uint64_t bytes;
     uint32_t reason_text;

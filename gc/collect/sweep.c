@@ -105,7 +105,6 @@ static void account(struct survey *survey, slot_word word, enum fate fate, size_
             totals.dead_bytes += bytes;
         survey->freed_count += count;
         totals.reclaimed_bytes += bytes;
-        counters.malloc_reclaimed_bytes[survey->unit->class_index] += origin ? bytes : 0;
         if (!origin)
             break;
         origin->reclaimed_bytes += bytes;

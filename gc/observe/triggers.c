@@ -2,10 +2,10 @@
 
 #include "base/options.h"
 #include "base/sys.h"
-#include "gc/collect/log/counters.h"
 #include "gc/observe/fatal.h"
 #include "gc/observe/leak_check.h"
 #include "gc/observe/record/record.h"
+#include "gc/observe/report/figures.h"
 #include "gc/observe/report/publish.h"
 #include "gc/observe/report/reporter.h"
 #include "gc/observe/report/run.h"
@@ -89,7 +89,7 @@ void triggers_after_fork(void)
 {
     run_begin(NULL);
     publish_after_fork();
-    memset(counters.malloc_reclaimed_bytes, 0, sizeof counters.malloc_reclaimed_bytes);
+    figures_after_fork();
     record_after_fork();
     schedule(false);
 }

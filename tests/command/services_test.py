@@ -96,7 +96,7 @@ class Stat(Service):
         self.assertIsNone(worker["cannot_reclaim"])
         self.assertGreater(worker["heap_bytes"], worker["lost_bytes"] + worker["table_bytes"])
         self.assertRegex(self.genc("stat", worker["pid"]).stdout,
-                         r"keeps 3\.\d MiB that is lost: \w")
+                         r"keeps 3\.\d MiB: it is lost, but")
 
     def test_it_says_why_nothing_is_reclaimed(self):
         master = self.serve("--reclaim", "never", orders=[])
@@ -139,7 +139,7 @@ class Steering(Service):
         self.assertGreater(after["reclaimed_bytes_total"], 11 * MIB)
         self.assertLess(after["heap_bytes"], before["heap_bytes"] - 9 * MIB)
         report = self.json("report", "--tree", master.pid)
-        self.assertAlmostEqual(report["lost_blocks"], 3000, delta=4)
+        self.assertAlmostEqual(self.lost_under(report, "lose_in_request"), 3000, delta=4)
 
     def test_stacks_are_turned_on_and_off(self):
         master = self.serve(orders=["start", "work"])

@@ -78,6 +78,21 @@ SCENE offset_list(void)
     }
 }
 
+/* Its head, and so the next node, are held plainly. */
+SCENE xor_list(void)
+{
+    uintptr_t *last = NULL;
+    for (volatile int i = 0; i < COUNT + 2; i++) {
+        uintptr_t *node = make(168);
+        node[2] = (uintptr_t)last;
+        if (last)
+            last[2] ^= (uintptr_t)node;
+        else
+            roots[3] = node;
+        last = node;
+    }
+}
+
 /* As `new T[0]` leaves it, for a type with a destructor. */
 SCENE empty_array(void)
 {
@@ -96,7 +111,7 @@ SCENE held(void)
     void (*const scenes[])(void) = {tagged,  packed,    six_bytes,   past_the_end, one_based,
                                     shifted, inverted,  swapped,     number,       hex,
                                     decimal, relative,  tagged_list, offset_list,  empty_array,
-                                    xor_key, added_key, xor_pattern};
+                                    xor_key, added_key, xor_pattern, xor_list};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
         scenes[i]();
         lose_beside();

@@ -36,6 +36,9 @@ void counters_note_cycle(const struct cycle_plan *plan, const struct cycle_resul
     counters.used_bytes = result->after_bytes;
     counters.waiting_bytes = lost.waiting_bytes;
     counters.held_bytes = lost.held_bytes;
+    counters.unproven_bytes = lost.unproven_bytes;
+    counters.named_bytes = lost.named_bytes;
+    counters.named_by = lost.named_by;
     counters.survivor_bytes = result->marked.young_bytes;
     size_t not_old_bytes = lost.waiting_bytes + result->marked.young_bytes;
     size_t old_bytes = (plan->facts.full ? result->marked.old_bytes : counters.old_bytes) +

@@ -1,13 +1,15 @@
 #include "gc/observe/check/encoded.h"
 
 #include "base/check.h"
+#include "base/own.h"
 #include "gc/collect/mark/pointer.h"
 #include "gc/collect/names/names.h"
+#include "gc/collect/names/xor_lists.h"
 #include "gc/heap/span.h"
 #include "gc/observe/check/keys.h"
 #include "gc/observe/check/proof.h"
 
-enum { ENCODINGS_MAX = MARK_LIVE - MARK_ENCODED };
+enum { ENCODINGS_MAX = MARK_LIVE - MARK_ENCODED, LINK_PLACES = 32 };
 
 static const char one_based[] = "1-based";
 
@@ -17,6 +19,8 @@ struct search {
     struct name best;                /* reading of the place at hand; none if it has no view */
     struct proofs proofs;
     struct keys keys;
+    struct name_samples *lists; /* only for the ends of XOR lists */
+    uint64_t link_places[CLASS_COUNT];
     struct tracer *tracer;
     struct sums *sums;
     size_t name_count;
@@ -183,6 +187,7 @@ static void search_view(const struct view *view, const struct root *root, void *
     search_words(search, view);
     names_search(&search->names_search, view);
     judge_best(search);
+    xor_lists_find_ends(search->lists, search->link_places, view);
 }
 
 static void search_if_live(struct block block, void *tracer)
@@ -204,17 +209,32 @@ static void hold_keyed(struct block block, void *search)
     hold(search, block, NAME_KEYED);
 }
 
+static void hold_listed(struct block block, void *search)
+{
+    hold(search, block, NAME_XOR_LIST);
+}
+
 /* These names prove each other, so they are judged together. Their blocks may hold more. */
 static void find_groups(struct search *search)
 {
-    do
+    do {
         keys_solve(&search->keys, search->tracer, hold_keyed, search);
-    while (tracer_drain(search->tracer));
+        xor_lists_walk(search->lists, hold_listed, search);
+    } while (tracer_drain(search->tracer));
 }
 
 void encoded_find(struct tracer *tracer, struct sums *sums)
 {
     struct search search = {.names_search.found = on_name, .tracer = tracer, .sums = sums};
+    search.lists = own_map(sizeof *search.lists);
+    if (!search.lists) {
+        tracer->failure = "no memory for the search for encoded pointers";
+        return;
+    }
+    for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
+        size_t words = GENC_MIN(size_classes[class_index].slot_bytes / 8, (size_t)LINK_PLACES);
+        search.link_places[class_index] = ((uint64_t)1 << words) - 1;
+    }
     names_prepare();
     tracer->visit = visit;
     tracer->search = search_view;
@@ -225,4 +245,6 @@ void encoded_find(struct tracer *tracer, struct sums *sums)
     tracer->search = NULL;
     tracer->context = NULL;
     proof_release(&search.proofs);
+    ARRAY_RELEASE(&search.lists->ends);
+    own_unmap(search.lists, sizeof *search.lists);
 }

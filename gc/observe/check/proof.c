@@ -5,7 +5,13 @@
 
 #include <stdio.h>
 
-enum { HANDLE_REACH_BYTES = 64, LIST_STEPS_MAX = 1 << 20, IS_LIST = 1, IS_NO_LIST };
+enum {
+    CLEAN_OTHER_BITS = 3,
+    HANDLE_REACH_BYTES = 64,
+    LIST_STEPS_MAX = 1 << 20,
+    IS_LIST = 1,
+    IS_NO_LIST
+};
 
 static bool is_in_buffer_of(const FILE *stream, uintptr_t address)
 {
@@ -104,7 +110,7 @@ static bool is_other_data(const struct name *name, const struct root *root)
         (root->kind != ROOT_MODULE || range_holds(module, (uintptr_t)is_list)))
         return true;
     uint64_t top = view_load(name->view, align_down(name->source, 8), 8) >> 44;
-    return !name->is_clean && (top == 5 || top == 7);
+    return name->other_bits > CLEAN_OTHER_BITS && (top == 5 || top == 7);
 }
 
 bool proof_holds(struct proofs *proofs, const struct name *name, const struct root *root)

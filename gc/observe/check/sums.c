@@ -1,6 +1,6 @@
 #include "gc/observe/check/sums.h"
 
-#include "gc/collect/log/counters.h"
+#include "gc/collect/origins/origins.h"
 #include "gc/heap/site.h"
 #include "gc/observe/record/profile.h"
 #include "gc/observe/record/recorder.h"
@@ -22,7 +22,7 @@ static bool is_lost(enum fate fate)
 
 static uint32_t caller_node(struct sums *sums, unsigned site)
 {
-    uint64_t known = hash_map_get(&sums->caller_nodes, site);
+    uint64_t known = hash_map_get(&sums->caller_nodes, site + 1);
     if (known)
         return (uint32_t)known - 1;
     uintptr_t frames[SITE_FRAMES];
@@ -30,7 +30,7 @@ static uint32_t caller_node(struct sums *sums, unsigned site)
     for (size_t count = calltree_init() ? site_frames(site, frames) : 0; count-- > 0;)
         stack = calltree_child(stack, calltree_number_call(frames[count]));
     uint32_t node = stack.node;
-    hash_map_put(&sums->caller_nodes, site, node + 1);
+    hash_map_put(&sums->caller_nodes, site + 1, node + 1);
     return node;
 }
 
@@ -62,15 +62,13 @@ static void add_to_node(struct sums *sums, uint32_t node, enum fate fate,
     amount_add(amount_for(snapshot_site_at(sums->snapshot, site), fate), amount);
 }
 
-/* NULL for large blocks, which stand for no others, and when memory runs out. */
+/* NULL when memory runs out. */
 static struct origin_counts *counts_of(struct sums *sums, unsigned origin)
 {
-    if (origin % CLASS_COUNT == CLASS_LARGE)
-        return NULL;
-    uint64_t number = hash_map_get(&sums->origin_numbers, origin);
+    uint64_t number = hash_map_get(&sums->origin_numbers, origin + 1);
     if (!number && ARRAY_PUSH(&sums->origins, (struct origin_counts){.origin = origin})) {
         number = sums->origins.count;
-        hash_map_put(&sums->origin_numbers, origin, number);
+        hash_map_put(&sums->origin_numbers, origin + 1, number);
     }
     return number ? &sums->origins.items[number - 1] : NULL;
 }
@@ -90,13 +88,28 @@ void sums_add(struct sums *sums, struct block block, struct allocation allocatio
     if (has_stack && is_lost(fate))
         sums->lost_by_tick[allocation.tick] += amount.bytes;
     struct origin_counts *counts = NULL;
-    if (allocations.stacks == STACKS_SAMPLED && fate != FATE_ENCODED)
-        counts = counts_of(
-            sums, sampler_origin(word_site(*block.word), unit_of(block.start)->class_index));
+    /* A large block stands for no others, since their sizes differ. */
+    unsigned class_index = unit_of(block.start)->class_index;
+    if (allocations.stacks == STACKS_SAMPLED && fate != FATE_ENCODED && class_index != CLASS_LARGE)
+        counts = counts_of(sums, sampler_origin(word_site(*block.word), class_index));
     if (counts)
         (has_stack ? counts->sampled : counts->unsampled)[fate]++;
     if (has_stack || !counts)
         add_to_node(sums, sums_node(sums, block, allocation), fate, amount);
+}
+
+static void add_unrecorded(struct sums *sums, const struct origin *origin)
+{
+    unsigned site = origin->site->site;
+    struct origin_counts *counts = counts_of(sums, sampler_origin(site, origin->class_index));
+    uint64_t blocks =
+        counts ? size_minus(origin->reclaimed_count, counts->sampled[FATE_RECLAIMED]) : 0;
+    if (blocks && origin->class_index == CLASS_LARGE)
+        add_to_node(sums, caller_node(sums, site), FATE_RECLAIMED,
+                    (struct snapshot_amount){
+                        origin->reclaimed_bytes / origin->reclaimed_count * blocks, blocks});
+    else if (blocks)
+        counts->unsampled[FATE_RECLAIMED] = blocks;
 }
 
 /* The collector counts what it has reclaimed, of which the recorded stacks tell a part. */
@@ -113,22 +126,9 @@ static void add_reclaimed(struct sums *sums)
     }
     for (unsigned tick = 0; allocations.has_reclaimed && tick < TICKS; tick++)
         sums->lost_by_tick[tick] += allocations.reclaimed_bytes[tick];
-    for (unsigned class_index = 0; allocations.stacks != STACKS_ALL && class_index < CLASS_COUNT;
-         class_index++) {
-        uint64_t bytes = counters.malloc_reclaimed_bytes[class_index];
-        uint64_t blocks = class_index ? bytes / size_classes[class_index].slot_bytes : bytes > 0;
-        uint64_t told = 0;
-        ARRAY_EACH (counts, &sums->origins)
-            told +=
-                counts->origin % CLASS_COUNT == class_index ? counts->sampled[FATE_RECLAIMED] : 0;
-        if (told) {
-            ARRAY_EACH (counts, &sums->origins)
-                if (counts->origin % CLASS_COUNT == class_index)
-                    counts->unsampled[FATE_RECLAIMED] =
-                        size_minus(blocks, told) * counts->sampled[FATE_RECLAIMED] / told;
-        } else if (blocks && (class_index || allocations.stacks == STACKS_NONE))
-            add_to_node(sums, STACK_EMPTY, FATE_RECLAIMED, (struct snapshot_amount){bytes, blocks});
-    }
+    FOR_EACH_ORIGIN (origin)
+        if (allocations.stacks != STACKS_ALL)
+            add_unrecorded(sums, origin);
 }
 
 /* Gives the node its share of what is left, so the last sample of an origin gets all of it. */

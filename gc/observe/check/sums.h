@@ -24,7 +24,7 @@ struct sums {
     uint64_t lost_by_tick[TICKS];
     uint32_t last_node, last_site; /* neighbours mostly share their site; the node is plus 1 */
     struct ARRAY(struct origin_counts) origins;
-    struct hash_map origin_numbers, caller_nodes; /* both plus 1 */
+    struct hash_map origin_numbers, caller_nodes; /* keys and values are plus 1 */
 };
 
 /* The block's stack, or else its calling function. */

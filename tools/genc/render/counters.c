@@ -171,8 +171,7 @@ void counters_write_notes(FILE *out, const snapshots *all)
             fprintf(out, "%7" PRIu32 " last looked for losses among old blocks %.1f s ago\n",
                     snapshot->process->pid, age_seconds(snapshot, c->lost_ns));
         ARRAY_EACH (kept, snapshot->kept)
-            write_note(out, snapshot,
-                       formatted("keeps %s that is lost", units_size((int64_t)kept->bytes).text),
+            write_note(out, snapshot, formatted("keeps %s", units_size((int64_t)kept->bytes).text),
                        kept->reason_text);
         write_note(out, snapshot, xstrdup("can reclaim nothing"), c->obstacle_text);
         write_note(out, snapshot,
@@ -268,7 +267,7 @@ void counters_write_prometheus(FILE *out, const snapshots *all)
     EACH_ANSWER (snapshot, all) {
         ARRAY_EACH (kept, snapshot->kept) {
             if (!written++)
-                write_family(out, "kept_bytes", "Lost and still kept, by the reason");
+                write_family(out, "kept_bytes", "Kept without a plain pointer, by the reason");
             write_series(out, "kept_bytes", snapshot, kept->reason_text);
             fprintf(out, "%" PRIu64 "\n", kept->bytes);
         }

@@ -78,6 +78,16 @@ SCENE offset_list(void)
     }
 }
 
+/* As fontconfig's patterns hold their elements. */
+SCENE few_offsets(void)
+{
+    static uintptr_t *volatile holders[3];
+    for (volatile int i = 0; i < 3; i++) {
+        uintptr_t *holder = holders[i] = make(24);
+        holder[1] = (uintptr_t)make(250) - (uintptr_t)holder;
+    }
+}
+
 /* Its head, and so the next node, are held plainly. */
 SCENE xor_list(void)
 {
@@ -111,7 +121,7 @@ SCENE held(void)
     void (*const scenes[])(void) = {tagged,  packed,    six_bytes,   past_the_end, one_based,
                                     shifted, inverted,  swapped,     number,       hex,
                                     decimal, relative,  tagged_list, offset_list,  empty_array,
-                                    xor_key, added_key, xor_pattern, xor_list};
+                                    xor_key, added_key, xor_pattern, xor_list,     few_offsets};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {
         scenes[i]();
         lose_beside();

@@ -35,9 +35,10 @@ class Pointers(SubjectTest):
                     self.assertIn(name, found)
                     self.assertEqual(counts, (COUNT, COUNT))
             for function, count in [("six_bytes", 2 * COUNT), ("tagged_list", COUNT),
-                                    ("offset_list", COUNT), ("xor_list", COUNT), ("empty_array", 0)]:
+                                    ("offset_list", COUNT), ("xor_list", COUNT),
+                                    ("few_offsets", 3), ("empty_array", 0)]:
                 self.assertEqual(snapshot.total("encoded", function), count, function)
-            self.assertEqual([snapshot.lost("lose_beside"), snapshot.lost()], [19 * 2 * COUNT] * 2)
+            self.assertEqual([snapshot.lost("lose_beside"), snapshot.lost()], [20 * 2 * COUNT] * 2)
 
     def test_what_only_looks_like_a_pointer_hides_no_leak(self):
         snapshot, = self.run_scene("decoys", "return")

@@ -17,6 +17,7 @@ struct search {
     struct name_search names_search; /* first, so that it leads back here */
     const struct root *root;         /* that is being searched */
     struct name best;                /* reading of the place at hand; none if it has no view */
+    uintptr_t plain_offset;          /* the last place that, simply added, led to a block */
     struct proofs proofs;
     struct keys keys;
     struct name_samples *lists; /* only for the ends of XOR lists */
@@ -169,7 +170,10 @@ static void on_name(struct name_search *names_search, const struct name *name)
     struct search *search = (struct search *)names_search;
     struct name *best = &search->best;
     if (name->relation != NAME_UNRELATED) {
-        judge(search, name);
+        if (name->relation <= NAME_PLUS_WORD)
+            search->plain_offset = name->source;
+        if (name->relation <= NAME_PLUS_WORD || search->plain_offset != name->source)
+            judge(search, name);
         return;
     }
     if (best->source != name->source)

@@ -153,25 +153,3 @@ void own_free(void *memory, size_t bytes)
         is_listed = replace_top(order, top, (uintptr_t)memory >> PIECE_MIN_ORDER);
     }
 }
-
-bool own_reserve(struct own_buffer *buffer, size_t bytes)
-{
-    if (bytes <= buffer->capacity_bytes)
-        return true;
-    size_t capacity_bytes =
-        bytes > WINDOW_BYTES ? bytes : (size_t)1 << order_at_least(PIECE_MIN_ORDER, bytes);
-    void *data = own_alloc(capacity_bytes);
-    if (!data)
-        return false;
-    if (buffer->data)
-        memcpy(data, buffer->data, buffer->capacity_bytes);
-    own_release(buffer);
-    *buffer = (struct own_buffer){data, capacity_bytes};
-    return true;
-}
-
-void own_release(struct own_buffer *buffer)
-{
-    own_free(buffer->data, buffer->capacity_bytes);
-    *buffer = (struct own_buffer){0};
-}

@@ -16,13 +16,3 @@ void own_unmap(void *memory, size_t bytes);
  * call, and their memory is kept for reuse. Aligned for any type. */
 void *own_alloc(size_t bytes);
 void own_free(void *memory, size_t bytes);
-
-/* A growable buffer; all zero is empty. */
-struct own_buffer {
-    void *data;
-    size_t capacity_bytes;
-};
-
-/* Grows the buffer to at least `bytes`, keeping its contents. On false it is unchanged. */
-bool own_reserve(struct own_buffer *buffer, size_t bytes);
-void own_release(struct own_buffer *buffer);

@@ -68,19 +68,17 @@ static bool refuse_mmap(long number, const long arguments[6])
     return number == SYS_mmap;
 }
 
-START_TEST(a_buffer_keeps_its_contents_whether_or_not_it_grows)
+START_TEST(an_array_keeps_its_contents_whether_or_not_it_grows)
 {
-    struct own_buffer buffer = {0};
-    ck_assert(own_reserve(&buffer, 5));
-    memcpy(buffer.data, "kept", 5);
-    ck_assert(own_reserve(&buffer, MIB + 1));
-    ck_assert_uint_gt(buffer.capacity_bytes, MIB);
-    ck_assert(!own_reserve(&buffer, SIZE_MAX) && !own_reserve(&buffer, WINDOW_BYTES));
+    struct byte_array text = {0};
+    ck_assert(ARRAY_APPEND(&text, "same", 5) && ARRAY_RESERVE(&text, MIB + 1));
+    ck_assert_uint_gt(text.capacity, MIB);
+    ck_assert(!ARRAY_RESERVE(&text, SIZE_MAX) && !ARRAY_RESERVE(&text, WINDOW_BYTES));
     sys_veto = refuse_mmap;
-    ck_assert(!own_reserve(&buffer, 16 * MIB));
-    ck_assert_str_eq(buffer.data, "kept");
-    own_release(&buffer);
-    ck_assert(!buffer.data && !buffer.capacity_bytes);
+    ck_assert(!ARRAY_RESERVE(&text, 16 * MIB));
+    ck_assert_str_eq(text.items, "same");
+    ARRAY_RELEASE(&text);
+    ck_assert(!text.items && !text.capacity);
 }
 END_TEST
 
@@ -89,5 +87,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, mappings_and_pieces_are_zeroed_and_apart, 0, 2);
     tcase_add_test(tests, threads_never_share_a_piece);
     tcase_add_test(tests, addresses_are_used_again);
-    tcase_add_test(tests, a_buffer_keeps_its_contents_whether_or_not_it_grows);
+    tcase_add_test(tests, an_array_keeps_its_contents_whether_or_not_it_grows);
 }

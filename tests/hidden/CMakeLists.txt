@@ -1,0 +1,18 @@
+# Programs that keep blocks by encoded names. They depend on what the optimiser leaves in frames, so
+# they ignore the build type.
+pkg_check_modules(FONTCONFIG REQUIRED IMPORTED_TARGET fontconfig)
+add_compile_options(-O2 -g)
+include_directories(${PROJECT_SOURCE_DIR})
+link_libraries(Threads::Threads)
+
+add_executable(hidden_keeper keeper.c codecs.c)
+add_executable(hidden_patterns patterns.c)
+target_link_libraries(hidden_patterns PRIVATE PkgConfig::FONTCONFIG)
+
+set(run ${CMAKE_CURRENT_SOURCE_DIR}/run)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${run})
+execute_process(COMMAND ${run} -n OUTPUT_VARIABLE cases COMMAND_ERROR_IS_FATAL ANY)
+separate_arguments(cases UNIX_COMMAND "${cases}")
+foreach(case IN LISTS cases)
+  genc_add_test(NAME hidden.${case} COMMAND ${run} -b ${PROJECT_BINARY_DIR} ${case})
+endforeach()

@@ -10,12 +10,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/sysmacros.h>
 
 enum { CLOSE_RANGE_CALL = 436, CLOSE_RANGE_PRIVATE_TABLE = 2, SPARE_NUMBERS = 8 };
 
@@ -58,32 +56,45 @@ static long read_numbers(long directory, struct int_array *numbers)
     return got < 0 ? got : (long)numbers->count;
 }
 
-/* Closing any copy of a descriptor flushes its file. That cancels mq_notify, reaches the server of
- * a FUSE or network file, and acts on some devices. These are known to take no notice. */
-static bool ignores_flush(long number, const struct statfs *system)
+/* Unlike fstat and fstatfs, this does not ask the server of a FUSE or network file. */
+static long describe(long folder, const char *path, struct statx *file)
 {
-    enum { ZFS_TYPE = 0x2fc12fc1, PIDFS_TYPE = 0x50494446, LAST_TERMINAL_MAJOR = 5 };
-    static const unsigned types[] = {SOCKFS_MAGIC,        PIPEFS_MAGIC,       ANON_INODE_FS_MAGIC,
-                                     PIDFS_TYPE,          EXT4_SUPER_MAGIC,   XFS_SUPER_MAGIC,
-                                     BTRFS_SUPER_MAGIC,   ZFS_TYPE,           F2FS_SUPER_MAGIC,
-                                     SQUASHFS_MAGIC,      HUGETLBFS_MAGIC,    OVERLAYFS_SUPER_MAGIC,
-                                     PROC_SUPER_MAGIC,    DEVPTS_SUPER_MAGIC, SYSFS_MAGIC,
-                                     CGROUP2_SUPER_MAGIC, NSFS_MAGIC,         CGROUP_SUPER_MAGIC};
-    for (size_t i = 0; i < GENC_COUNT(types); i++)
-        if (system->f_type == types[i])
+    *file = (struct statx){0};
+    return sys_call(SYS_statx, folder, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, file);
+}
+
+static bool is_kernel_file(const struct statx *file)
+{
+    static const char paths[][28] = {"/proc/self", "/sys/kernel", "/sys/fs/cgroup/cgroup.procs"};
+    struct statx known;
+    for (size_t i = 0; i < GENC_COUNT(paths); i++)
+        if (describe(AT_FDCWD, paths[i], &known) == 0 &&
+            known.stx_dev_major == file->stx_dev_major &&
+            known.stx_dev_minor == file->stx_dev_minor)
             return true;
-    struct stat file = {0};
-    return system->f_type == TMPFS_MAGIC && sys_call(SYS_fstat, number, &file) == 0 &&
-           (!S_ISCHR(file.st_mode) || major(file.st_rdev) <= LAST_TERMINAL_MAJOR);
+    return false;
+}
+
+/* Closing any copy of a descriptor flushes its file. That cancels mq_notify, reaches the server of
+ * a FUSE or network file, and acts on some devices. These are known to take no notice. Only local
+ * file systems have the "no dump" attribute, and only files in memory have seals. */
+static bool ignores_flush(long number, const struct statx *file)
+{
+    enum { LAST_TERMINAL_MAJOR = 5, PSEUDO_TERMINAL_MAJOR = 136 };
+    if (S_ISCHR(file->stx_mode))
+        return file->stx_rdev_major <= LAST_TERMINAL_MAJOR ||
+               file->stx_rdev_major == PSEUDO_TERMINAL_MAJOR;
+    return !S_ISREG(file->stx_mode) || file->stx_attributes_mask & STATX_ATTR_NODUMP ||
+           is_kernel_file(file) || sys_call(SYS_fcntl, number, F_GET_SEALS) >= 0;
 }
 
 /* Whether the descriptors below `end` can be copied and closed without effect. */
 static bool may_copy(long end)
 {
     for (long number = 0, gap = 0; number < end && gap < LONGEST_GAP; number++) {
-        struct statfs system = {0};
-        long result = sys_call(SYS_fstatfs, number, &system);
-        if (result == 0 ? !ignores_flush(number, &system) : result != -EBADF)
+        struct statx file;
+        long result = describe(number, "", &file);
+        if (result == 0 ? !ignores_flush(number, &file) : result != -EBADF)
             return false;
         gap = result ? gap + 1 : 0;
     }

@@ -1,5 +1,6 @@
 /* A FUSE file is open while threads are stopped. Closing any copy of its descriptor would send the
- * server a flush, so only the program's own close may. */
+ * server a flush, so only the program's own close may. Nor may genc ask the server anything, since
+ * it might never answer. */
 #include "hazard.h"
 
 #include <linux/fuse.h>
@@ -17,15 +18,14 @@ static void answer(int device, const struct fuse_in_header *request, void *body,
 }
 
 /* Serves a file system that is one empty file, until that is unmounted. */
-static void serve(int device, int *flush_count)
+static void serve(int device, int *request_count)
 {
     static struct fuse_in_header request[FUSE_MIN_READ_BUFFER];
     while (read(device, request, sizeof request) > 0) {
         struct fuse_init_out start = {.major = FUSE_KERNEL_VERSION, .minor = 31};
         struct fuse_attr_out status = {.attr.mode = S_IFREG | 0600};
         struct fuse_open_out file = {0};
-        if (request->opcode == FUSE_FLUSH)
-            ADD(*flush_count, 1);
+        ADD(*request_count, request->opcode != FUSE_RELEASE);
         if (request->opcode == FUSE_INIT)
             answer(device, request, &start, sizeof start);
         else if (request->opcode == FUSE_GETATTR)
@@ -47,16 +47,17 @@ int main(void)
     if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
         mount("none", "served", "fuse", 0, settings))
         fail(SKIPPED, "FUSE is not available");
-    int *flush_count = map(sizeof(int), MAP_SHARED | MAP_ANONYMOUS, -1);
+    int *request_count = map(sizeof(int), MAP_SHARED | MAP_ANONYMOUS, -1);
     pid_t server = fork();
     if (server == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        serve(device, flush_count);
+        serve(device, request_count);
     }
     int file = open("served", O_RDWR);
     EXPECT(close(device) == 0 && file >= 0);
+    STORE(*request_count, 0);
     leak_while_parked(holder);
-    EXPECT(LOAD(*flush_count) == 0);
-    EXPECT(close(file) == 0 && LOAD(*flush_count) == 1);
+    EXPECT(LOAD(*request_count) == 0);
+    EXPECT(close(file) == 0 && LOAD(*request_count) == 1);
     return verdict();
 }

@@ -52,20 +52,20 @@ GENC_EXPORT int thrd_create(thrd_t *thread, thrd_start_t body, void *argument)
 /* glibc installs its handler in the first pthread_cancel, just before it sends the signal. From
  * 2.41, a call that genc is finishing ends only if that handler is watched by then. So a made-up
  * thread is cancelled first: with every bit set, it has been cancelled before and gets no signal.
+ * That loads the unwinder, so no lock may be held, and glibc skips it for a thread that has ended.
  */
-static void install_cancellation_handler(void)
-{
-    static _Alignas(64) char descriptor[PAGE_BYTES];
-    __typeof__(pthread_cancel) *cancel = symbol_in_libc("pthread_cancel");
-    memset(descriptor, 0xff, sizeof descriptor);
-    cancel((pthread_t)descriptor);
-    resume_watch(SIGNALS_CANCEL);
-}
-
 GENC_EXPORT int pthread_cancel(pthread_t thread)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_cancellation_handler);
+    static bool is_watched;
+    static _Alignas(64) char descriptor[PAGE_BYTES];
+    if (!__atomic_load_n(&is_watched, __ATOMIC_ACQUIRE) &&
+        pthread_getcpuclockid(thread, &(clockid_t){0}) == 0) {
+        __typeof__(pthread_cancel) *cancel = symbol_in_libc("pthread_cancel");
+        memset(descriptor, 0xff, sizeof descriptor);
+        cancel((pthread_t)descriptor);
+        resume_watch(SIGNALS_CANCEL);
+        __atomic_store_n(&is_watched, true, __ATOMIC_RELEASE);
+    }
     return NEXT(pthread_cancel)(thread);
 }
 

@@ -8,6 +8,7 @@
 #include "gc/trim.h"
 #include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
+#include "scan/roots/passed.h"
 #include "scan/stop/world.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ void _IO_list_resetlock(void);
 
 static __typeof__(__register_atfork) *libc_register;
 
-static GENC_THREAD_LOCAL bool holds_locks;
+static GENC_THREAD_LOCAL bool holds_locks, holds_passed;
 static GENC_THREAD_LOCAL signal_mask program_mask;
 
 /* Like glibc, a lone thread takes no lock, so that it may fork in a handler that interrupted
@@ -40,12 +41,19 @@ static void prepare(void)
     collect_lock();
     lock_acquire(&calltree.lock);
     arena_lock_heap();
+    /* No cycle can want this lock now, and a filter may answer the fork with SIGSYS. */
+    signal_mask deferred = 0;
+    holds_passed = passed_lock(&deferred);
+    if (holds_passed)
+        signals_set_mask(deferred, NULL);
 }
 
 static void unlock(void (*unlock_streams)(void))
 {
     if (!holds_locks)
         return;
+    if (holds_passed)
+        passed_unlock(program_mask | WORLD_DEFERRABLE);
     arena_unlock_heap();
     lock_release(&calltree.lock);
     collect_unlock();

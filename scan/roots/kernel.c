@@ -111,7 +111,7 @@ static const char *find_values(void)
         return failure;
     signal_mask mask = 0;
     if (!passed_lock(&mask))
-        return "signals cannot be blocked";
+        return passed_omission();
     const char *unseen_aio = aio_review();
     const char *unseen_uring = uring_review(survey);
     failure = read_signal_values();

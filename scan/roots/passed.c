@@ -118,13 +118,16 @@ bool passed_lock(signal_mask *program_mask)
         return false;
     }
     long holder = 0;
-    while ((holder = __atomic_exchange_n(&locker, self, __ATOMIC_ACQUIRE)) == self)
+    while (!__atomic_compare_exchange_n(&locker, &holder, self, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED)) {
+        /* A raw fork came in the middle of a change, or another process shares this memory. */
+        if (holder != self) {
+            omit(PASSED_FOR_GOOD);
+            signals_set_mask(*program_mask, NULL);
+            return false;
+        }
+        holder = 0;
         sys_nap(NS_PER_US);
-    /* A fork came in the middle of a change. */
-    if (holder) {
-        entries = (__typeof__(entries)){0};
-        readable_page = 0;
-        omit(PASSED_FOR_GOOD);
     }
     return true;
 }

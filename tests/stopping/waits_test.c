@@ -151,7 +151,7 @@ START_TEST(a_call_inside_libc_is_finished_too)
 /* Each sleeps for `span`, with nanosleep's number coming as compilers make it come. */
 typedef long indirect_sleep(const struct timespec *span);
 indirect_sleep set_early, from_register, from_stack, from_caller, from_callers_stack,
-    by_either_path;
+    by_either_path, by_jump_to_call;
 
 #define FUNCTION(name, code) #name ": .cfi_startproc\n" code "\n ret\n .cfi_endproc\n"
 
@@ -168,6 +168,9 @@ __asm__(
                                  "%rsi; call any_call; add $16, %rsp")
                             FUNCTION(by_either_path, "mov $35, %eax; jmp 1f; mov $34, %eax; 1: xor "
                                                      "%esi, %esi; syscall") ".popsection");
+__asm__(".pushsection .text\n" FUNCTION(
+    by_jump_to_call,
+    "xor %esi, %esi; mov $35, %eax; jmp 1f; mov $34, %eax; 1: syscall") ".popsection");
 
 static indirect_sleep *const indirect_sleeps[] = {set_early, from_register, from_stack, from_caller,
                                                   from_callers_stack};
@@ -192,7 +195,7 @@ START_TEST(a_number_is_followed_to_its_call)
 START_TEST(a_number_that_depends_on_the_path_is_not_guessed)
 {
     wait_ms = 100000;
-    chosen_sleep = by_either_path;
+    chosen_sleep = _i ? by_jump_to_call : by_either_path;
     struct caller caller = {.name = "nanosleep", .call = sleep_indirectly, .expected = -EINTR};
     caller_start(&caller);
     stop_once(NULL, NULL);
@@ -374,7 +377,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, an_inline_call_keeps_its_wide_registers);
     tcase_add_loop_test(tests, a_call_inside_libc_is_finished_too, 0, 2);
     tcase_add_loop_test(tests, a_number_is_followed_to_its_call, 0, GENC_COUNT(indirect_sleeps));
-    tcase_add_test(tests, a_number_that_depends_on_the_path_is_not_guessed);
+    tcase_add_loop_test(tests, a_number_that_depends_on_the_path_is_not_guessed, 0, 2);
     tcase_add_test(tests, an_alternate_stack_does_not_expose_an_inline_call);
     tcase_add_test(tests, too_few_completions_do_not_end_a_wait);
     tcase_add_test(tests, a_read_only_time_out_is_not_written);

@@ -1,4 +1,4 @@
-/* The instruction before `syscall` usually sets the number. If not, the search goes backwards
+/* The search goes backwards from `syscall`
  * through instructions that must have run, to a constant, or to a register or stack slot that still
  * has the number. It may go on into the caller, as from glibc's cancellation bridge. Unwind tables
  * give each function's extent, so instructions are decoded from a known start. */
@@ -138,28 +138,7 @@ static long search_path(struct search *search, const struct path *path)
     return number;
 }
 
-static GENC_NOINLINE long search_backwards(const greg_t *saved)
-{
-    struct search search = {
-        saved, RAX, 1U << RAX | 1U << RCX | 1U << R11, (uintptr_t)saved[REG_RSP], {UINTPTR_MAX, 0}};
-    struct path path;
-    long number =
-        find_path(&path, (uintptr_t)saved[REG_RIP]) ? search_path(&search, &path) : CALL_UNKNOWN;
-    for (int callers = 0; number == GO_ON && callers < CALLERS; callers++) {
-        /* After any other call, a jump from elsewhere might have led here. */
-        const unsigned char *callee = path.function;
-        struct instruction call;
-        if (!find_path(&path, *(const uintptr_t *)search.sp) ||
-            !instruction_decode(path_at(&path, path.count - 1), &call) ||
-            call.effect != EFFECT_CALL || call.destination != callee)
-            return CALL_UNKNOWN;
-        search.sp += sizeof(uintptr_t);
-        number = search_path(&search, &path);
-    }
-    return number >= 0 && number < NUMBER_LIMIT ? number : CALL_UNKNOWN;
-}
-
-/* `mov $number, %eax` or `xor %eax, %eax`. This needs no tables, so bytes that could end another
+/* `mov $number, %eax` or `xor %eax, %eax`. For code without tables, so bytes that could end another
  * instruction, such as a move to r8d or to the stack, are not believed. */
 static long number_just_before(const unsigned char *site)
 {
@@ -178,8 +157,24 @@ static long number_just_before(const unsigned char *site)
 long call_number_find(const ucontext_t *context)
 {
     const greg_t *saved = context->uc_mcontext.gregs;
-    long number = number_just_before((const unsigned char *)saved[REG_RIP] - SYSCALL_BYTES);
-    return number == CALL_UNKNOWN ? search_backwards(saved) : number;
+    struct search search = {
+        saved, RAX, 1U << RAX | 1U << RCX | 1U << R11, (uintptr_t)saved[REG_RSP], {UINTPTR_MAX, 0}};
+    struct path path;
+    if (!find_path(&path, (uintptr_t)saved[REG_RIP]))
+        return number_just_before((const unsigned char *)saved[REG_RIP] - SYSCALL_BYTES);
+    long number = search_path(&search, &path);
+    for (int callers = 0; number == GO_ON && callers < CALLERS; callers++) {
+        /* After any other call, a jump from elsewhere might have led here. */
+        const unsigned char *callee = path.function;
+        struct instruction call;
+        if (!find_path(&path, *(const uintptr_t *)search.sp) ||
+            !instruction_decode(path_at(&path, path.count - 1), &call) ||
+            call.effect != EFFECT_CALL || call.destination != callee)
+            return CALL_UNKNOWN;
+        search.sp += sizeof(uintptr_t);
+        number = search_path(&search, &path);
+    }
+    return number >= 0 && number < NUMBER_LIMIT ? number : CALL_UNKNOWN;
 }
 
 bool call_number_has_tables(const ucontext_t *context)

@@ -12,6 +12,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,31 +88,48 @@ static long crowded_table_size(void)
     return size >= count && size <= SPARSEST_TABLE * count ? size : 0;
 }
 
-/* An epoll or a userfaultfd is always at position 0. Sockets, pipes and rings have no position. */
-static bool try_every_number(long table_size)
+/* An epoll or a userfaultfd is always at position 0. Sockets, pipes and rings have no position.
+ * Eventfds, timerfds and the like share their inode with epolls, such as `own`, which is in none.
+ * Since Linux 5.12 a userfaultfd has another. */
+static bool may_matter(int number, bool may_enter, long own, const struct stat *common)
 {
+    long position = sys_call(SYS_lseek, number, 0, SEEK_CUR);
+    if (position == -ESPIPE)
+        return may_enter && sys_call(SYS_io_uring_enter, number) != -EOPNOTSUPP;
+    if (position)
+        return position < 0 && position != -EBADF;
+    long flags = sys_call(SYS_fcntl, number, F_GETFL);
+    if (flags < 0 || flags & OPENED_BY_PATH)
+        return flags < 0;
+    struct stat file = {0};
+    return sys_call(SYS_fstat, number, &file) < 0 || file.st_dev != common->st_dev ||
+           file.st_ino != common->st_ino ||
+           sys_call(SYS_epoll_ctl, number, EPOLL_CTL_DEL, own, NULL) != -EINVAL;
+}
+
+static bool try_every_number(long table_size, bool had_epolls)
+{
+    struct stat common = {0};
     bool may_enter = seccomp_allows(SYS_io_uring_enter, 0);
-    for (int number = 0; number < table_size; number++) {
-        long position = sys_call(SYS_lseek, number, 0, SEEK_CUR);
-        if (position > 0 || position == -EBADF)
-            continue;
-        if (position == -ESPIPE &&
-            (!may_enter || sys_call(SYS_io_uring_enter, number) == -EOPNOTSUPP))
-            continue;
-        long flags = position == 0 ? sys_call(SYS_fcntl, number, F_GETFL) : 0;
-        if (flags > 0 && flags & OPENED_BY_PATH)
-            continue;
-        if (!identify((struct descriptor_place){0, number}))
-            return false;
-    }
-    return true;
+    bool may_ask = had_epolls || seccomp_allows(SYS_epoll_create1, EPOLL_CLOEXEC);
+    long own = may_ask ? sys_call(SYS_epoll_create1, EPOLL_CLOEXEC) : -EPERM;
+    sys_call(SYS_fstat, own, &common);
+    bool is_complete = true;
+    for (int number = 0; number < table_size && is_complete; number++)
+        if (number != own && may_matter(number, may_enter, own, &common))
+            is_complete = identify((struct descriptor_place){0, number});
+    if (own >= 0)
+        sys_call(SYS_close, own);
+    return is_complete;
 }
 
 static bool survey_descriptors(void)
 {
+    bool had_epolls = survey.epolls.count;
+    survey.epolls.count = survey.rings.count = 0;
     if (!GENC_LOAD(has_several_tables)) {
         long table_size = crowded_table_size();
-        return table_size ? try_every_number(table_size) : list_table(0);
+        return table_size ? try_every_number(table_size, had_epolls) : list_table(0);
     }
     long count = descriptor_list("/proc/self/task", &tasks);
     for (long i = 0; i < count; i++)
@@ -146,7 +164,6 @@ const struct survey *survey_take(void)
     GENC_ASSERT(world_is_entered_here());
     is_taken = true;
     world_add_cleanup(forget);
-    survey.epolls.count = survey.rings.count = 0;
     survey.userfault = survey_userfault_noted();
     survey.failure = survey_descriptors() ? NULL : "the descriptors could not be listed";
     survey.pins = survey.rings.count ? uring_reason : NULL;

@@ -106,6 +106,11 @@ static void close_ended(struct ring *ring)
     ring->next_completion = tail;
 }
 
+static bool has_taken(const struct ring *ring, unsigned submission)
+{
+    return (int)(__atomic_load_n(ring->layout.submit_head, __ATOMIC_ACQUIRE) - submission) > 0;
+}
+
 /* Records the submissions up to `tail`. */
 static void follow(struct ring *ring, unsigned tail)
 {
@@ -113,6 +118,8 @@ static void follow(struct ring *ring, unsigned tail)
     size_t entry_bytes = sizeof(struct io_uring_sqe) << !!(layout->flags & SETUP_SQE128);
     unsigned mask = *layout->submit_mask;
     unsigned first = ring->next_submission;
+    /* The completion of an unseen request would close another ring's with the same key. */
+    ring->is_bypassed |= has_taken(ring, first);
     if (ring->is_bypassed)
         return;
     close_ended(ring);
@@ -121,8 +128,8 @@ static void follow(struct ring *ring, unsigned tail)
         index = layout->order ? layout->order[index] & mask : index;
         open_request((const void *)(layout->submissions + index * entry_bytes));
     }
-    /* Checked last, because the kernel may have a thread that polls the ring. */
-    ring->is_bypassed = (int)(__atomic_load_n(layout->submit_head, __ATOMIC_ACQUIRE) - first) > 0;
+    /* The kernel may have a thread that polls the ring. */
+    ring->is_bypassed = has_taken(ring, first);
 }
 
 static struct ring *add(int descriptor, unsigned flags)

@@ -34,6 +34,15 @@ static void note_unseen(struct range range)
     roots_note_altered(range);
 }
 
+/* Ids that are equal modulo the word's width pass for one. */
+static void note_attached(int segment)
+{
+    static uint64_t attached;
+    uint64_t bit = (uint64_t)1 << (unsigned)segment % 64;
+    if (__atomic_fetch_or(&attached, bit, __ATOMIC_RELAXED) & bit)
+        shared_note_alias();
+}
+
 static struct range range_at(long start, long bytes)
 {
     return (struct range){(uintptr_t)start, (uintptr_t)start + (size_t)bytes};
@@ -74,12 +83,15 @@ void page_calls_before(long number, const long arguments[6])
                                   (size_t)arguments[2] > range_bytes(range)));
         note_unseen(range);
         uring_note_unmap(range);
+        if (!range_bytes(range) || arguments[3] & MREMAP_DONTUNMAP)
+            shared_note_alias();
         if (arguments[3] & MREMAP_FIXED)
             note_unseen(range_at(arguments[4], arguments[2]));
         break;
     case SYS_shmat:
         /* Once detached, the segment leaves a hole. */
         note_unseen(range_at(arguments[1], 1));
+        note_attached((int)arguments[0]);
         break;
     default:
         break;

@@ -17,11 +17,13 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-/* Up to this much in all, the cached pages of mappings are read at every visit. That finds what was
- * stored through the file or another mapping, or dropped by a call that bypassed libc. */
+/* Up to this much in all, absent pages count as roots even if they hold no plain address, and are
+ * read at every visit even in anonymous memory, where only another process can have written them.
+ */
 #define ALWAYS_READ_BYTES (16 * MIB)
 
-/* The most that a visit reads on a guess, where nothing tells holes from written pages. */
+/* The largest mapping that is read whole, where nothing tells holes from written pages. Unless
+ * pages have been evicted, it is also the most that a visit reads so in all. */
 #define GUESSED_BYTES (64 * MIB)
 
 /* How much is mapped in at a time, to be read and unmapped again. */
@@ -51,7 +53,7 @@ static struct notes {
     uint8_t dropped[NOTE_BITS / 8], mapped[NOTE_BITS / 8];
 } notes;
 
-static bool has_notes, has_new_advice, is_write_withdrawn;
+static bool has_notes, has_new_advice, is_write_withdrawn, has_aliases;
 static long first_pid;
 static size_t always_read_bytes, guessed_bytes; /* in this visit */
 
@@ -62,7 +64,7 @@ struct walk {
     uintptr_t done;
     bool is_memory;   /* and not a file on a disk: reading a hole fills it */
     bool is_same;     /* `last` speaks of this file */
-    bool is_new;      /* its absent pages have not been read in this process */
+    bool is_stale;    /* any absent page may have been written since it was last read */
     bool is_small;    /* within ALWAYS_READ_BYTES */
     bool is_guessed;  /* any absent page may have been written, and the cache does not show it */
     bool has_handler; /* reading an absent page would wait for the program's userfaultfd */
@@ -86,6 +88,11 @@ void shared_note_advice(void)
     GENC_STORE(has_new_advice, true);
 }
 
+void shared_note_alias(void)
+{
+    GENC_STORE(has_aliases, true);
+}
+
 static bool is_noted(const uint8_t *bits, uintptr_t index)
 {
     return GENC_LOAD(bits[index % NOTE_BITS / 8]) >> index % 8 & 1;
@@ -107,13 +114,15 @@ void shared_note_dropped(struct range range)
     note(notes.dropped, (range.end - 1) / CHUNK_BYTES);
 }
 
-/* One more than the number of files' pages that the system has tried to evict; 0 if unknown. */
+/* One more than the number of pages that the system has tried to evict; 0 if unknown. */
 static uint64_t count_evictions(void)
 {
     static struct byte_array text;
-    const char *value =
-        descriptor_read("/proc/vmstat", &text) > 0 ? text_field(text.items, "pgscan_file ") : NULL;
-    return value ? text_scan_number(&value, 10) + 1 : 0;
+    if (descriptor_read("/proc/vmstat", &text) <= 0)
+        return 0;
+    const char *file = text_field(text.items, "pgscan_file ");
+    const char *memory = text_field(text.items, "pgscan_anon ");
+    return file && memory ? text_scan_number(&file, 10) + text_scan_number(&memory, 10) + 1 : 0;
 }
 
 static void count_first_evictions(void *unused)
@@ -288,13 +297,13 @@ static bool is_dropped(const struct walk *walk, uintptr_t address)
 static void visit_absent(struct walk *walk, struct range range, bool was_written)
 {
     bool dropped = is_dropped(walk, range.start);
-    if (!was_written && !dropped && !walk->is_new && !walk->is_small && !walk->is_guessed)
+    if (!was_written && !dropped && !walk->is_stale && !walk->is_guessed)
         return;
     bool is_suspect = was_written || (dropped && is_guessable(walk->mapping));
     bool reads_all = walk->is_guessed || (is_suspect && !walk->is_memory);
     if (!reads_all && knows_cache(walk))
         walk->is_complete &= pagemap_resident(range, borrow_cached, walk) == range.end;
-    else if (reads_all || is_suspect || (walk->is_small && walk->cache == CACHE_REFUSED))
+    else if (reads_all || is_suspect)
         borrow(range, walk);
 }
 
@@ -357,7 +366,7 @@ static bool recognise(struct walk *walk, struct range range, struct known_mappin
     *known = index < last.mappings.count ? last.mappings.items[index] : (struct known_mapping){0};
     walk->is_same =
         known->range.start < range.end && known->inode == mapping->inode && known->origin == origin;
-    walk->is_new =
+    walk->is_stale =
         !walk->is_same || range_bytes(range_overlap(known->range, range)) < range_bytes(range) ||
         last.pid != found.pid || is_noted(notes.mapped, mapping->range.start / PAGE_BYTES);
     known->range = range;
@@ -381,6 +390,21 @@ static bool spend(size_t *spent_bytes, size_t most_bytes, struct range range)
     return true;
 }
 
+/* Whether it can be written without a mapping. */
+static bool has_file(const struct mapping *mapping)
+{
+    return !mappings_is_nameless_memory(mapping) || text_after(mapping->name, "/memfd:");
+}
+
+/* Whether pages that the cache does not show are worth a guess. */
+static bool may_hide_pages(struct walk *walk)
+{
+    bool is_inherited = last.pid != found.pid && found.pid != first_pid;
+    /* A file's pages leave the cache on request too, and direct I/O never enters it. */
+    return !walk->is_memory ||
+           (walk->is_stale && !knows_cache(walk) && (is_inherited || walk->cache == CACHE_REFUSED));
+}
+
 bool shared_visit(long pagemap, const struct mapping *mapping, struct range range,
                   range_visitor *visit, void *context)
 {
@@ -398,22 +422,25 @@ bool shared_visit(long pagemap, const struct mapping *mapping, struct range rang
     walk.is_memory = known.is_memory;
     walk.is_small = spend(&always_read_bytes, ALWAYS_READ_BYTES, range);
 
-    bool is_evicted = !walk.is_memory && may_have_evicted();
+    bool may_swap = walk.is_memory && swap_is_used();
+    bool is_evicted = (!walk.is_memory || may_swap) && may_have_evicted();
     bool is_swapped = false;
-    if (walk.is_memory && (survey_take()->userfault || swap_is_used())) {
+    if (may_swap || (walk.is_memory && survey_take()->userfault)) {
         const struct mapping_usage *usage = mappings_usage(mapping);
         if (!usage || (usage->swapped_bytes && (usage->userfault || !is_guessable(mapping))))
             return false;
         walk.has_handler = usage->userfault;
         is_swapped = usage->swapped_bytes;
     }
-    bool is_inherited = last.pid != found.pid && found.pid != first_pid;
-    walk.is_guessed = is_swapped || ((is_evicted || (is_inherited && !knows_cache(&walk))) &&
-                                     spend(&guessed_bytes, GUESSED_BYTES, mapping->range));
+    bool has_lost_pages = walk.is_stale || is_evicted || is_swapped;
+    walk.is_stale = has_lost_pages || walk.is_small || has_file(mapping) || GENC_LOAD(has_aliases);
+    walk.is_guessed =
+        is_swapped || (is_evicted && !walk.is_memory && is_guessable(mapping)) ||
+        (may_hide_pages(&walk) && spend(&guessed_bytes, GUESSED_BYTES, mapping->range));
 
-    bool is_listed =
-        pagemap < 0 ? visit_without_pagemap(&walk, range, walk.is_new || is_evicted || is_swapped)
-                    : pagemap_touched(pagemap, range, true, visit_present, &walk) == range.end;
+    bool is_listed = pagemap < 0
+                         ? visit_without_pagemap(&walk, range, has_lost_pages)
+                         : pagemap_touched(pagemap, range, true, visit_present, &walk) == range.end;
     if (is_listed)
         visit_present((struct range){range.end, range.end}, &walk);
     if (walk.is_advised)

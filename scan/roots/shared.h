@@ -1,9 +1,9 @@
 /* Which pages of a shared mapping may hold this process's pointers.
  *
  * A page that it wrote is in its page table, unless a fork, the program or the kernel's reclaim has
- * taken it out. So an absent page is read only if one of those may have happened since the last
- * visit, and then again only while it holds an address in the heap. A page that the process never
- * touched costs nothing after the first visit, and a hole is left alone. */
+ * taken it out, or the write went through the file or another mapping. An absent page is read only
+ * if one of those may have happened since the last visit, or while it holds an address in the heap.
+ * So anonymous memory that the process never touched costs nothing after the first visit. */
 #pragma once
 
 #include "scan/os/mappings.h"
@@ -22,6 +22,9 @@ void shared_note_protection(int protection);
 
 /* Any thread. It has said how some pages should be read ahead. */
 void shared_note_advice(void);
+
+/* Any thread. It may be about to map some anonymous memory a second time. */
+void shared_note_alias(void);
 
 /* Any thread. It has made a shared mapping there. */
 void shared_note_mapped(uintptr_t start, bool is_writable_file);

@@ -2,6 +2,7 @@
 
 # Built as distributions build: optimised, and without frame pointers.
 add_custom_target(command_programs)
+add_dependencies(command_programs observe_subject)
 function(command_program name source)
   if(name MATCHES "^plugin")
     add_library(command_${name} MODULE programs/${source})

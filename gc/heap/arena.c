@@ -12,6 +12,9 @@
 
 enum { ARENA_MAX = 64, ARENAS_PER_CPU = 2 };
 
+/* A class that has filled this many spans is expected to fill the next. If not, little is lost. */
+enum { FILLED_SPANS = 16 };
+
 /* An arena reports to the heap's total in steps, to keep that cache line quiet. */
 #define REPORT_BYTES ((ptrdiff_t)(32 * KIB))
 
@@ -27,6 +30,7 @@ static struct arena {
     struct class_spans {
         uint32_t current; /* the span that slots are taken from; it is not listed */
         uint32_t first[LIST_COUNT];
+        uint8_t filled_count; /* in a row, up to FILLED_SPANS */
     } classes[CLASS_COUNT];
 } first_arena, *arenas[ARENA_MAX] = {&first_arena};
 
@@ -196,12 +200,11 @@ static size_t fullest_listed(const struct class_spans *spans)
     return span;
 }
 
-/* Makes `span` the current one, or a new span if it is 0. A class that has filled one span is
- * expected to fill the next. */
+/* Makes `span` the current one, or a new span if it is 0. */
 static bool make_current(size_t span, unsigned arena, unsigned class_index)
 {
     struct class_spans *spans = &arenas[arena]->classes[class_index];
-    bool has_filled_one = spans->current != 0;
+    spans->filled_count = spans->current ? GENC_MIN(spans->filled_count + 1, FILLED_SPANS) : 0;
     drop_current(spans);
     if (span) {
         list_remove(spans, span);
@@ -217,7 +220,7 @@ static bool make_current(size_t span, unsigned arena, unsigned class_index)
     heap.spans[span].list = LIST_NONE;
     heap.spans[span].relist_count = UINT16_MAX;
     heap.spans[span].cursor = 0;
-    span_prepare_refill(span, has_filled_one);
+    span_prepare_refill(span, spans->filled_count == FILLED_SPANS);
     spans->current = (uint32_t)span;
     return true;
 }

@@ -12,9 +12,13 @@
  * and do not fight over a cache line. */
 enum { MISSES_PER_EVICTION = 16 };
 
+/* The whole cache is used once there have been this many evictions from its first part. */
+enum { FIRST_CACHE_ENTRIES = 512, FIRST_EVICTIONS = 4 };
+
 _Static_assert(WRAPPER_MAX_WORDS < SITE_COUNT - SITE_LIMIT, "a meaning can hold any frame");
 
 uint64_t site_cache[SITE_CACHE_ENTRIES];
+size_t site_cache_mask = FIRST_CACHE_ENTRIES - 1;
 size_t site_fixed_limit_bytes;
 
 static bool is_disabled, has_cached;
@@ -33,10 +37,12 @@ static void cache(uint64_t key, uint64_t meaning)
     if (GENC_LOAD(is_disabled) || site_meaning(key, key) < SITE_COUNT ||
         site_meaning(key ^ 1, key) < SITE_COUNT)
         return;
-    size_t index = key % SITE_CACHE_ENTRIES;
+    size_t index = key & GENC_LOAD(site_cache_mask);
     if (GENC_LOAD(site_cache[index])) {
         if (GENC_LOAD(site_cache[index ^ 1]) && ++miss_count % MISSES_PER_EVICTION)
             return;
+        if (miss_count == FIRST_EVICTIONS * MISSES_PER_EVICTION)
+            GENC_STORE(site_cache_mask, SITE_CACHE_ENTRIES - 1);
         index ^= !GENC_LOAD(site_cache[index ^ 1]) || miss_count / MISSES_PER_EVICTION % 2;
     }
     GENC_STORE(has_cached, true);

@@ -26,10 +26,13 @@ struct caller {
  * The key is a return address, mixed with the key of the wrapper that was called there. */
 GENC_SHARED uint64_t site_cache[SITE_CACHE_ENTRIES];
 
+/* Only part of the cache is used while there are few keys. Any mask gives right answers. */
+GENC_SHARED size_t site_cache_mask;
+
 /* SITE_COUNT or more if the entry is another key's. */
 GENC_INLINE uint64_t site_meaning(size_t index, uint64_t key)
 {
-    return GENC_LOAD(site_cache[index % SITE_CACHE_ENTRIES]) ^ key << SITE_KEY_SHIFT;
+    return GENC_LOAD(site_cache[index & GENC_LOAD(site_cache_mask)]) ^ key << SITE_KEY_SHIFT;
 }
 
 /* Steps out of a wrapper's frame, and returns the next key. */

@@ -63,6 +63,8 @@ slot_word *words_take(size_t count)
         memset((void *)(words_start + offset), 0, bytes);
     } else if (used_bytes + bytes <= mapped_bytes || area_grow()) {
         used_bytes += bytes;
+        /* A page that is read first takes a second fault when it is written. */
+        GENC_STORE(*(slot_word *)(words_start + offset), SITE_FREE);
     } else {
         return NULL;
     }

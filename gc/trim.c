@@ -14,6 +14,7 @@
 
 #include <linux/membarrier.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 
 #define TICK_NS NS_PER_S
 #define QUIET_NS (2 * TICK_NS)
@@ -49,15 +50,40 @@ static bool needs_timer(void)
     return heap_spare_bytes() / 2 > pages_floor_bytes();
 }
 
-/* 0 clears it. glibc replaces the handler when it starts a thread of its own. */
-static void set_timer(uint64_t delay_ns)
+/* world_enter lends a stack, lets a handler be stopped while it waits, and refuses a vfork child,
+ * whose timer would not be the process's. */
+static bool run_entered(void (*work)(void *), void *argument)
+{
+    if (!world_is_entered_here())
+        return !world_enter(work, argument);
+    work(argument);
+    return true;
+}
+
+static void set_timer_entered(void *delay_ns)
 {
     bool is_set = may_use_timer && stop_signal_install() && !stop_signal_is_ignored() &&
-                  alarm_set(&timer, delay_ns);
+                  alarm_set(&timer, *(const uint64_t *)delay_ns);
     struct rlimit address_space = {RLIM_INFINITY, RLIM_INFINITY};
     sys_call(SYS_prlimit64, 0, RLIMIT_AS, NULL, &address_space);
     pages_limit_reserve(reserve_limit_bytes(is_set, address_space.rlim_cur));
+}
+
+/* 0 clears it. */
+static void set_timer(uint64_t delay_ns)
+{
+    run_entered(set_timer_entered, &delay_ns);
     GENC_STORE(is_timed, delay_ns != 0);
+}
+
+void trim_notice_threads(void)
+{
+    static bool had_threads;
+    bool has_threads = !__libc_single_threaded;
+    if (GENC_LOAD(had_threads) != has_threads && GENC_LOAD(may_use_timer)) {
+        GENC_STORE(had_threads, has_threads);
+        stop_signal_install();
+    }
 }
 
 static bool call_membarrier(int command)
@@ -70,20 +96,27 @@ void trim_expect_threads(void)
     call_membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
+static void stop_briefly(void *has_stopped)
+{
+    if (world_stop())
+        return;
+    world_resume();
+    *(bool *)has_stopped = true;
+}
+
 /* A stop is a barrier too, but wakes every thread. */
 static bool fence_threads(void)
 {
-    if (call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
-        return true;
-    if (world_stop())
-        return false;
-    world_resume();
-    return true;
+    bool is_fenced = call_membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+    if (!is_fenced)
+        run_entered(stop_briefly, &is_fenced);
+    return is_fenced;
 }
 
-static void tick(void *unused)
+/* This waits for the heap's locks with the program's signals open: a runtime that suspends its
+ * threads by signal may have caught one with a lock, and be waiting for this one. */
+static void tick(void)
 {
-    (void)unused;
     /* A program that seldom takes a slow path leaves what is overdue to the timer. */
     bool is_behind = GENC_LOAD(has_stale_spans) || pages_trim(0);
     if (now_ns() >= next_tick_ns) {
@@ -119,16 +152,12 @@ static void learn_host(void *unused)
     paging_learn_host();
 }
 
-/* The collector's lock keeps forks out. world_enter lends a stack, lets a handler be stopped while
- * it waits, and refuses a vfork child, whose timer would not be the process's. */
+/* The collector's lock keeps forks out. */
 static bool run_alone(void (*work)(void *))
 {
     if (!collect_try_lock())
         return false;
-    if (world_enter(work, NULL)) {
-        GENC_STORE(next_tick_ns, now_ns() + TICK_NS);
-        GENC_STORE(is_timed, true);
-    }
+    world_enter(work, NULL);
     collect_unlock();
     return true;
 }
@@ -143,8 +172,11 @@ void trim_step(size_t freed_bytes)
     size_t budget_bytes = GROWTH_REACH * pages_take_growth(GROWTH_STEP_BYTES);
     if (budget_bytes)
         arena_return_pages(ARENA_LOOSE, &budget_bytes);
-    if (now_ns() >= GENC_LOAD(next_tick_ns) || (!GENC_LOAD(is_timed) && needs_timer()))
-        run_alone(tick);
+    bool is_due = now_ns() >= GENC_LOAD(next_tick_ns) || (!GENC_LOAD(is_timed) && needs_timer());
+    if (is_due && collect_try_lock()) {
+        tick();
+        collect_unlock();
+    }
     if (GENC_LOAD(has_stale_spans) &&
         __atomic_exchange_n(&has_stale_spans, false, __ATOMIC_RELAXED) &&
         heap_loose_bytes() > pages_floor_bytes()) {

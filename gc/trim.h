@@ -33,5 +33,9 @@ void trim_init(void);
 /* Before the first thread is made. Later, the kernel takes milliseconds to prepare its barrier. */
 void trim_expect_threads(void);
 
+/* From calloc's slow path. glibc takes over the timer's signal for the first thread, even one of
+ * its own, and then calls calloc from a new site. */
+void trim_notice_threads(void);
+
 /* Returns whether the signal was the timer's. */
 bool trim_on_signal(const siginfo_t *info);

@@ -1,6 +1,7 @@
 #include "preload/malloc.h"
 
 #include "gc/observe/record/record.h"
+#include "gc/trim.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -50,13 +51,19 @@ GENC_EXPORT void free(void *ptr)
     alloc_free(ptr);
 }
 
+static GENC_NOINLINE void *calloc_slowly(size_t bytes, struct caller caller)
+{
+    trim_notice_threads();
+    return allocate(bytes, caller, 0, true);
+}
+
 GENC_EXPORT void *calloc(size_t nmemb, size_t size)
 {
     size_t bytes = product(nmemb, size);
     unsigned site = site_cached(SITE_CALLER());
     /* All that malloc_usable_size reports is zero, as under glibc. */
     void *block = GENC_LIKELY(site) ? alloc_try_zeroed(bytes, site) : NULL;
-    return GENC_LIKELY(block) ? block : allocate(bytes, SITE_CALLER(), 0, true);
+    return GENC_LIKELY(block) ? block : calloc_slowly(bytes, SITE_CALLER());
 }
 
 GENC_INLINE void *resize(void *block, size_t bytes, struct caller caller)

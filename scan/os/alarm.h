@@ -8,7 +8,7 @@
 struct alarm {
     int signal;
     int timer;
-    long owner; /* the process that has the timer, since a fork passes none on */
+    uint64_t owner; /* the process that has the timer, since a fork passes none on */
 };
 
 bool alarm_set(struct alarm *alarm, uint64_t delay_ns);

@@ -5,6 +5,7 @@
 #include "surroundings.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/time.h>
 
 enum { BURST_MB = 48, BLOCKS = BURST_MB * MB / BLOCK, KEEP_ONE_IN = 400, THREADS = 24 };
@@ -156,7 +157,82 @@ static void has_no_timer(void)
     EXPECT(resident_mb() < base_mb + 16 + SLACK_MB);
 }
 
+static void sleep_whole(void)
+{
+    EXPECT(poll(NULL, 0, WAIT_MS) == 0);
+    expect_memory_back();
+}
+
+static void ignore_expiry(union sigval unused)
+{
+    (void)unused;
+}
+
+/* glibc takes over the signal when it starts the first thread, here one of its own. */
+static void gets_a_thread_from_glibc(void)
+{
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = ignore_expiry};
+    burst_twice();
+    EXPECT(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    sleep_whole();
+}
+
+static void waits_for_every_signal(void)
+{
+    sigset_t all;
+    memset(&all, 0xff, sizeof all);
+    EXPECT(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
+    burst_twice();
+    EXPECT(sigtimedwait(&all, NULL, &(struct timespec){.tv_sec = 3}) == -1 && errno == EAGAIN);
+    expect_memory_back();
+}
+
+/* A variable that was never set names the process's first timer. */
+static void deletes_a_timer_it_never_made(void)
+{
+    burst_twice();
+    timer_delete((timer_t){0});
+    sleep_until(now_ms() + 1100);
+    burst_twice();
+    sleep_whole();
+}
+
+static void confines_itself_with_the_timer_set(void)
+{
+    burst_twice();
+    filter_install((int[]){SYS_rt_sigreturn, SYS_madvise, -1}, SECCOMP_RET_KILL_PROCESS,
+                   SECCOMP_RET_ALLOW);
+    EXPECT(poll(NULL, 0, WAIT_MS) == 0);
+}
+
 static void run_together(void (*const *cases)(void), int count);
+
+static void keeps_its_own_timer(void)
+{
+    timer_t timer;
+    struct itimerspec left = {.it_value.tv_sec = 1000};
+    EXPECT(timer_create(CLOCK_MONOTONIC, NULL, &timer) == 0);
+    EXPECT(timer_settime(timer, 0, &left, NULL) == 0);
+    burst_twice();
+    EXPECT(timer_gettime(timer, &left) == 0 && left.it_value.tv_sec > 900);
+}
+
+static void starts_another_first_process(void)
+{
+    burst_twice();
+    EXPECT(unshare(CLONE_NEWPID) == 0);
+    run_together(&(void (*)(void)){keeps_its_own_timer}, 1);
+}
+
+/* Without namespaces, it takes the reuse of a process id. */
+static void has_a_child_with_the_same_id(void)
+{
+    if (unshare(CLONE_NEWUSER | CLONE_NEWPID) == 0)
+        run_together(&(void (*)(void)){starts_another_first_process}, 1);
+    else
+        keeps_its_own_timer();
+}
 
 static void forks_with_the_timer_set(void)
 {
@@ -192,10 +268,19 @@ static void run_together(void (*const *cases)(void), int count)
 
 int main(void)
 {
-    void (*const cases[])(void) = {waits_undisturbed,        sleeps_beside_survivors,
-                                   works_a_little,           has_idle_threads,
-                                   forks_with_the_timer_set, has_idle_threads_under_a_filter,
-                                   execs_with_the_timer_set, has_no_timer};
+    void (*const cases[])(void) = {waits_undisturbed,
+                                   sleeps_beside_survivors,
+                                   works_a_little,
+                                   has_idle_threads,
+                                   forks_with_the_timer_set,
+                                   has_idle_threads_under_a_filter,
+                                   execs_with_the_timer_set,
+                                   has_no_timer,
+                                   gets_a_thread_from_glibc,
+                                   waits_for_every_signal,
+                                   deletes_a_timer_it_never_made,
+                                   confines_itself_with_the_timer_set,
+                                   has_a_child_with_the_same_id};
     base_mb = resident_mb();
     run_together(cases, COUNT(cases));
     return verdict();

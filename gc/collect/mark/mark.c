@@ -35,6 +35,8 @@ static bool give_samples(struct marker *marker)
 {
     if (!marker->search.samples)
         marker->search.samples = own_map(sizeof *marker->search.samples);
+    if (marker->search.samples)
+        marker->search.samples->is_exact = markers->search.samples->is_exact;
     return marker->search.samples;
 }
 
@@ -122,11 +124,12 @@ void mark_view(const struct view *view)
     markers->mode.scanner->scan(markers, view, NULL, 0);
 }
 
-bool mark_search_begin(void)
+bool mark_search_begin(bool is_exact)
 {
     if (!give_samples(markers))
         return false;
     samples_clear(markers->search.samples);
+    markers->search.samples->is_exact = is_exact;
     names_prepare();
     return markers->mode.searches = true;
 }

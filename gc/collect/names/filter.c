@@ -1,5 +1,6 @@
 #include "gc/collect/names/filter.h"
 
+#include "base/compiler.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -10,25 +11,25 @@ static void allow(struct filter *filter, size_t is_upper, unsigned position, uns
     uint16_t *table = is_upper ? filter->upper : filter->lower;
     if (table[byte] >> position & 1)
         return;
-    for (unsigned value = 0; value <= UINT8_MAX; value++)
-        for (unsigned inverted = 0; inverted < 2 && !((value ^ byte) & known); inverted++) {
-            uint8_t seen = (uint8_t)(inverted ? ~value : value);
-            table[seen] |= 1U << (position + inverted * FILTER_INVERTED);
-            filter->nibbles[is_upper][0][inverted][seen & 15] |= 1U << position;
-            filter->nibbles[is_upper][1][inverted][seen >> 4] |= 1U << position;
-        }
-}
-
-static void note_digits(uint8_t out[2], const char *text)
-{
-    memcpy(out, text, 2);
+    for (unsigned value = 0; value <= UINT8_MAX; value++) {
+        if ((value ^ byte) & known)
+            continue;
+        table[value] |= 1U << position;
+        table[value ^ UINT8_MAX] |= 1U << (position + FILTER_INVERTED);
+        unsigned folded = GENC_MIN(value, value ^ UINT8_MAX);
+        filter->folded[is_upper][folded] |= 1U << position;
+        filter->nibbles[is_upper][0][folded & 15] |= 1U << position;
+        filter->nibbles[is_upper][1][folded >> 4] |= 1U << position;
+    }
 }
 
 void filter_build(struct filter *filter, struct range bounds)
 {
     const uintptr_t step = (uintptr_t)1 << FILTER_FIRST_BIT;
     const uint64_t known = ((uint64_t)1 << FILTER_ADDRESS_BITS) - 1;
-    *filter = (struct filter){.bounds = bounds};
+    *filter = (struct filter){.bounds = bounds,
+                              .reach = (uint32_t)GENC_MIN(range_bytes(bounds), (size_t)INT32_MAX),
+                              .slack = (uint32_t)(range_bytes(bounds) >> 31) + 2};
     for (uintptr_t address = align_down(bounds.start, step); address < bounds.end; address += step)
         for (unsigned position = 0; position < 8; position++)
             for (size_t is_upper = 0; is_upper < 2; is_upper++) {
@@ -36,46 +37,69 @@ void filter_build(struct filter *filter, struct range bounds)
                 allow(filter, is_upper, position, (uint8_t)(address >> bit),
                       (uint8_t)(known >> bit));
             }
-    char text[24];
-    text_format(text, sizeof text, "%lx", bounds.start);
-    note_digits(filter->digits[0], text);
-    text_format(text, sizeof text, "%lu", bounds.start);
-    note_digits(filter->digits[1], text);
-    text_format(text, sizeof text, "%lu", bounds.end);
-    note_digits(filter->digits[2], text);
+    char texts[FILTER_PREFIXES][24];
+    text_format(texts[0], sizeof *texts, "%lx", bounds.start);
+    text_format(texts[1], sizeof *texts, "%lu", bounds.start);
+    text_format(texts[2], sizeof *texts, "%lu", bounds.end);
+    for (size_t i = 0; i < FILTER_PREFIXES; i++)
+        memcpy(filter->prefixes[i], texts[i], 2);
 }
 
-static bool is_digit(const struct filter *filter, size_t place, unsigned char byte)
+static bool ends_pair(const struct filter *filter, unsigned previous, unsigned round, unsigned byte)
 {
-    return (place && filter->digits[0][1] > '9' ? byte | 0x20 : byte) == filter->digits[0][place] ||
-           byte == filter->digits[1][place] || byte == filter->digits[2][place];
+    for (size_t i = 0; i < FILTER_PREFIXES; i++)
+        if (previous == filter->prefixes[i][0] &&
+            (!byte || (i ? byte : byte | 0x20) == filter->prefixes[i][1]))
+            return true;
+    return (filter->lower[previous] | filter->lower[round]) & filter->upper[byte] ||
+           filter->upper[previous] & filter->lower[byte];
 }
 
-void filter_portably(const struct filter *filter, const unsigned char *bytes, uint64_t before,
-                     size_t count, struct filter_line *out)
+static void filter_halves(const struct filter *filter, uint64_t word, size_t index,
+                          struct filter_line *out)
 {
-    for (; count--; out++, bytes += FILTER_LINE_BYTES) {
-        *out = (struct filter_line){0};
-        unsigned char previous = (unsigned char)(before >> 56);
-        for (size_t i = 0; i < FILTER_LINE_BYTES; previous = bytes[i++]) {
-            unsigned char round = i % 8 ? previous : bytes[i + 7];
-            bool ends_pair =
-                ((filter->lower[previous] | filter->lower[round]) & filter->upper[bytes[i]]) ||
-                (filter->upper[previous] & filter->lower[bytes[i]]);
-            out->pairs |= (uint64_t)ends_pair << i;
-            for (size_t place = 0; place < 2; place++)
-                out->digits[place] |= (uint64_t)is_digit(filter, place, bytes[i]) << i;
-        }
-        for (size_t i = 0; i < FILTER_LINE_BYTES / 8; i++) {
-            uint64_t word;
-            memcpy(&word, bytes + 8 * i, sizeof word);
-            if (word == before || range_holds(filter->bounds, word))
-                out->dull |= 1U << i;
-            else if (range_holds(filter->bounds, word << 16 >> 16))
-                out->tagged |= 1U << i;
-            else if (word > 15)
-                out->words |= 1U << i;
-            before = word;
-        }
+    for (size_t i = 2 * index; i < 2 * index + 2; i++, word >>= 32) {
+        uint32_t half = (uint32_t)word;
+        if (half + filter->reach >= 2 * filter->reach || half + FILTER_TINY <= 2 * FILTER_TINY - 1)
+            continue;
+        out->small |= 1U << i;
+        if (half % 16 == 0 || (half + 4 * i) % 16 == 0 || (half - 4 * i) % 16 == 0)
+            out->aligned |= 1U << i;
+    }
+}
+
+static void filter_word(const struct filter *filter, const struct filter_input *input,
+                        uint64_t word, uint64_t before, size_t index, struct filter_line *out)
+{
+    if (word == before || range_holds(filter->bounds, word))
+        return;
+    uint64_t previous = word << 8 | before >> 56;
+    for (size_t i = 0; i < 64; i += 8)
+        if (ends_pair(filter, (uint8_t)(previous >> i), (uint8_t)(i ? previous >> i : word >> 56),
+                      (uint8_t)(word >> i)))
+            out->pairs |= (uint64_t)1 << (8 * index + i / 8);
+    if (range_holds(filter->bounds, word << 16 >> 16)) {
+        out->pairs &= ~(FILTER_OWN_PAIRS & (uint64_t)UINT8_MAX << 8 * index);
+    } else if (word >= FILTER_TINY) {
+        out->words |= 1U << index;
+        for (size_t i = 0; i < FILTER_CENTRES; i++)
+            if ((uint32_t)(word >> 32) - input->centres[i] + filter->slack <= 2 * filter->slack &&
+                word + filter->reach >= 2 * (uint64_t)filter->reach)
+                out->near |= 1U << index;
+        filter_halves(filter, word, index, out);
+    }
+}
+
+void filter_portably(const struct filter *filter, const struct filter_input *input,
+                     struct filter_line *out)
+{
+    const size_t line_words = FILTER_LINE_BYTES / sizeof(uint64_t);
+    memset(out, 0, input->line_count * sizeof *out);
+    uint64_t before = input->before;
+    for (size_t i = 0; i < input->line_count * line_words; i++) {
+        uint64_t word;
+        memcpy(&word, input->bytes + i * sizeof word, sizeof word);
+        filter_word(filter, input, word, before, i % line_words, out + i / line_words);
+        before = word;
     }
 }

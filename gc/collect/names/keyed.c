@@ -59,8 +59,8 @@ static bool is_all_large(const struct keyed_site *site)
 
 static bool is_wide(const struct cluster *cluster)
 {
-    uint64_t top = cluster->shared >> WINDOW_SHIFT;
-    return top && top != UINT64_MAX >> WINDOW_SHIFT && cluster->shared >> 32 != SAMPLES_HALF >> 32;
+    uint64_t top = cluster->key >> WINDOW_SHIFT;
+    return top && top != UINT64_MAX >> WINDOW_SHIFT && !cluster_is_of_halves(cluster);
 }
 
 /* The fewer places its blocks can start at, the more each name says. */
@@ -102,7 +102,7 @@ static bool is_mapped(const struct cluster *cluster)
 static bool is_text(const struct cluster *cluster)
 {
     struct values values = values_of(cluster);
-    size_t size = cluster->shared >> 32 == SAMPLES_HALF >> 32 ? 4 : 8;
+    size_t size = cluster_is_of_halves(cluster) ? 4 : 8;
     for (size_t i = 0; i < values.count * size; i++) {
         uint8_t byte = (uint8_t)(values.items[i / size] >> i % size * 8);
         if (byte > '~' || (byte < ' ' && byte && byte != '\n' && byte != '\t'))
@@ -112,11 +112,12 @@ static bool is_text(const struct cluster *cluster)
 }
 
 /* 0 if the cluster is not one of names. */
-static size_t name_count(const struct name_samples *samples, const struct cluster *cluster)
+static size_t name_count(const struct cluster *cluster)
 {
-    size_t count = cluster->count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
-    return count >= FEWEST_NAMES && (count >= MANY_NAMES || 4 * count >= cluster->count) &&
-                   cluster_is_aligned(samples, cluster) && !is_text(cluster) && !is_mapped(cluster)
+    size_t count =
+        cluster->total && cluster->seen_count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
+    return count >= FEWEST_NAMES && (count >= MANY_NAMES || 4 * count >= cluster_count(cluster)) &&
+                   cluster_is_aligned(cluster) && !is_text(cluster) && !is_mapped(cluster)
                ? count
                : 0;
 }
@@ -133,8 +134,8 @@ size_t keyed_most_blocks(const struct name_samples *samples)
     size_t most = 0;
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++) {
         const struct cluster *cluster = &samples->clusters[i];
-        if (cluster->count * blocks_per_name(cluster, false) > most)
-            most = GENC_MAX(most, name_count(samples, cluster) * blocks_per_name(cluster, false));
+        if (cluster->total * blocks_per_name(cluster, false) > most)
+            most = GENC_MAX(most, name_count(cluster) * blocks_per_name(cluster, false));
     }
     return most;
 }
@@ -197,14 +198,14 @@ static bool fits(const struct cluster *cluster, const struct keyed_site *site)
 /* How far its count may be from the truth, since halves are only sampled. */
 static size_t slack_of(const struct cluster *cluster)
 {
-    return cluster->shared >> 32 == SAMPLES_HALF >> 32 ? cluster->count / 4 : 0;
+    return cluster_is_of_halves(cluster) ? cluster_count(cluster) / 4 : 0;
 }
 
 /* It has about one name for each block, and a fair part of all the names. */
 static bool is_covered(const struct keyed_site *site, const struct cluster *cluster)
 {
-    return site->count - site->count / 10 <= cluster->count + slack_of(cluster) &&
-           4 * site->count >= cluster->count;
+    return site->count - site->count / 10 <= cluster_count(cluster) + slack_of(cluster) &&
+           4 * site->count >= cluster_count(cluster);
 }
 
 /* Two sites that allocate in turn fit the same names, under constants a slot apart. If the names
@@ -226,8 +227,9 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
         struct keyed_site *site = fitting[i];
         bool is_other = owner && site != owner && !site->was_sole &&
                         !(is_covered(site, cluster) && site->was_named == owner->was_named);
-        size_t left_count = is_other ? size_minus(cluster->count, owner->count + slack_of(cluster))
-                                     : cluster->count;
+        size_t left_count =
+            is_other ? size_minus(cluster_count(cluster), owner->count + slack_of(cluster))
+                     : cluster_count(cluster);
         site->is_named |=
             left_count * blocks_per_name(cluster, is_all_large(site)) >= site->hidden_count;
         site->is_sole |= !owner && (is_exact || rival_count <= 1);
@@ -242,7 +244,7 @@ void keyed_judge(const struct name_samples *samples, struct keyed_site *sites, s
     static struct ARRAY(struct keyed_site *) fitting;
     for (const struct cluster *cluster = samples->clusters;
          cluster < samples->clusters + SAMPLES_CLUSTERS; cluster++) {
-        size_t distinct_count = name_count(samples, cluster);
+        size_t distinct_count = name_count(cluster);
         ARRAY_CLEAR(&fitting);
         for (struct keyed_site *site = sites; distinct_count && site < sites + count; site++) {
             if (site->hidden_count && distinct_count >= fewest_names(cluster, site) &&

@@ -1,73 +1,52 @@
 #include "gc/collect/names/names.h"
 
 #include "base/options.h"
-#include "base/window.h"
 #include "gc/collect/names/bit_names.h"
+#include "gc/collect/names/columns.h"
 #include "gc/collect/names/relative_names.h"
 #include "gc/collect/names/samples.h"
-#include "gc/collect/names/surroundings.h"
 #include "gc/collect/names/text_names.h"
+#include "gc/heap/span.h"
 #include "scan/os/mappings.h"
 
-#include <sys/auxv.h>
 #include <sys/mman.h>
 
 enum {
     BATCH_LINES = 32,
-    TAG_BITS = 3,
-    HALVES_ONE_LINE_IN = 8, /* where 32-bit integers are sampled */
+    SAMPLED_ONE_LINE_IN = 32,
+    COLUMN_SLOT_MAX_BYTES = 256, /* a larger block may be an array, whose places are no fields */
+    DENSE_INTEGERS = 5,          /* in a line, that are no offsets */
 };
-
-/* Names of blocks that lie this close together are too few to tell from lengths and flags. */
-#define SAMPLED_MIN UNIT_BYTES
-
-#define ROUND_BYTES MIB
 
 /* Random data is full of 32-bit integers, so a long offset must have the like beside it. */
 #define LONE_HALF_MAX (4 * MIB)
 
-/* Where the pair of each aligned pointer in a line ends. */
-#define OWN_PAIRS 0x2020202020202020U
+uint32_t columns[1 << COLUMN_BITS];
 
-/* Deeper than this, random data would name more large blocks than it lies in. */
-#define INTERIOR_MAX_BYTES PAGE_BYTES
-
-static struct filter *filter;
+static struct filter filter;
 static filter_function *run_filter;
-static unsigned program_window, library_window;
 
 void names_prepare(void)
 {
-    static struct filter built;
-    /* Rounded, so that these bounds are no pointers, and seldom change. */
+    /* Rounded, so that the end is no pointer, and seldom changes. */
     struct range bounds = {heap_range().start,
                            align_up(heap_range().end + 1, (size_t)1 << FILTER_FIRST_BIT)};
-    if (built.bounds.end != bounds.end)
-        filter_build(&built, bounds);
-    filter = &built;
-    program_window = (unsigned)(getauxval(AT_PHDR) >> WINDOW_SHIFT);
-    library_window = (unsigned)((uintptr_t)&built >> WINDOW_SHIFT);
-    run_filter = options.scanner == SCANNER_AUTO ? filter_for_cpu() : NULL;
+    if (filter.bounds.end != bounds.end)
+        filter_build(&filter, bounds);
+    run_filter = options.scanner == SCANNER_AUTO ? filter_for_cpu(0) : NULL;
     run_filter = run_filter ? run_filter : filter_portably;
+    samples_prepare();
 }
 
 /* One view's search. */
 struct pass {
     struct name_search *search;
     const struct view *view;
-    bool is_in_heap;
-    uint64_t reach_bytes; /* more than any offset between two blocks */
-    uint64_t xor_bytes;   /* and than the XOR of any two */
-    uint64_t kind;
-    uint64_t first_digits; /* of the line before */
+    const struct unit *unit; /* NULL for roots */
+    bool has_fields;
+    bool was_dense;         /* the line before */
+    uint8_t *sampled_count; /* of this kind of holder's lines; NULL if nothing is sampled */
 };
-
-/* All eight bits of each byte whose bit is set. */
-static uint64_t spread(uint32_t bits)
-{
-    uint64_t picked = bits * 0x0101010101010101U & 0x8040201008040201U;
-    return (((picked + 0x7f7f7f7f7f7f7f7fU) & 0x8080808080808080U) >> 7) * UINT8_MAX;
-}
 
 /* Returns the words that proved to be names. */
 static GENC_NOINLINE uint32_t decode_pairs(const struct pass *pass, uintptr_t address,
@@ -76,148 +55,154 @@ static GENC_NOINLINE uint32_t decode_pairs(const struct pass *pass, uintptr_t ad
     uint32_t named = 0;
     for (; pairs; pairs &= pairs - 1) {
         unsigned index = (unsigned)__builtin_ctzl(pairs);
-        named |= (uint32_t)bit_names_decode(pass->search, filter, pass->view, address + index)
-                 << index / 8;
+        uintptr_t at = address + index;
+        unsigned previous = (unsigned)view_load(pass->view, at - 1, 1);
+        unsigned byte = pass->view->bytes[at - pass->view->address];
+        unsigned round = index % 8 ? previous : (unsigned)view_load(pass->view, at + 7, 1);
+        if ((filter.lower[previous] | filter.lower[round]) & filter.upper[byte] ||
+            filter.upper[previous] & filter.lower[byte])
+            named |= (uint32_t)bit_names_decode(pass->search, &filter, pass->view, at) << index / 8;
+        if (previous - '1' < 3)
+            text_names_decode(pass->search, pass->view, at - 1);
     }
     return named;
 }
 
-static GENC_NOINLINE void decode_text(const struct pass *pass, uintptr_t address,
-                                      const struct filter_line *line)
+/* The integer at `at` is one half of `word`. */
+static void decode_offset(const struct pass *pass, uintptr_t at, uint64_t word, bool has_partner)
 {
-    for (size_t width = 1; width <= 4; width *= 2) {
-        uint64_t found =
-            line->digits[1] & (line->digits[0] << width | pass->first_digits >> (64 - width));
-        for (; found; found &= found - 1) {
-            uintptr_t second = address + (unsigned)__builtin_ctzl(found);
-            if (width == 1 || !view_load(pass->view, second - width + 1, width - 1))
-                text_names_decode(pass->search, pass->view, second - width, width);
-        }
-    }
+    int32_t half = (int32_t)(word >> at % 8 * 8);
+    int32_t other = (int32_t)(word >> (32 - at % 8 * 8));
+    if (word == (uint64_t)(int64_t)half)
+        relative_names_decode(pass->search, pass->view, at, half, 8);
+    else if (has_partner || (uint64_t)half + LONE_HALF_MAX < 2 * LONE_HALF_MAX ||
+             (uint64_t)other + LONE_HALF_MAX < 2 * LONE_HALF_MAX)
+        relative_names_decode(pass->search, pass->view, at, half, 4);
 }
 
-/* An offset between blocks is a multiple of 16, from the block's start or from `at`. */
-GENC_INLINE bool is_aligned_offset(uintptr_t at, uint64_t offset)
+GENC_INLINE void decode_offsets(struct pass *pass, uintptr_t address, struct filter_line line)
 {
-    uint64_t low = offset % GRANULE_BYTES;
-    return (offset != 0) &
-           ((low == 0) | (low == at % GRANULE_BYTES) | (low == -at % GRANULE_BYTES));
-}
-
-GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t at, uint64_t word)
-{
-    if (word + pass->reach_bytes < pass->reach_bytes + pass->xor_bytes) {
-        if (is_aligned_offset(at, word))
-            relative_names_decode(pass->search, pass->view, at, (int64_t)word, 8);
-        if (word == (uint64_t)(int32_t)word)
+    if (!pass->has_fields) {
+        int plain_count = __builtin_popcount(line.small ^ line.aligned);
+        bool was_dense = pass->was_dense;
+        pass->was_dense =
+            plain_count >= DENSE_INTEGERS && plain_count >= 3 * __builtin_popcount(line.aligned);
+        if (was_dense && pass->was_dense)
             return;
     }
-    const int32_t halves[2] = {(int32_t)word, (int32_t)(word >> 32)};
-    bool is_offset[2];
-    bool is_short[2];
-    for (size_t i = 0; i < 2; i++) {
-        is_offset[i] = ((uint64_t)halves[i] + pass->reach_bytes < 2 * pass->reach_bytes) &
-                       is_aligned_offset(at + 4 * i, (uint64_t)halves[i]);
-        is_short[i] = (uint64_t)halves[i] + LONE_HALF_MAX < 2 * LONE_HALF_MAX;
-    }
-    if (GENC_LIKELY(!((is_offset[0] | is_offset[1]) &
-                      ((is_offset[0] & is_offset[1]) | is_short[0] | is_short[1]))))
-        return;
-    for (size_t i = 0; i < 2; i++)
-        if (is_offset[i])
-            relative_names_decode(pass->search, pass->view, at + 4 * i, halves[i], 4);
-}
-
-static GENC_NOINLINE void sample_halves(const struct pass *pass, uint64_t word)
-{
-    for (size_t shift = 0; shift < 64; shift += 32) {
-        uint32_t half = (uint32_t)(word >> shift);
-        if (half + (uint32_t)SAMPLED_MIN >= 2 * SAMPLED_MIN)
-            samples_add(pass->search->samples, pass->kind, SAMPLES_HALF | half, HALVES_ONE_LINE_IN);
+    FOR_EACH_BIT (index, line.aligned) {
+        uintptr_t at = address + 4 * index;
+        if (!pass->has_fields || !column_is_plain(column_at(pass->unit, at)))
+            decode_offset(pass, at, view_load(pass->view, align_down(at, 8), 8),
+                          line.aligned >> (index ^ 1) & 1);
     }
 }
 
-/* It points near the program or its libraries, perhaps from inside a NaN. */
-GENC_INLINE bool is_other_pointer(uint64_t word)
+static GENC_NOINLINE void decode_near(const struct pass *pass, uintptr_t address, uint32_t near)
 {
-    unsigned window = (uint8_t)(word >> WINDOW_SHIFT) & INT8_MAX;
-    bool is_plain_or_boxed = word >> 47 == 0 || (word >> 47) - 0x1fff0 < 15;
-    return is_plain_or_boxed && window && (window == program_window || window == library_window);
+    FOR_EACH_BIT (index, near) {
+        uintptr_t at = address + 8 * index;
+        relative_names_decode_wide(pass->search, pass->view, at, view_load(pass->view, at, 8));
+    }
 }
 
-GENC_INLINE void decode_words(const struct pass *pass, uintptr_t address,
-                              const unsigned char *bytes, uint32_t words, uint32_t named)
+/* The first lines of each kind of holder are all sampled, for the sake of short tables. */
+static GENC_NOINLINE void sample(const struct pass *pass, uintptr_t address,
+                                 struct filter_line line, uint32_t named, bool is_drawn)
 {
     struct name_samples *samples = pass->search->samples;
-    bool halves_too = samples && address * HASH_MAP_MULTIPLIER < UINT64_MAX / HALVES_ONE_LINE_IN;
-    for (; words; words &= words - 1) {
-        size_t index = (size_t)__builtin_ctz(words);
-        uintptr_t at = address + 8 * index;
-        uint64_t word;
-        memcpy(&word, bytes + 8 * index, sizeof word);
-        relative_names_decode_wide(pass->search, pass->view, at, word, pass->is_in_heap);
-        if (is_other_pointer(word))
-            continue;
-        if (pass->is_in_heap)
-            decode_offsets(pass, at, word);
-        if (!samples || named >> index & 1 || word + SAMPLED_MIN < 2 * SAMPLED_MIN)
-            continue;
-        if (!samples_add(samples, pass->kind, word, 1) && halves_too && word >> 32)
-            sample_halves(pass, word);
-    }
+    bool is_early = *pass->sampled_count < SAMPLES_EARLY_LINES;
+    *pass->sampled_count += is_early;
+    if (is_drawn && pass->has_fields)
+        FOR_EACH_BIT (index, line.small)
+            column_learn(column_at(pass->unit, address + 4 * index), line.aligned >> index & 1);
+    uint64_t kind = samples_kind(address);
+    FOR_EACH_BIT (index, line.words & ~named)
+        samples_add(samples, kind, view_load(pass->view, address + 8 * index, 8),
+                    is_early || samples->is_exact ? 1 : SAMPLED_ONE_LINE_IN,
+                    is_early ? 1 : is_drawn * SAMPLED_ONE_LINE_IN);
 }
 
-GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsigned char *bytes,
-                              size_t count, uint64_t before)
+/* `valid` has a bit for each byte of the line that lies in the view. */
+GENC_INLINE struct filter_line clip(struct filter_line line, uint64_t valid)
 {
+    unsigned first = (unsigned)__builtin_ctzl(valid);
+    unsigned end = 64 - (unsigned)__builtin_clzl(valid);
+    uint32_t halves = (1U << end / 4) - (1U << (first + 3) / 4);
+    uint32_t words = (1U << end / 8) - (1U << GENC_MIN((first + 7) / 8, end / 8));
+    return (struct filter_line){line.pairs & valid, (uint16_t)(line.small & halves),
+                                (uint16_t)(line.aligned & halves), (uint8_t)(line.words & words),
+                                (uint8_t)(line.near & words)};
+}
+
+/* Only part of the last line may be `valid`. */
+GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsigned char *bytes,
+                              size_t count, uint64_t valid)
+{
+    uint32_t home = (uint32_t)(filter.bounds.start >> 32);
+    uint32_t here = (uint32_t)(address >> 32);
+    struct filter_input input = {
+        bytes,
+        count,
+        address > pass->view->address ? view_load(pass->view, address - 8, 8) : 0,
+        {home ^ here >> PAGE_SHIFT, home - here, here - home, home ^ here}};
     struct filter_line lines[BATCH_LINES];
-    run_filter(filter, bytes, before, count, lines);
-    if (!pass->is_in_heap)
-        pass->kind = samples_kind(address);
+    run_filter(&filter, &input, lines);
+    if (valid != UINT64_MAX)
+        lines[count - 1] = clip(lines[count - 1], valid);
     for (const struct filter_line *line = lines; line < lines + count;
-         line++, address += FILTER_LINE_BYTES, bytes += FILTER_LINE_BYTES) {
-        if (!(line->pairs | line->words)) {
-            pass->first_digits = 0;
+         line++, address += FILTER_LINE_BYTES) {
+        uint32_t named = GENC_UNLIKELY(line->pairs) ? decode_pairs(pass, address, line->pairs) : 0;
+        if (!line->words)
             continue;
-        }
-        uint64_t pairs = line->pairs & ~spread(line->dull) & ~(spread(line->tagged) & OWN_PAIRS);
-        uint32_t named = GENC_UNLIKELY(pairs) ? decode_pairs(pass, address, pairs) : 0;
-        if (GENC_UNLIKELY(line->digits[1]))
-            decode_text(pass, address, line);
-        pass->first_digits = line->digits[0];
-        if (line->words)
-            decode_words(pass, address, bytes, line->words, named);
+        if (GENC_UNLIKELY(line->near))
+            decode_near(pass, address, line->near);
+        if (line->small && pass->unit)
+            decode_offsets(pass, address, *line);
+        if (!pass->sampled_count)
+            continue;
+        bool is_drawn = address * HASH_MAP_MULTIPLIER < UINT64_MAX / SAMPLED_ONE_LINE_IN;
+        if (GENC_UNLIKELY(is_drawn || *pass->sampled_count < SAMPLES_EARLY_LINES ||
+                          pass->search->samples->is_exact))
+            sample(pass, address, *line, named, is_drawn);
     }
 }
 
-/* Fewer bytes than a line, which may start inside a word. */
+/* Less than a line, which may start anywhere. */
 static GENC_NOINLINE void decode_part(struct pass *pass, uintptr_t address, size_t size)
 {
     unsigned char line[FILTER_LINE_BYTES] = {0};
-    memcpy(line + address % 8, pass->view->bytes + (address - pass->view->address), size);
-    decode_lines(pass, align_down(address, 8), line, 1,
-                 view_load(pass->view, align_down(address, 8) - 8, 8));
+    size_t skipped = address % GRANULE_BYTES;
+    memcpy(line + skipped, pass->view->bytes + (address - pass->view->address), size);
+    decode_lines(pass, address - skipped, line, 1, UINT64_MAX >> (64 - size) << skipped);
 }
 
 void names_search(struct name_search *search, const struct view *view)
 {
+    uintptr_t address = view->address;
+    const uintptr_t end = address + view->size;
+    const struct unit *unit =
+        heap_holds(address) && unit_of(address)->start ? unit_of(address) : NULL;
     struct pass pass = {.search = search,
                         .view = view,
-                        .is_in_heap = heap_holds(view->address) && unit_of(view->address)->start,
-                        .reach_bytes = range_bytes(heap_range()),
-                        .xor_bytes = name_xor_limit(),
-                        .kind = samples_kind(view->address)};
-    uintptr_t address = view->address;
-    uintptr_t end = address + view->size;
-    if (address % 8 && view->size) {
-        size_t size = GENC_MIN(FILTER_LINE_BYTES - address % 8, view->size);
+                        .unit = unit,
+                        .has_fields = unit && unit->slot_bytes <= COLUMN_SLOT_MAX_BYTES,
+                        .sampled_count =
+                            search->samples ? samples_line_count(search->samples, address) : NULL};
+    if (address % GRANULE_BYTES && view->size) {
+        size_t size = GENC_MIN(FILTER_LINE_BYTES - address % GRANULE_BYTES, view->size);
         decode_part(&pass, address, size);
         address += size;
     }
-    while (end - address >= FILTER_LINE_BYTES) {
-        size_t count = GENC_MIN((end - address) / FILTER_LINE_BYTES, (size_t)BATCH_LINES);
+    /* The rest of a page can be read, whatever it holds. */
+    size_t rest = (end - address) % FILTER_LINE_BYTES;
+    bool may_overrun = (uintptr_t)view->bytes == view->address &&
+                       (end - rest) % PAGE_BYTES <= PAGE_BYTES - FILTER_LINE_BYTES;
+    for (size_t left = (end - address) / FILTER_LINE_BYTES + (rest && may_overrun); left;) {
+        size_t count = GENC_MIN(left, (size_t)BATCH_LINES);
+        left -= count;
         decode_lines(&pass, address, view->bytes + (address - view->address), count,
-                     view_load(view, address - 8, 8));
+                     !left && rest && may_overrun ? ((uint64_t)1 << rest) - 1 : UINT64_MAX);
         address += count * FILTER_LINE_BYTES;
     }
     if (address < end)
@@ -241,66 +226,6 @@ void names_search_root(struct name_search *search, const struct view *view)
     names_search(search, &(struct view){view->address + through_bytes, view->bytes + through_bytes,
                                         view->size - through_bytes});
     search->samples = samples;
-}
-
-static enum name_weight weigh_offset(const struct name *name)
-{
-    enum recurrence recurrence = relative_names_recur(name);
-    if (recurrence == RECURS_ALIKE)
-        return NAME_SURE;
-    /* Where blocks lie evenly, a true offset reads as a name in the rarer ways too. */
-    struct name plain = *name;
-    plain.relation = name->relation % 2 ? NAME_PLUS_WORD : NAME_PLUS_BLOCK;
-    if (name->relation > NAME_PLUS_WORD && relative_names_recur(&plain) == RECURS_ALIKE)
-        return NAME_IGNORED;
-    if (recurrence == RECURS)
-        return NAME_SURE;
-    if (surroundings_of(name->view, name->source) == SURROUNDINGS_NOISE && name->width_bytes == 4)
-        return NAME_IGNORED;
-    /* A length or a capacity is mostly small or round. */
-    size_t distance = GENC_MAX(name->address, name->source) - GENC_MIN(name->address, name->source);
-    bool is_odd = distance >= PAGE_BYTES && view_load(name->view, name->source, 1);
-    return name->width_bytes == 8 && name->relation <= NAME_PLUS_WORD && is_odd ? NAME_LIKELY
-                                                                                : NAME_POSSIBLE;
-}
-
-static enum name_weight weigh_bits(const struct name *name)
-{
-    size_t depth = name->address - name->block.start;
-    bool is_at_start = depth < GRANULE_BYTES;
-    bool is_bare = name->other_bits <= 1;
-    if (is_bare && is_at_start)
-        return NAME_SURE;
-    if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
-        return is_bare ? NAME_SURE : depth ? NAME_IGNORED : NAME_POSSIBLE;
-    enum surroundings surroundings = surroundings_of(name->view, name->source);
-    if (surroundings == SURROUNDINGS_NOISE)
-        return is_at_start || is_bare ? NAME_POSSIBLE : NAME_IGNORED;
-    if (is_at_start)
-        return surroundings == SURROUNDINGS_ALIKE || name->other_bits <= TAG_BITS ? NAME_SURE
-                                                                                  : NAME_LIKELY;
-    if (is_bare)
-        return NAME_SURE;
-    return depth < INTERIOR_MAX_BYTES || name->other_bits <= TAG_BITS ? NAME_POSSIBLE
-                                                                      : NAME_IGNORED;
-}
-
-/* Small integers, and runs of zeros and ones, are common in any data. So a name that is short, or
- * that must be turned to give a round address or one inside a block, is never sure alone. */
-enum name_weight name_weigh(const struct name *name)
-{
-    if (name->relation != NAME_UNRELATED)
-        return weigh_offset(name);
-    enum name_weight weight = weigh_bits(name);
-    bool is_turned = name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
-    bool is_round = name->block.start % ROUND_BYTES == 0;
-    bool is_weak = name->is_short ||
-                   (is_turned && (is_round || name->address - name->block.start >= GRANULE_BYTES));
-    if (weight != NAME_SURE || !is_weak)
-        return weight;
-    return !is_round && surroundings_of(name->view, name->source) == SURROUNDINGS_ALIKE
-               ? NAME_SURE
-               : NAME_LIKELY;
 }
 
 const char *name_encoding_text(enum name_encoding encoding)

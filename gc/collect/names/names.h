@@ -2,7 +2,7 @@
  * uses no thread-local, so any marker may run it. */
 #pragma once
 
-#include "gc/collect/names/name.h"
+#include "gc/collect/names/weigh.h"
 
 /* Before searches, while none runs and whenever the heap may have grown. */
 void names_prepare(void);
@@ -13,9 +13,6 @@ void names_search(struct name_search *search, const struct view *view);
 
 /* The same for a view of the roots, with the world stopped. */
 void names_search_root(struct name_search *search, const struct view *view);
-
-/* From `found`. Slow, so ask only about blocks that nothing else keeps. */
-enum name_weight name_weigh(const struct name *name);
 
 /* A static phrase, such as "hex text". */
 const char *name_encoding_text(enum name_encoding encoding);

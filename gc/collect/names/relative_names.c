@@ -48,6 +48,22 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
     }
 }
 
+void relative_names_decode_wide(struct name_search *search, const struct view *view, uintptr_t at,
+                                uint64_t word)
+{
+    /* Two blocks may lie either side of a large power of two, or gigabytes apart. */
+    bool is_in_heap = heap_holds(at) && unit_of(at)->start;
+    if (is_in_heap && word % 8 == 0 && word + name_xor_limit() < 2 * name_xor_limit())
+        relative_names_decode(search, view, at, (int64_t)word, 8);
+    const uintptr_t addresses[] = {word ^ at >> PAGE_SHIFT, at + word, at - word, at ^ word};
+    for (size_t i = 0; i < (is_in_heap ? 1 : GENC_COUNT(addresses)); i++)
+        name_offer(search, &(struct name){.encoding = NAME_RELATIVE,
+                                          .address = addresses[i],
+                                          .view = view,
+                                          .source = at,
+                                          .relation = NAME_UNRELATED});
+}
+
 /* The integers that have been read as `name` is. */
 struct witnesses {
     const struct name *name;

@@ -8,19 +8,9 @@
 void relative_names_decode(struct name_search *search, const struct view *view, uintptr_t at,
                            int64_t offset, size_t width_bytes);
 
-/* Any word at `at`. */
-GENC_INLINE void relative_names_decode_wide(struct name_search *search, const struct view *view,
-                                            uintptr_t at, uint64_t word, bool is_in_heap)
-{
-    const uintptr_t addresses[] = {word ^ at >> PAGE_SHIFT, at + word, at - word, at ^ word};
-    for (size_t i = 0; i < (is_in_heap ? 1 : GENC_COUNT(addresses)); i++)
-        if (GENC_UNLIKELY(heap_holds(addresses[i])))
-            name_offer(search, &(struct name){.encoding = NAME_RELATIVE,
-                                              .address = addresses[i],
-                                              .view = view,
-                                              .source = at,
-                                              .relation = NAME_UNRELATED});
-}
+/* A word at `at`, in a block or a root, that is no such small integer. */
+void relative_names_decode_wide(struct name_search *search, const struct view *view, uintptr_t at,
+                                uint64_t word);
 
 enum recurrence { RECURS_NOT, RECURS, RECURS_ALIKE /* they name blocks of one call site */ };
 

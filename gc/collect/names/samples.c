@@ -1,51 +1,59 @@
 #include "gc/collect/names/samples.h"
 
-enum { WAYS = 4, ALIGNED_FACTOR = 8, ROOT_KIND_SHIFT = 16 };
+#include "base/window.h"
+
+#include <sys/auxv.h>
+
+enum { WAYS = 4 };
+
+/* Names of blocks that lie this close together are too few to tell from lengths and flags. */
+#define SAMPLED_MIN UNIT_BYTES
+
+static unsigned program_window, library_window;
+
+void samples_prepare(void)
+{
+    program_window = (unsigned)(getauxval(AT_PHDR) >> WINDOW_SHIFT);
+    library_window = (unsigned)((uintptr_t)&library_window >> WINDOW_SHIFT);
+}
 
 void samples_clear(struct name_samples *samples)
 {
     memset(samples->recent, 0, sizeof samples->recent);
+    memset(samples->line_counts, 0, sizeof samples->line_counts);
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++)
-        if (samples->clusters[i].count)
-            samples->clusters[i].count = 0;
+        if (samples->clusters[i].total)
+            samples->clusters[i].total = 0;
     memset(samples->link_places, 0, sizeof samples->link_places);
     memset(samples->link_counts, 0, sizeof samples->link_counts);
     ARRAY_CLEAR(&samples->ends);
 }
 
-uint64_t samples_kind(uintptr_t address)
+/* Only its members make a cluster worth keeping. */
+static size_t worth(const struct cluster *cluster)
 {
-    uint64_t kind = address >> ROOT_KIND_SHIFT;
-    if (heap_holds(address)) {
-        const struct unit *unit = unit_of(address);
-        kind =
-            unit->class_index == CLASS_LARGE ? unit->start >> ROOT_KIND_SHIFT : unit->class_index;
-    }
-    return kind << 4 & ~SAMPLES_SHARED_BITS;
+    return cluster->total && cluster_is_aligned(cluster) ? cluster_count(cluster) : 0;
 }
 
-static size_t first_way(uint64_t shared)
-{
-    return (shared * HASH_MAP_MULTIPLIER >> 32) % (SAMPLES_CLUSTERS / WAYS) * WAYS;
-}
-
-/* When the table is crowded, the smallest cluster loses a word for each that finds no place. So no
+/* In a crowded table, the least cluster loses a member for each word that finds no place. So no
  * number of chance pairs can displace a large cluster, or keep a growing one out. */
-static struct cluster *find_or_make(struct name_samples *samples, uint64_t shared, size_t weight)
+static struct cluster *find_or_make(struct name_samples *samples, uint64_t key, size_t weight)
 {
-    struct cluster *ways = &samples->clusters[first_way(shared)];
-    struct cluster *smallest = ways;
-    for (struct cluster *way = ways; way < ways + WAYS; way++) {
-        if (way->count && way->shared == shared)
+    struct cluster *ways =
+        &samples->clusters[(key * HASH_MAP_MULTIPLIER >> 32) % (SAMPLES_CLUSTERS / WAYS) * WAYS];
+    for (struct cluster *way = ways; way < ways + WAYS; way++)
+        if (way->total && way->key == key)
             return way;
-        smallest = way->count < smallest->count ? way : smallest;
-    }
-    if (smallest->count > weight) {
-        smallest->count -= weight;
+    struct cluster *least = ways;
+    for (struct cluster *way = ways; way < ways + WAYS && least->total; way++)
+        least = !way->total || worth(way) < worth(least) ? way : least;
+    if (worth(least) > weight) {
+        least->counts[least->low_bits] -= weight;
+        least->total -= weight;
         return NULL;
     }
-    *smallest = (struct cluster){.shared = shared};
-    return smallest;
+    *least = (struct cluster){.key = key};
+    return least;
 }
 
 static uint64_t rank(uint64_t word)
@@ -63,18 +71,63 @@ static void sample(struct cluster *cluster, uint64_t word)
         *value = word;
 }
 
-void samples_join(struct name_samples *samples, uint64_t shared, uint64_t word, uint64_t earlier,
-                  size_t weight)
+/* Returns whether such words are now the members. */
+static bool count(struct cluster *cluster, unsigned low_bits, size_t weight)
 {
-    struct cluster *cluster = find_or_make(samples, shared, weight);
-    if (!cluster)
-        return;
-    if (!cluster->count && earlier) {
-        sample(cluster, earlier);
-        cluster->count = weight;
+    cluster->total += weight;
+    cluster->counts[low_bits] += weight;
+    if (cluster->counts[low_bits] > 2 * cluster_count(cluster)) {
+        cluster->low_bits = low_bits;
+        cluster->seen_count = 0;
+        memset(cluster->values, 0, sizeof cluster->values);
     }
-    sample(cluster, word);
-    cluster->count += weight;
+    return low_bits == cluster->low_bits;
+}
+
+static void join(struct cluster *cluster, uint64_t word, size_t weight)
+{
+    if (count(cluster, word % GRANULE_BYTES, weight)) {
+        cluster->seen_count++;
+        sample(cluster, word);
+    }
+}
+
+/* Returns whether the word is like a recent one. */
+static bool add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight)
+{
+    uint64_t key = word >> 32 << 32 | kind;
+    uint64_t *recent = &samples->recent[key * HASH_MAP_MULTIPLIER >> (64 - SAMPLES_RECENT_BITS)];
+    uint64_t earlier = *recent;
+    *recent = word;
+    if ((earlier ^ word) >> 32)
+        return false;
+    struct cluster *cluster = earlier != word ? find_or_make(samples, key, weight) : NULL;
+    if (cluster && !cluster->total && earlier)
+        join(cluster, earlier, weight);
+    if (cluster)
+        join(cluster, word, weight);
+    return true;
+}
+
+/* It points near the program or its libraries, perhaps from inside a NaN. */
+static bool is_other_pointer(uint64_t word)
+{
+    unsigned window = (uint8_t)(word >> WINDOW_SHIFT) & INT8_MAX;
+    bool is_plain_or_boxed = word >> 47 == 0 || (word >> 47) - 0x1fff0 < 15;
+    return is_plain_or_boxed && window && (window == program_window || window == library_window);
+}
+
+void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,
+                 size_t half_weight)
+{
+    if (word + SAMPLED_MIN < 2 * SAMPLED_MIN || is_other_pointer(word) ||
+        add(samples, kind, word, weight) || !half_weight)
+        return;
+    for (size_t shift = 0; shift < 64; shift += 32) {
+        uint32_t half = (uint32_t)(word >> shift);
+        if (half + (uint32_t)SAMPLED_MIN >= 2 * SAMPLED_MIN)
+            add(samples, kind, SAMPLES_HALF | half, half_weight);
+    }
 }
 
 static void add_link(struct name_samples *samples, unsigned class_index, struct link link)
@@ -91,16 +144,25 @@ void samples_note_link(struct name_samples *samples, struct block holder, uintpt
     add_link(samples, class_index, (struct link){holder.start, at - holder.start});
 }
 
+static void merge_cluster(struct cluster *to, const struct cluster *from)
+{
+    bool is_alike = count(to, from->low_bits, cluster_count(from));
+    for (unsigned low_bits = 0; low_bits < GRANULE_BYTES; low_bits++)
+        if (low_bits != from->low_bits)
+            is_alike &= !count(to, low_bits, from->counts[low_bits]);
+    for (size_t i = 0; is_alike && i < SAMPLES_VALUES; i++)
+        if (from->values[i])
+            sample(to, from->values[i]);
+    to->seen_count += is_alike ? from->seen_count : 0;
+}
+
 void samples_merge(struct name_samples *to, struct name_samples *from)
 {
     for (const struct cluster *old = from->clusters; old < from->clusters + SAMPLES_CLUSTERS;
          old++) {
-        struct cluster *cluster = old->count ? find_or_make(to, old->shared, old->count) : NULL;
-        for (size_t i = 0; cluster && i < SAMPLES_VALUES; i++)
-            if (old->values[i])
-                sample(cluster, old->values[i]);
+        struct cluster *cluster = old->total ? find_or_make(to, old->key, worth(old)) : NULL;
         if (cluster)
-            cluster->count += old->count;
+            merge_cluster(cluster, old);
     }
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
         to->link_places[class_index] |= from->link_places[class_index];
@@ -121,19 +183,10 @@ size_t cluster_distinct_count(const struct cluster *cluster)
         sum +=
             cluster->values[i] ? (double)(rank(cluster->values[i]) * SAMPLES_VALUES) / 0x1p64 : 1;
     }
-    if (filled_count < SAMPLES_VALUES / 2)
-        return filled_count;
-    double estimate = SAMPLES_VALUES * (double)filled_count / sum;
-    return estimate < (double)cluster->count ? (size_t)estimate : cluster->count;
-}
-
-bool cluster_is_aligned(const struct name_samples *samples, const struct cluster *cluster)
-{
-    size_t other_count = 0;
-    for (uint64_t low = 1; low < GRANULE_BYTES; low++) {
-        const struct cluster *ways = &samples->clusters[first_way(cluster->shared ^ low)];
-        for (const struct cluster *way = ways; way < ways + WAYS; way++)
-            other_count += way->shared == (cluster->shared ^ low) ? way->count : 0;
-    }
-    return cluster->count * (GRANULE_BYTES - 1) > ALIGNED_FACTOR * other_count;
+    double seen_count = (double)cluster->seen_count;
+    double estimate = GENC_MIN(SAMPLES_VALUES * (double)filled_count / sum, seen_count);
+    /* If the words that were sampled mostly differ, so do those that they stand for. */
+    if (filled_count >= SAMPLES_VALUES / 4 && 2 * estimate >= seen_count)
+        return (size_t)(estimate * (double)cluster_count(cluster) / seen_count);
+    return filled_count < SAMPLES_VALUES / 2 ? filled_count : (size_t)estimate;
 }

@@ -10,21 +10,25 @@
 #include "gc/collect/names/name.h"
 
 enum {
-    SAMPLES_RECENT_BITS = 11,
-    SAMPLES_CLUSTERS = 256,
+    SAMPLES_RECENT_BITS = 10,
+    SAMPLES_HOLDER_BITS = 12,
+    SAMPLES_EARLY_LINES = 96,
+    SAMPLES_CLUSTERS = 128,
     SAMPLES_VALUES = 32,
     SAMPLES_LINKS = 16,
 };
 
-/* The bits that the members of a cluster share. */
-#define SAMPLES_SHARED_BITS 0xffffffff0000000fU
-
 /* Stands in for the upper half of a 32-bit integer. */
 #define SAMPLES_HALF ((uint64_t)0xffff0000 << 32)
 
+/* Words with one upper half, in one kind of holder. */
 struct cluster {
-    uint64_t shared; /* SAMPLES_SHARED_BITS of each member, and the holder's kind in between */
-    size_t count;    /* of words, equal ones included */
+    uint64_t key;                 /* that half, above the kind */
+    size_t total;                 /* of `counts` */
+    size_t counts[GRANULE_BYTES]; /* of the words that they stand for, by their low four bits */
+    /* Of the commonest of those, which are taken for its members. */
+    unsigned low_bits;
+    size_t seen_count;
     uint64_t values[SAMPLES_VALUES]; /* a fair sample of the distinct ones; 0 for none */
 };
 
@@ -41,7 +45,9 @@ struct list_end {
 };
 
 struct name_samples {
+    bool is_exact;                             /* every word is to be counted */
     uint64_t recent[1 << SAMPLES_RECENT_BITS]; /* by hash: the last word, until it finds its like */
+    uint8_t line_counts[1 << SAMPLES_HOLDER_BITS];
     struct cluster clusters[SAMPLES_CLUSTERS];
     uint64_t link_places[CLASS_COUNT]; /* a bit for each word of a slot, modulo 64 */
     struct link links[CLASS_COUNT][SAMPLES_LINKS];
@@ -49,41 +55,52 @@ struct name_samples {
     struct ARRAY(struct list_end) ends;
 };
 
+void samples_prepare(void);
 void samples_clear(struct name_samples *samples);
 
 /* Moves all of `from` into `to`. */
 void samples_merge(struct name_samples *to, struct name_samples *from);
 
 /* Words of one kind: the blocks of a size class, one large block, or 64 KiB of roots. */
-uint64_t samples_kind(uintptr_t address);
-
-static inline uint64_t cluster_kind(const struct cluster *cluster)
+static inline uint32_t samples_kind(uintptr_t address)
 {
-    return cluster->shared & ~SAMPLES_SHARED_BITS;
+    if (!heap_holds(address))
+        return (uint32_t)(address >> UNIT_SHIFT);
+    const struct unit *unit = unit_of(address);
+    return unit->class_index == CLASS_LARGE ? (uint32_t)(unit->start >> UNIT_SHIFT)
+                                            : unit->class_index;
 }
 
-void samples_join(struct name_samples *samples, uint64_t shared, uint64_t word, uint64_t earlier,
-                  size_t weight);
-
-/* `word` stands for `weight` words. Returns whether it is like a recent one. */
-GENC_INLINE bool samples_add(struct name_samples *samples, uint64_t kind, uint64_t word,
-                             size_t weight)
+/* For the caller to count lines in, apart for each kind and call site. */
+static inline uint8_t *samples_line_count(struct name_samples *samples, uintptr_t address)
 {
-    uint64_t shared = (word & SAMPLES_SHARED_BITS) | kind;
-    uint64_t *recent = &samples->recent[shared * HASH_MAP_MULTIPLIER >> (64 - SAMPLES_RECENT_BITS)];
-    uint64_t earlier = *recent;
-    *recent = word;
-    if ((earlier ^ word) & SAMPLES_SHARED_BITS)
-        return false;
-    if (earlier != word)
-        samples_join(samples, shared, word, earlier, weight);
-    return true;
+    uint64_t site = heap_holds(address) ? word_site(*block_at(address).word) : 0;
+    return &samples->line_counts[(site << 32 | samples_kind(address)) * HASH_MAP_MULTIPLIER >>
+                                 (64 - SAMPLES_HOLDER_BITS)];
 }
+
+/* `word` stands for `weight` words, and each of its halves for `half_weight`, which may be 0. */
+void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,
+                 size_t half_weight);
 
 void samples_note_link(struct name_samples *samples, struct block holder, uintptr_t at);
 
-/* How many distinct words a cluster has, to within a third. */
+static inline bool cluster_is_of_halves(const struct cluster *cluster)
+{
+    return cluster->key >> 32 == SAMPLES_HALF >> 32;
+}
+
+/* How many members it has, equal ones included. */
+static inline size_t cluster_count(const struct cluster *cluster)
+{
+    return cluster->counts[cluster->low_bits];
+}
+
+/* How many distinct members, to within a third. */
 size_t cluster_distinct_count(const struct cluster *cluster);
 
-/* Whether its low four bits are far commoner than any others, as in no counter or random data. */
-bool cluster_is_aligned(const struct name_samples *samples, const struct cluster *cluster);
+/* Whether its members are a third of its words, as in no counter or random data. */
+static inline bool cluster_is_aligned(const struct cluster *cluster)
+{
+    return 3 * cluster_count(cluster) > cluster->total;
+}

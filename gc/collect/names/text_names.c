@@ -38,8 +38,7 @@ static bool is_delimited(const struct text *text, ptrdiff_t above, ptrdiff_t bel
     return (digit == 0 || digit >= base) && digit_at(text, below) >= base;
 }
 
-void text_names_decode(struct name_search *search, const struct view *view, uintptr_t at,
-                       size_t character_bytes)
+void text_names_decode(struct name_search *search, const struct view *view, uintptr_t at)
 {
     static const int8_t forwards[DECIMAL_DIGITS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13};
     static const int8_t by_bytes[HEX_DIGITS] = {0, 1, -2, -1, -4, -3, -6, -5, -8, -7, -10, -9};
@@ -53,7 +52,10 @@ void text_names_decode(struct name_search *search, const struct view *view, uint
         {NAME_HEX, by_bytes, HEX_DIGITS, 16, 2, 1 - HEX_DIGITS},
         {NAME_DECIMAL, forwards, DECIMAL_DIGITS, 10, -1, DECIMAL_DIGITS},
     };
-    const struct text text = {view, at, character_bytes};
+    uint64_t next = view_load(view, at + 1, 2);
+    const struct text text = {view, at, next & UINT8_MAX ? 1 : next ? 2 : 4};
+    if (digit_at(&text, 1) == NO_DIGIT)
+        return;
     for (const struct form *form = forms; form < forms + GENC_COUNT(forms); form++) {
         /* Most candidates fail on their first three digits. */
         uintptr_t scale = form->base == 16 ? (uintptr_t)1 << 36 : 100000000000;

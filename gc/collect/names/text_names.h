@@ -4,6 +4,5 @@
 
 #include "gc/collect/names/name.h"
 
-/* The character at `at` and the next may be an address's two leading digits. */
-void text_names_decode(struct name_search *search, const struct view *view, uintptr_t at,
-                       size_t character_bytes);
+/* The character at `at` may be an address's leading digit. */
+void text_names_decode(struct name_search *search, const struct view *view, uintptr_t at);

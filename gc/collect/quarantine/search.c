@@ -16,7 +16,7 @@ enum stage { STAGE_WAITING, STAGE_NAMES, STAGE_LISTS, STAGE_DONE };
 static struct ARRAY(struct range) written;
 static struct search {
     enum stage stage;
-    bool searches, is_whole, full;
+    bool searches, is_whole, is_exact, full;
     bool has_seen_roots;
     const char *(*visit_roots)(
         root_visitor *visit); /* while this stop's are still to be searched */
@@ -31,6 +31,7 @@ void search_begin(const struct quarantine_plan *plan, bool full)
     search = (struct search){.stage = plan->searches ? STAGE_WAITING : STAGE_DONE,
                              .searches = plan->searches,
                              .is_whole = plan->searches_whole,
+                             .is_exact = plan->searches_exactly,
                              .full = full};
     ARRAY_CLEAR(&written);
 }
@@ -122,7 +123,7 @@ static void count_marked(void)
 static enum mark_status advance(uint64_t deadline_ns)
 {
     if (search.stage == STAGE_WAITING) {
-        if (!mark_search_begin())
+        if (!mark_search_begin(search.is_exact))
             return MARK_UNREADABLE;
         search.stage = STAGE_NAMES;
         push_pages();
@@ -187,7 +188,7 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     uint64_t began_ns = sys_now_ns();
     enum mark_status status = keep_xor_lists();
     struct keyed_verdict verdict =
-        keyed_sites_judge(mark_samples(), search.is_whole, search.is_whole && !is_sliced);
+        keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact = verdict.needs_exact;
     if (verdict.is_inconclusive || mark_samples()->ends.has_failed)
         quarantine_cancel(plan);

@@ -117,6 +117,8 @@ static enum mark_status drain(uint64_t deadline_ns)
 
 static bool conclude_search(void)
 {
+    if (search_keep_doubted() != MARK_DONE)
+        return false;
     for (bool spares_more = true; spares_more;) {
         if (search_conclude(&cycle.sweep.quarantine, cycle.result.sliced, &spares_more) !=
             MARK_DONE)
@@ -126,7 +128,7 @@ static bool conclude_search(void)
         if (hold_trace(MARK_NO_DEADLINE) != MARK_DONE)
             return false;
     }
-    return search_keep_doubted() == MARK_DONE;
+    return true;
 }
 
 static bool finish_marking(void)

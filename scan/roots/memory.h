@@ -11,8 +11,8 @@ struct view {
     size_t size;
 };
 
-/* Consecutive views share this many bytes, so that no eight consecutive bytes are missed. */
-enum { VIEW_OVERLAP_BYTES = 7 };
+/* Consecutive views share this many bytes, so that no pointer or encoded one is missed. */
+enum { VIEW_OVERLAP_BYTES = 63 };
 
 typedef void view_visitor(const struct view *view, void *context);
 

@@ -43,10 +43,11 @@ static bool give_samples(struct marker *marker)
 static bool reset(struct marker *marker, struct marker_mode mode)
 {
     ARRAY_RELEASE(&marker->doubts);
-    *marker = (struct marker){.stack = marker->stack,
-                              .mode = mode,
-                              .rare_states = STATE_LOST,
-                              .search = {marker_weigh_name, marker->search.samples}};
+    *marker =
+        (struct marker){.stack = marker->stack,
+                        .mode = mode,
+                        .rare_states = STATE_LOST,
+                        .search = {.found = marker_weigh_name, .samples = marker->search.samples}};
     return work_reserve(&marker->stack, STACK_ENTRIES) && (!mode.searches || give_samples(marker));
 }
 
@@ -373,8 +374,13 @@ enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most
         for (unsigned level = 0; work_count(&marker->stack) || marker->doubts.count; level++) {
             is_over = is_over || (level % offset_depth == 0 && marked_bytes() > most_bytes);
             marker->mode.ignores_offsets = is_over;
+            size_t sure_count = marker->sure_count;
             if (!scan_level(is_over && level >= depth))
                 break;
+            if (marker->sure_count != sure_count) {
+                level = 0;
+                is_over = false;
+            }
         }
         marker->mode.trusts_doubts = true;
         ARRAY_EACH (start, &marker->doubts)

@@ -69,7 +69,7 @@ void mark_name_counts(size_t counts[NAME_ENCODINGS]);
 
 /* World stopped, with the stack empty. Keeps what doubtful pointers and names lead to, breadth
  * first. Once that is more than `most_bytes`, it stops at `depth`, and at `offset_depth` for small
- * integers. Later doubts are taken for pointers. */
+ * integers. A sure name starts the count again. Later doubts are taken for pointers. */
 enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most_bytes,
                               size_t *kept_bytes);
 

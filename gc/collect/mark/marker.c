@@ -137,9 +137,9 @@ static void weigh_tagged(struct marker *marker, uint64_t value, uintptr_t source
     size_t depth = size_minus(pointer_address(value), block.start);
     enum surroundings surroundings =
         surroundings_of(marker->view, source + POINTER_WINDOW_BYTE - 1);
-    bool is_aligned = source % POINTER_BYTES == 0;
+    bool is_plausible = source % POINTER_BYTES == 0 || depth < TAGGED_SURE_BYTES;
     bool is_sure =
-        surroundings == SURROUNDINGS_ALIKE || (surroundings != SURROUNDINGS_NOISE && is_aligned);
+        surroundings == SURROUNDINGS_ALIKE || (surroundings != SURROUNDINGS_NOISE && is_plausible);
     if (!is_sure && depth >= (marker->mode.weighs_doubts ? PAGE_BYTES : TAGGED_SURE_BYTES))
         return;
     /* A block that skips the quarantine gets no second chance. */
@@ -158,6 +158,7 @@ void marker_weigh_name(struct name_search *search, const struct name *name)
             (weight == NAME_POSSIBLE && name->width_bytes && marker->mode.ignores_offsets))
             return;
         marker->name_counts[name->encoding] += weight >= NAME_LIKELY;
+        marker->sure_count += weight == NAME_SURE;
         if (weight == NAME_SURE)
             marker_mark(marker, name->block);
         else

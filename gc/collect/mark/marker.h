@@ -53,7 +53,7 @@ struct marker {
     const struct view *view; /* that `scan` is working on, or NULL */
     struct name_search search;
     struct ARRAY(uintptr_t) doubts; /* white blocks */
-    size_t name_counts[NAME_ENCODINGS];
+    size_t name_counts[NAME_ENCODINGS], sure_count;
     struct origin_changes changes;
     size_t marked_bytes[STATE_COUNT]; /* by the state that the blocks had */
 };

@@ -5,6 +5,7 @@
 enum {
     DOUBLE_SHIFT = 8, /* of an address in a double's mantissa */
     DOUBLE_EXPONENT = 1023 + FILTER_ADDRESS_BITS - 1,
+    SPLIT_SURE_BIT = 24,
     SPLIT_MIN_BIT = FILTER_ADDRESS_BITS - 32,
 };
 
@@ -70,20 +71,27 @@ static uintptr_t read_word(struct reading *reading)
     int shift = (int)place_in(reading, 8) - (int)reading->bit;
     uint64_t rotated = word >> (shift & 63) | word << (-shift & 63);
     uintptr_t address = rotated & ADDRESS_MASK;
-    reading->name.is_short = shift < -4 && !(word >> (64 + shift));
+    uint64_t dropped = shift < 0 ? ((uint64_t)1 << -shift) - 1 : 0;
+    reading->name.missing_bits =
+        dropped && !count_other_bits(address, dropped) ? (unsigned)-shift : 0;
     if (heap_holds(address)) {
         bool is_double = shift == DOUBLE_SHIFT && word << 1 >> 53 == DOUBLE_EXPONENT;
         offer(reading, address, is_double ? NAME_DOUBLE : NAME_SHIFTED,
               is_double ? 0 : count_other_bits(rotated, ~ADDRESS_MASK));
     }
     /* The low bits of an aligned block may have been dropped, and tags put in their place. */
-    uint64_t dropped = shift < 0 ? ((uint64_t)1 << -shift) - 1 : 0;
-    reading->name.is_short = true;
+    reading->name.missing_bits = (unsigned)__builtin_popcountl(dropped);
     if ((address & dropped) >= GRANULE_BYTES && starts_slot(address & ~dropped))
         offer(reading, address & ~dropped, NAME_SHIFTED,
               count_other_bits(rotated, ~ADDRESS_MASK | dropped));
-    reading->name.is_short = false;
+    reading->name.missing_bits = 0;
     return address;
+}
+
+/* Its bytes are spoken for. */
+static bool is_in_pointer(const struct reading *reading, uintptr_t at)
+{
+    return heap_holds(view_load(reading->name.view, align_down(at, 8), 8));
 }
 
 /* The name may lie across words, as in a packed record. */
@@ -93,7 +101,8 @@ static void read_bytes(struct reading *reading, uintptr_t in_word)
     uintptr_t start =
         reading->is_swapped ? reading->lower + below_bytes - 7 : reading->lower - below_bytes;
     uintptr_t address = load(reading, start, 8) >> (8 * below_bytes - reading->bit) & ADDRESS_MASK;
-    if (heap_holds(address) && (address ^ in_word) >= GRANULE_BYTES)
+    if (heap_holds(address) && (address ^ in_word) >= GRANULE_BYTES &&
+        !is_in_pointer(reading, reading->is_swapped ? start + 6 : start + 1))
         offer(reading, address, NAME_SHIFTED, NAME_MANY_BITS);
 }
 
@@ -108,12 +117,18 @@ static void read_split(struct reading *reading)
     uintptr_t upper = load(reading, place, 4) << low_bits;
     if (upper >= heap_range().end || upper + ((uintptr_t)1 << low_bits) <= heap_range().start)
         return;
+    /* Any integer of the right size may have a small one beside it. */
+    bool is_weak = low_bits < SPLIT_SURE_BIT;
+    unsigned other_bits = is_weak ? NAME_MANY_BITS : 0;
+    reading->name.missing_bits = is_weak ? (unsigned)low_bits : 0;
     for (size_t i = 0; i < GENC_COUNT(distances); i++) {
-        uint64_t lower = load(reading, place + (uintptr_t)(intptr_t)distances[i], 4);
-        if (lower && !(lower >> low_bits) && heap_holds(upper | lower) &&
-            (i < 2 || starts_slot(upper | lower)))
-            offer(reading, upper | lower, NAME_SPLIT, 0);
+        uintptr_t at = place + (uintptr_t)(intptr_t)distances[i];
+        uint64_t lower = load(reading, at, 4);
+        if (lower && !(lower >> low_bits) && !is_in_pointer(reading, at) &&
+            (i < 2 && !is_weak ? heap_holds(upper | lower) : starts_slot(upper | lower)))
+            offer(reading, upper | lower, NAME_SPLIT, other_bits);
     }
+    reading->name.missing_bits = (unsigned)low_bits;
     if (starts_slot(upper))
         offer(reading, upper, NAME_SPLIT, NAME_MANY_BITS); /* its lower part is zero */
 }

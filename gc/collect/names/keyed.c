@@ -36,6 +36,8 @@ static bool has_cell(const uint64_t *cells, uint64_t cell)
 void keyed_site_add(struct keyed_site *site, size_t span, size_t count, bool are_hidden)
 {
     const struct unit *unit = span_unit(span);
+    site->least_bytes =
+        site->count ? GENC_MIN(site->least_bytes, (size_t)unit->slot_bytes) : unit->slot_bytes;
     site->count += count;
     site->hidden_count += are_hidden ? count : 0;
     /* An offset that is no multiple of a unit carries some of a unit's names into the next. */
@@ -66,7 +68,7 @@ static bool is_wide(const struct cluster *cluster)
 /* The fewer places its blocks can start at, the more each name says. */
 static size_t fewest_names(const struct cluster *cluster, const struct keyed_site *site)
 {
-    return is_all_large(site) && is_wide(cluster)  ? FEWEST_NAMES
+    return is_all_large(site)                      ? FEWEST_NAMES + !is_wide(cluster)
            : site->place_count <= KEYED_CELLS / 16 ? FEWEST_NAMES_OF_SMALL
                                                    : MANY_NAMES;
 }
@@ -179,13 +181,19 @@ static bool some_key_fits(struct values values, int shift, const uint64_t *cells
 }
 
 /* The address may have been shifted a little, too, unless any aligned integers would then fit. */
-static bool fits(const struct cluster *cluster, const struct keyed_site *site)
+static bool fits(const struct cluster *cluster, size_t distinct_count,
+                 const struct keyed_site *site)
 {
     struct values values = values_of(cluster);
     uint64_t varying = 0;
     for (size_t i = 1; i < values.count; i++)
         varying |= values.items[i] ^ values.items[0];
     int most_shift = GENC_MIN(__builtin_ctzl(varying) - GRANULE_SHIFT, (int)SHIFT_LEFT_MAX);
+    /* So many blocks cannot lie closer together than their slots allow. */
+    uint64_t least_bytes = distinct_count * site->least_bytes / 4;
+    while (most_shift >= -SHIFT_RIGHT_MAX &&
+           varying << SHIFT_RIGHT_MAX >> (SHIFT_RIGHT_MAX + most_shift) < least_bytes)
+        most_shift--;
     for (int shift = -SHIFT_RIGHT_MAX; shift <= most_shift; shift++)
         for (enum operation operation = 0; operation < OPERATIONS; operation++)
             if ((shift >= 0 || site->place_count << -shift <= KEYED_CELLS / 4) &&
@@ -247,12 +255,14 @@ void keyed_judge(const struct name_samples *samples, struct keyed_site *sites, s
         size_t distinct_count = name_count(cluster);
         ARRAY_CLEAR(&fitting);
         for (struct keyed_site *site = sites; distinct_count && site < sites + count; site++) {
-            if (site->hidden_count && distinct_count >= fewest_names(cluster, site) &&
+            bool is_own = (uint32_t)cluster->key == (SAMPLES_LOST | site->site);
+            if ((is_own || !(cluster->key & SAMPLES_LOST)) && site->hidden_count &&
+                distinct_count >= fewest_names(cluster, site) &&
                 (site->is_at_risk || 8 * site->count >= distinct_count) &&
                 distinct_count * blocks_per_name(cluster, is_all_large(site)) >=
                     site->hidden_count &&
-                fits(cluster, site))
-                site->is_named |= !ARRAY_PUSH(&fitting, site);
+                fits(cluster, distinct_count, site))
+                site->is_named |= is_own || !ARRAY_PUSH(&fitting, site);
         }
         share_out(cluster, distinct_count, fitting.items, fitting.count, is_exact);
     }

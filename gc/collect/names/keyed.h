@@ -9,11 +9,13 @@
 enum { KEYED_CELLS = 4096 };
 
 struct keyed_site {
+    unsigned site;
     bool is_at_risk;          /* the others matter only if they may own a cluster */
     bool was_named, was_sole; /* by the last verdict */
 
     /* What keyed_site_add gathers. */
     size_t count, hidden_count;
+    size_t least_bytes; /* of a slot */
     size_t place_count; /* of the granules */
     uint64_t classes[2];
     uint64_t granules[KEYED_CELLS / 64]; /* of a unit, where its blocks can start */

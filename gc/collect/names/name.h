@@ -49,7 +49,8 @@ struct name {
     const struct view *view;
     uintptr_t source;    /* where the name's constant bits are, or its first byte if it has none */
     unsigned other_bits; /* in its container, that are neither padding nor the address's */
-    bool is_short;       /* it lacks more than the four low bits, as a page number does */
+    unsigned missing_bits; /* low ones that its container has no room for, as in a page number */
+    bool is_constant;      /* it lies among the loader's tables or a module's constants */
     enum name_relation relation;
     size_t width_bytes; /* of a small integer */
 };
@@ -60,6 +61,7 @@ struct name_samples;
 struct name_search {
     void (*found)(struct name_search *search, const struct name *name);
     struct name_samples *samples; /* for the names that no single word proves; may be NULL */
+    bool is_in_constants;
 };
 
 /* Reports `name` if its address lies in a malloc block. Returns whether it starts one, give or take
@@ -68,6 +70,7 @@ static inline bool name_offer(struct name_search *search, struct name *name)
 {
     if (!block_find(name->address, &name->block) || word_site(*name->block.word) < SITE_MALLOC)
         return false;
+    name->is_constant = search->is_in_constants;
     search->found(search, name);
     return name->address - name->block.start < GRANULE_BYTES;
 }

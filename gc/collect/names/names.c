@@ -116,7 +116,7 @@ static GENC_NOINLINE void sample(const struct pass *pass, uintptr_t address,
     if (is_drawn && pass->has_fields)
         FOR_EACH_BIT (index, line.small)
             column_learn(column_at(pass->unit, address + 4 * index), line.aligned >> index & 1);
-    uint64_t kind = samples_kind(address);
+    uint64_t kind = samples_kind(samples, address);
     FOR_EACH_BIT (index, line.words & ~named)
         samples_add(samples, kind, view_load(pass->view, address + 8 * index, 8),
                     is_early || samples->is_exact ? 1 : SAMPLED_ONE_LINE_IN,
@@ -216,8 +216,12 @@ void names_search_root(struct name_search *search, const struct view *view)
     GENC_SHARED const char __ehdr_start[], _end[];
     const struct mapping *mapping = mappings_find(view->address);
     struct name_samples *samples = search->samples;
-    if (mapping && mapping->inode && !mapping->shared && !(mapping->protection & PROT_WRITE))
+    search->is_in_constants =
+        mapping && mapping->inode && !mapping->shared && !(mapping->protection & PROT_WRITE);
+    if (search->is_in_constants)
         search->samples = NULL;
+    else if (samples)
+        samples->root_start = mapping ? mapping->range.start : view->address;
     struct range own = range_overlap((struct range){(uintptr_t)__ehdr_start, (uintptr_t)_end},
                                      (struct range){view->address, view->address + view->size});
     size_t before_bytes = range_bytes(own) ? own.start - view->address : view->size;
@@ -226,6 +230,7 @@ void names_search_root(struct name_search *search, const struct view *view)
     names_search(search, &(struct view){view->address + through_bytes, view->bytes + through_bytes,
                                         view->size - through_bytes});
     search->samples = samples;
+    search->is_in_constants = false;
 }
 
 const char *name_encoding_text(enum name_encoding encoding)

@@ -124,7 +124,9 @@ static enum recurrence recurs_along_list(const struct name *name, struct block h
     for (uint64_t value = view_load(name->view, name->source, name->width_bytes);
          value && witnesses.count < needed_count;) {
         struct block node = witnesses.last;
-        if (!hear(&witnesses, value, node.start, node.start + place) ||
+        uint64_t link = value;
+        value = 0;
+        if (!hear(&witnesses, link, node.start, node.start + place) ||
             word_site(*witnesses.last.word) != word_site(*holder.word) ||
             place + name->width_bytes > witnesses.last.slot_bytes ||
             !surroundings_read(witnesses.last, place, name->width_bytes, &value))

@@ -21,6 +21,9 @@ enum {
 /* Stands in for the upper half of a 32-bit integer. */
 #define SAMPLES_HALF ((uint64_t)0xffff0000 << 32)
 
+/* With a call site, the kind of that site's lost blocks, which may name each other. */
+#define SAMPLES_LOST ((uint32_t)1 << 31)
+
 /* Words with one upper half, in one kind of holder. */
 struct cluster {
     uint64_t key;                 /* that half, above the kind */
@@ -46,6 +49,7 @@ struct list_end {
 
 struct name_samples {
     bool is_exact;                             /* every word is to be counted */
+    uintptr_t root_start;                      /* of the mapping that is being searched */
     uint64_t recent[1 << SAMPLES_RECENT_BITS]; /* by hash: the last word, until it finds its like */
     uint8_t line_counts[1 << SAMPLES_HOLDER_BITS];
     struct cluster clusters[SAMPLES_CLUSTERS];
@@ -61,11 +65,11 @@ void samples_clear(struct name_samples *samples);
 /* Moves all of `from` into `to`. */
 void samples_merge(struct name_samples *to, struct name_samples *from);
 
-/* Words of one kind: the blocks of a size class, one large block, or 64 KiB of roots. */
-static inline uint32_t samples_kind(uintptr_t address)
+/* Words of one kind: the blocks of a size class, one large block, or one mapping. */
+static inline uint32_t samples_kind(const struct name_samples *samples, uintptr_t address)
 {
     if (!heap_holds(address))
-        return (uint32_t)(address >> UNIT_SHIFT);
+        return (uint32_t)(samples->root_start >> PAGE_SHIFT) & ~SAMPLES_LOST;
     const struct unit *unit = unit_of(address);
     return unit->class_index == CLASS_LARGE ? (uint32_t)(unit->start >> UNIT_SHIFT)
                                             : unit->class_index;
@@ -74,9 +78,11 @@ static inline uint32_t samples_kind(uintptr_t address)
 /* For the caller to count lines in, apart for each kind and call site. */
 static inline uint8_t *samples_line_count(struct name_samples *samples, uintptr_t address)
 {
-    uint64_t site = heap_holds(address) ? word_site(*block_at(address).word) : 0;
-    return &samples->line_counts[(site << 32 | samples_kind(address)) * HASH_MAP_MULTIPLIER >>
-                                 (64 - SAMPLES_HOLDER_BITS)];
+    uint64_t site =
+        heap_holds(address) ? word_site(*block_at(address).word) : address >> UNIT_SHIFT;
+    return &samples
+                ->line_counts[(site << 32 | samples_kind(samples, address)) * HASH_MAP_MULTIPLIER >>
+                              (64 - SAMPLES_HOLDER_BITS)];
 }
 
 /* `word` stands for `weight` words, and each of its halves for `half_weight`, which may be 0. */

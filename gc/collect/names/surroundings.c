@@ -1,6 +1,6 @@
 #include "gc/collect/names/surroundings.h"
 
-enum { REACH_BYTES = 64, OWN_BYTES = 8, SLOTS_EACH_WAY = 4, ALIKE_COUNT = 2 };
+enum { REACH_BYTES = 64, OWN_BYTES = 8, SLOTS_EACH_WAY = 4, ALIKE_COUNT = 2, PADDING_COUNT = 2 };
 
 static size_t count_alike(const struct view *view, uintptr_t pair, size_t distance,
                           uint64_t constant)
@@ -33,34 +33,30 @@ enum surroundings surroundings_of(const struct view *view, uintptr_t pair)
     /* What little there is of a short view says nothing against the word. */
     if (view->size <= REACH_BYTES)
         return SURROUNDINGS_RECORDS;
+    size_t padding_count = 0;
     for (uintptr_t at = align_down(pair, 2) - REACH_BYTES; at < pair + REACH_BYTES; at += 2)
         if (at + OWN_BYTES / 2 - pair >= OWN_BYTES && view_holds(view, at, 2) &&
-            (uint16_t)(view_load(view, at, 2) + 1) <= 1)
+            (uint16_t)(view_load(view, at, 2) + 1) <= 1 && ++padding_count == PADDING_COUNT)
             return SURROUNDINGS_RECORDS;
     return SURROUNDINGS_NOISE;
 }
 
 struct piece {
-    uintptr_t address;
-    size_t bytes;
-    uint64_t value;
+    struct range range;
+    unsigned char *out;
 };
 
 static void copy_piece(const struct view *view, void *context)
 {
-    struct piece *piece = context;
-    piece->value |= view_load(view, piece->address, piece->bytes);
+    const struct piece *piece = context;
+    memcpy(piece->out + (view->address - piece->range.start), view->bytes, view->size);
 }
 
-bool surroundings_read(struct block block, size_t offset, size_t bytes, uint64_t *out)
+bool surroundings_read(struct block block, size_t offset, size_t bytes, void *out)
 {
-    struct piece piece = {block.start + offset, bytes, 0};
-    bool is_read = true;
-    if (block.slot_bytes < PAGE_BYTES)
-        memcpy(&piece.value, (const void *)piece.address, bytes);
-    else
-        is_read =
-            memory_visit((struct range){piece.address, piece.address + bytes}, copy_piece, &piece);
-    *out = piece.value;
-    return is_read;
+    struct piece piece = {{block.start + offset, block.start + offset + bytes}, out};
+    if (block.slot_bytes >= PAGE_BYTES)
+        return memory_visit(piece.range, copy_piece, &piece);
+    memcpy(out, (const void *)piece.range.start, bytes);
+    return true;
 }

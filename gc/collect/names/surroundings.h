@@ -14,5 +14,5 @@ enum surroundings {
  * are in a slot of under a page. */
 enum surroundings surroundings_of(const struct view *view, uintptr_t pair);
 
-/* Reads up to eight bytes of any block, as memory_visit may. */
-bool surroundings_read(struct block block, size_t offset, size_t bytes, uint64_t *out);
+/* Copies part of any block, as memory_visit may, into memory that is zero. */
+bool surroundings_read(struct block block, size_t offset, size_t bytes, void *out);

@@ -3,7 +3,7 @@
 #include "gc/collect/names/relative_names.h"
 #include "gc/collect/names/surroundings.h"
 
-enum { TAG_BITS = 3 };
+enum { WEAK_MISSING_BITS = 8 };
 
 /* Deeper than this, random data would name more large blocks than it lies in. */
 #define INTERIOR_MAX_BYTES PAGE_BYTES
@@ -30,42 +30,44 @@ static enum name_weight weigh_offset(const struct name *name)
                                                                                 : NAME_POSSIBLE;
 }
 
-static enum name_weight weigh_bits(const struct name *name)
+static enum name_weight weigh_bits(const struct name *name, size_t depth,
+                                   enum surroundings surroundings)
 {
-    size_t depth = name->address - name->block.start;
-    bool is_at_start = depth < GRANULE_BYTES;
     bool is_bare = name->other_bits <= 1;
-    if (is_bare && is_at_start)
-        return NAME_SURE;
-    if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
-        return is_bare ? NAME_SURE : depth ? NAME_IGNORED : NAME_POSSIBLE;
-    enum surroundings surroundings = surroundings_of(name->view, name->source);
     if (surroundings == SURROUNDINGS_NOISE)
-        return is_at_start || is_bare ? NAME_POSSIBLE : NAME_IGNORED;
-    if (is_at_start)
-        return surroundings == SURROUNDINGS_ALIKE || name->other_bits <= TAG_BITS ? NAME_SURE
-                                                                                  : NAME_LIKELY;
-    if (is_bare)
-        return NAME_SURE;
-    return NAME_POSSIBLE;
+        return is_bare && depth < GRANULE_BYTES   ? NAME_SURE
+               : is_bare || depth < GRANULE_BYTES ? NAME_POSSIBLE
+                                                  : NAME_IGNORED;
+    return is_bare || depth < GRANULE_BYTES ? NAME_SURE : NAME_POSSIBLE;
 }
 
-/* Small integers, and runs of zeros and ones, are common in any data. So a name that is short, or
- * that must be turned to give a round address or one inside a block, is never sure alone. */
+/* Small integers, and runs of zeros and ones, are common in any data. So these are never sure: a
+ * name that lacks bits which blocks like its own may have, and one that must be turned to give a
+ * round address or one inside a block. */
+static bool is_weak(const struct name *name, size_t depth, enum surroundings surroundings)
+{
+    bool is_turned = name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
+    if (name->missing_bits >= WEAK_MISSING_BITS)
+        return surroundings != SURROUNDINGS_ALIKE ||
+               name->block.slot_bytes % ((size_t)1 << name->missing_bits);
+    return is_turned && (name->block.start % ROUND_BYTES == 0 || depth >= GRANULE_BYTES);
+}
+
 enum name_weight name_weigh(const struct name *name)
 {
     if (name->relation != NAME_UNRELATED)
         return weigh_offset(name);
-    enum name_weight weight = weigh_bits(name);
     size_t depth = name->address - name->block.start;
-    bool is_turned = name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
-    bool is_round = name->block.start % ROUND_BYTES == 0;
-    bool is_weak = name->is_short || (is_turned && (is_round || depth >= GRANULE_BYTES));
-    if (depth >= INTERIOR_MAX_BYTES && (is_weak || weight != NAME_SURE))
+    if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
+        return !name->other_bits ? NAME_SURE : depth ? NAME_IGNORED : NAME_POSSIBLE;
+    if (!depth && !name->other_bits && name->missing_bits < WEAK_MISSING_BITS &&
+        name->address % ROUND_BYTES)
+        return NAME_SURE;
+    enum surroundings surroundings = surroundings_of(name->view, name->source);
+    enum name_weight weight = weigh_bits(name, depth, surroundings);
+    if (weight == NAME_SURE && (is_weak(name, depth, surroundings) || name->is_constant))
+        weight = NAME_LIKELY;
+    if (depth >= INTERIOR_MAX_BYTES && (weight != NAME_SURE || name->other_bits > 1))
         return NAME_IGNORED;
-    if (weight != NAME_SURE || !is_weak)
-        return weight;
-    return !is_round && surroundings_of(name->view, name->source) == SURROUNDINGS_ALIKE
-               ? NAME_SURE
-               : NAME_LIKELY;
+    return weight;
 }

@@ -9,7 +9,7 @@ enum {
 
 /* By call site, modulo the length. */
 static struct list_kind {
-    unsigned site, class_index;
+    unsigned site;
     size_t offset_bytes;
 } kinds[16];
 
@@ -21,8 +21,7 @@ static struct list_kind *kind_of(struct block node)
 bool xor_lists_own(struct block holder, uintptr_t at)
 {
     const struct list_kind *kind = kind_of(holder);
-    return kind->site == word_site(*holder.word) && kind->offset_bytes == at - holder.start &&
-           kind->class_index == unit_of(at)->class_index;
+    return kind->site == word_site(*holder.word) && kind->offset_bytes == at - holder.start;
 }
 
 static bool is_small_link(uint64_t link)
@@ -35,7 +34,8 @@ static bool find_node(uintptr_t address, struct block like, size_t depth, struct
 {
     return block_find(address, node) && address - node->start == depth &&
            word_site(*node->word) >= SITE_MALLOC &&
-           unit_of(address)->class_index == unit_of(like.start)->class_index;
+           (word_site(*node->word) == word_site(*like.word) ||
+            unit_of(address)->class_index == unit_of(like.start)->class_index);
 }
 
 static uint64_t link_of(struct block node, size_t offset_bytes)
@@ -108,8 +108,7 @@ static bool walk_from(struct list_end end, const struct walk *walk)
             return step_count > RING_STEPS;
     }
     if (step_count >= SURE_STEPS && !address)
-        *kind_of(first) = (struct list_kind){
-            word_site(*first.word), unit_of(first.start)->class_index, end.link.offset_bytes};
+        *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
     return step_count >= SURE_STEPS || (!address && step_count > 1);
 }
 

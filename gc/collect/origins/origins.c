@@ -30,6 +30,11 @@ struct origin *origin_find(unsigned site, unsigned class_index)
     return (struct origin *)hash_map_get(&by_key, hash_map_pair(site, class_index));
 }
 
+struct site_account *origins_find_site(unsigned site)
+{
+    return (struct site_account *)hash_map_get(&by_key, hash_map_pair(site, CLASS_COUNT));
+}
+
 /* Accounts are never closed. */
 static void *new_account(size_t bytes)
 {
@@ -46,12 +51,11 @@ static void *new_account(size_t bytes)
 
 static struct site_account *site_get(unsigned site)
 {
-    uint64_t key = hash_map_pair(site, CLASS_COUNT);
-    struct site_account *account = (struct site_account *)hash_map_get(&by_key, key);
+    struct site_account *account = origins_find_site(site);
     if (account)
         return account;
     account = new_account(sizeof *account);
-    if (!account || !hash_map_put(&by_key, key, (uintptr_t)account))
+    if (!account || !hash_map_put(&by_key, hash_map_pair(site, CLASS_COUNT), (uintptr_t)account))
         return NULL;
     *account = (struct site_account){.site = site, .next = sites};
     return sites = account;

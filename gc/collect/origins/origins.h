@@ -34,12 +34,16 @@ struct site_account {
 /* The sites that have ever lost a block. */
 struct site_account *origins_sites(void);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names to declare */
 #define FOR_EACH_SITE(account)                                                                     \
     for (struct site_account *account = origins_sites(); (account); (account) = (account)->next)
 
 #define FOR_EACH_ORIGIN(origin)                                                                    \
     FOR_EACH_SITE (origin##_site)                                                                  \
         for (struct origin *origin = origin##_site->origins; (origin); (origin) = (origin)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+struct site_account *origins_find_site(unsigned site);
 
 /* Any thread. NULL if it has lost nothing, or is not from malloc. */
 struct origin *origin_find(unsigned site, unsigned class_index);

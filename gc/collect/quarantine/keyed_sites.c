@@ -1,13 +1,46 @@
 #include "gc/collect/quarantine/keyed_sites.h"
 
 #include "gc/collect/mark/colour.h"
+#include "gc/collect/mark/pointer.h"
 #include "gc/collect/names/keyed.h"
+#include "gc/collect/names/surroundings.h"
 #include "gc/collect/origins/origins.h"
 #include "gc/heap/census.h"
 #include "gc/heap/span.h"
 
+enum { SAMPLED_SPANS = 64, SAMPLED_BYTES = 256 };
+
 static struct ARRAY(struct keyed_site) sites;
 static struct hash_map places; /* by site: its index in `sites`, plus one */
+
+static void sample_span(struct name_samples *samples, size_t span, size_t weight)
+{
+    /* Not always the same slot, or a counter in each block would step by a round number. */
+    size_t slot_count = span_slot_count(span);
+    struct block block =
+        unit_block(span_unit(span), (span * HASH_MAP_MULTIPLIER >> 40) % slot_count);
+    if (word_site(*block.word) < SITE_MALLOC || !state_is_lost(word_state(*block.word)))
+        return;
+    uint64_t words[SAMPLED_BYTES / 8] = {0};
+    size_t bytes = GENC_MIN(block.slot_bytes, sizeof words);
+    if (!surroundings_read(block, 0, bytes, words))
+        return;
+    for (size_t i = 0; i < bytes / 8; i++)
+        if (!heap_holds(pointer_address(words[i])) && (!i || words[i] != words[i - 1]))
+            samples_add(samples, SAMPLES_LOST | word_site(*block.word), words[i],
+                        weight * slot_count, 0);
+}
+
+void keyed_sites_sample_lost(struct name_samples *samples, uint32_t cohorts)
+{
+    size_t span_count = 0;
+    for (size_t span = 0; cohorts && (span = span_next_flagged(span + 1));)
+        span_count += (span_facts(span)->cohorts & cohorts) != 0;
+    size_t step = span_count / SAMPLED_SPANS + 1;
+    for (size_t span = 0; span_count && (span = span_next_flagged(span + 1));)
+        if (span_facts(span)->cohorts & cohorts && span_count-- % step == 0)
+            sample_span(samples, span, step);
+}
 
 static bool is_at_risk(const struct site_account *account)
 {
@@ -50,7 +83,8 @@ static void take_census(size_t span)
 static bool list_sites(bool is_whole)
 {
     FOR_EACH_SITE (account) {
-        struct keyed_site site = {.is_at_risk = is_at_risk(account),
+        struct keyed_site site = {.site = account->site,
+                                  .is_at_risk = is_at_risk(account),
                                   .was_named = account->is_keyed,
                                   .was_sole = account->is_sole_keyed};
         if (!ARRAY_PUSH(&sites, site) || !hash_map_put(&places, account->site, sites.count))
@@ -95,4 +129,37 @@ struct keyed_verdict keyed_sites_judge(const struct name_samples *samples, bool 
     ARRAY_RELEASE(&sites);
     hash_map_release(&places);
     return verdict;
+}
+
+static void scan_visited(struct block block, void *unused)
+{
+    (void)unused;
+    mark_contents(block);
+}
+
+static void keep_contents_in(size_t span)
+{
+    struct census census;
+    census_open(&census, span);
+    while (census_next(&census)) {
+        const struct site_account *account = origins_find_site(word_site(census.word));
+        if (account && account->is_keyed && !colour_is_black(word_state(census.word)))
+            census_visit(&census, scan_visited, NULL);
+        else
+            census_count(&census);
+    }
+}
+
+enum mark_status keyed_sites_keep_contents(bool full)
+{
+    bool is_any_keyed = false;
+    FOR_EACH_SITE (account)
+        is_any_keyed |= account->is_keyed;
+    enum mark_status status = MARK_DONE;
+    for (size_t span = 0; is_any_keyed && status == MARK_DONE &&
+                          (span = full ? span_next(span + 1) : span_next_flagged(span + 1));) {
+        keep_contents_in(span);
+        status = mark_drain(MARK_NO_DEADLINE);
+    }
+    return status;
 }

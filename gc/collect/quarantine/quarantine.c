@@ -113,15 +113,13 @@ static void choose_cohorts(unsigned expiring_count, struct quarantine_plan *plan
 
 /* A search is due when something may be reclaimed. It also goes on while skipping one would only
  * make the next dearer, or would count named blocks as lost all over again. */
-static bool search_is_due(const struct sums *sums, const struct quarantine_plan *plan,
-                          bool is_over_budget)
+static bool search_is_due(const struct sums *sums, const struct quarantine_plan *plan)
 {
     const struct quarantine_outlook *outlook = &quarantine.outlook;
     bool keeps_up = outlook->full ? outlook->minors_follow : quarantine.has_searched;
     bool may_expire = plan->expiring || (outlook->full && sums->convicted_held_bytes);
     return quarantine.found.named_bytes || quarantine.found.name_counts[NAME_XOR_LIST] ||
-           sums->keyed_bytes || (sums->convicted_bytes && (may_expire || keeps_up)) ||
-           (is_over_budget && convict_is_due(origins_sites(), &quarantine.rule));
+           sums->keyed_bytes || (sums->convicted_bytes && (may_expire || keeps_up));
 }
 
 static void plan_cautiously(const struct sums *sums, struct quarantine_plan *plan)
@@ -136,13 +134,16 @@ static void plan_cautiously(const struct sums *sums, struct quarantine_plan *pla
                           sums->has_convicted || outlook->desperate;
     choose_cohorts(is_over_budget ? count_expiring(sums) : 0, plan);
 
-    plan->searches = plan->may_reclaim = search_is_due(sums, plan, is_over_budget);
+    /* Older keyed names count only once their site is convicted, so that takes a whole search. */
+    bool conviction_is_due = is_over_budget && convict_is_due(origins_sites(), &quarantine.rule);
+    plan->searches = plan->may_reclaim = conviction_is_due || search_is_due(sums, plan);
     plan->searches_exactly = plan->searches && quarantine.found.needs_exact;
     plan->searches_whole =
-        plan->searches && (outlook->full || !quarantine.has_searched ||
+        plan->searches && (outlook->full || !quarantine.has_searched || conviction_is_due ||
                            quarantine.found.needs_whole || plan->searches_exactly);
-    quarantine.may_convict = plan->searches && is_over_budget;
-    plan->endless_bytes = is_over_budget ? quarantine.rule.allowance_bytes : 0;
+    quarantine.may_convict = is_over_budget && plan->searches_whole;
+    if (is_over_budget && plan->searches == plan->searches_whole)
+        plan->endless_bytes = quarantine.rule.allowance_bytes;
     /* Blocks that were lost unsearched may hold names of older losses. */
     plan->holding = plan->searches && !quarantine.has_searched && plan->expiring
                         ? ~(1U << plan->new_cohort)

@@ -103,10 +103,14 @@ static bool find_link_places(void)
 {
     const struct name_samples *samples = mark_samples();
     uint64_t any = 0;
-    FOR_EACH_ORIGIN (origin)
-        if (origin_bytes(origin) || search.full)
-            any |= search.link_places[origin->class_index] =
-                samples->link_places[origin->class_index];
+    FOR_EACH_SITE (account) {
+        uint64_t places = 0;
+        for (const struct origin *origin = account->origins; origin; origin = origin->next)
+            places |= samples->link_places[origin->class_index];
+        for (const struct origin *origin = account->origins; origin; origin = origin->next)
+            if (origin_bytes(origin) || search.full)
+                any |= search.link_places[origin->class_index] |= places;
+    }
     return any;
 }
 
@@ -187,12 +191,17 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     GENC_CHECK(search.stage == STAGE_DONE && !search.visit_roots);
     uint64_t began_ns = sys_now_ns();
     enum mark_status status = keep_xor_lists();
+    keyed_sites_sample_lost(mark_samples(), plan->expiring);
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact = verdict.needs_exact;
     if (verdict.is_inconclusive || mark_samples()->ends.has_failed)
         quarantine_cancel(plan);
     *spares_more = verdict.spares_more;
+    if (!verdict.spares_more)
+        mark_name_counts(search.findings.name_counts);
+    if (status == MARK_DONE && !verdict.spares_more)
+        status = keyed_sites_keep_contents(search.full);
     search.spent_ns += sys_now_ns() - began_ns;
     return status;
 }
@@ -203,7 +212,6 @@ enum mark_status search_keep_doubted(void)
     enum mark_status status =
         mark_doubted(DOUBTED_DEPTH, DOUBTED_OFFSET_DEPTH, DOUBTED_BYTES, &bytes);
     search.findings.passing_bytes += search.searches ? bytes : 0;
-    mark_name_counts(search.findings.name_counts);
     return status;
 }
 

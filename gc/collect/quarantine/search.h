@@ -27,8 +27,8 @@ bool search_awaits_roots(void);
  * plan's reclaiming. Sets `*spares_more` if holding and this are to be repeated. */
 enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, bool *spares_more);
 
-/* World stopped, last of all, also in a cycle that does not search. Keeps what doubtful pointers
- * and names lead to, short of an endless list. */
+/* World stopped, before that, and also in a cycle that does not search. Keeps what doubtful
+ * pointers and names lead to, short of an endless list. */
 enum mark_status search_keep_doubted(void);
 
 const struct quarantine_findings *search_findings(void);

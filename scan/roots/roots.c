@@ -33,9 +33,9 @@ struct visit {
     bool precise;
     bool narrow;
     long pagemap;
-    struct root root;   /* what is being read */
-    struct range piece; /* between two gaps */
-    uintptr_t read_end; /* of the last range that was read */
+    struct root root;       /* what is being read */
+    struct range piece;     /* between two gaps */
+    struct range last_read; /* of the last range that was read */
     size_t scanned_bytes;
     bool has_met_witness;
     const char *failure;
@@ -98,9 +98,9 @@ static void report_region(struct visit *visit, struct region region, const struc
 {
     if (!range_bytes(region.range))
         return;
-    if (region.range.start == visit->read_end)
-        region.range.start -= VIEW_OVERLAP_BYTES;
-    visit->read_end = region.range.end;
+    if (region.range.start == visit->last_read.end)
+        region.range.start -= GENC_MIN(range_bytes(visit->last_read), (size_t)VIEW_OVERLAP_BYTES);
+    visit->last_read = region.range;
     visit->root = (struct root){.kind = region.kind, .tid = region.tid, .name = region.name};
     if (!memory_visit_touched(region.range, mapping, report_view, visit))
         visit->failure = "a protected mapping could not be read";

@@ -77,6 +77,7 @@ void marker_search(struct marker *marker, const struct view *view, size_t search
 {
     if (marker->mode.link_places)
         xor_lists_find_ends(marker->search.samples, marker->mode.link_places, view);
+    marker->search.is_in_named = !search_flag;
     if (!marker->mode.link_places || !search_flag)
         names_search(&marker->search, view);
 }

@@ -69,9 +69,10 @@ static void filter_halves(const struct filter *filter, uint64_t word, size_t ind
 }
 
 static void filter_word(const struct filter *filter, const struct filter_input *input,
-                        uint64_t word, uint64_t before, size_t index, struct filter_line *out)
+                        uint64_t word, uint64_t before, bool is_repeat, size_t index,
+                        struct filter_line *out)
 {
-    if (word == before || range_holds(filter->bounds, word))
+    if (is_repeat || range_holds(filter->bounds, word))
         return;
     uint64_t previous = word << 8 | before >> 56;
     for (size_t i = 0; i < 64; i += 8)
@@ -96,10 +97,13 @@ void filter_portably(const struct filter *filter, const struct filter_input *inp
     const size_t line_words = FILTER_LINE_BYTES / sizeof(uint64_t);
     memset(out, 0, input->line_count * sizeof *out);
     uint64_t before = input->before;
+    bool was_equal = false;
     for (size_t i = 0; i < input->line_count * line_words; i++) {
         uint64_t word;
         memcpy(&word, input->bytes + i * sizeof word, sizeof word);
-        filter_word(filter, input, word, before, i % line_words, out + i / line_words);
+        filter_word(filter, input, word, before, word == before && was_equal, i % line_words,
+                    out + i / line_words);
+        was_equal = word == before;
         before = word;
     }
 }

@@ -36,11 +36,11 @@ struct filter {
 struct filter_input {
     const unsigned char *bytes;
     size_t line_count;
-    uint64_t before; /* the word that precedes them */
+    uint64_t before; /* the word that precedes them, which counts as no repeat */
     uint32_t centres[FILTER_CENTRES];
 };
 
-/* A word is dull if it repeats the one before or is a pointer into the heap. Nothing is set for
+/* A word is dull if it repeats the two before or is a pointer into the heap. Nothing is set for
  * one, except pairs for a tagged pointer, which some names resemble by chance. */
 struct filter_line {
     /* Bit i: byte i may end such a pair, in either order or round its word, or follow a first digit

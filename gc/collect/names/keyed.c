@@ -203,15 +203,19 @@ static bool fits(const struct cluster *cluster, size_t distinct_count,
     return false;
 }
 
-/* How far its count may be from the truth, since halves are only sampled. */
+/* How far its count may be from the truth, since views overlap, and halves are only sampled. */
 static size_t slack_of(const struct cluster *cluster)
 {
-    return cluster_is_of_halves(cluster) ? cluster_count(cluster) / 4 : 0;
+    return cluster_is_of_halves(cluster) ? cluster_count(cluster) / 4 : cluster_count(cluster) / 64;
 }
 
-/* It has about one name for each block, and a fair part of all the names. */
+/* It has about one name for each block, and a fair part of all the names. Or they are its links, of
+ * which those in waiting blocks are not counted. */
 static bool is_covered(const struct keyed_site *site, const struct cluster *cluster)
 {
+    uint32_t kind = (uint32_t)cluster->key;
+    if (site->was_named && kind < CLASS_COUNT && site->classes[kind / 64] >> kind % 64 & 1)
+        return true;
     return site->count - site->count / 10 <= cluster_count(cluster) + slack_of(cluster) &&
            4 * site->count >= cluster_count(cluster);
 }
@@ -236,10 +240,11 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
         bool is_other = owner && site != owner && !site->was_sole &&
                         !(is_covered(site, cluster) && site->was_named == owner->was_named);
         size_t left_count =
-            is_other ? size_minus(cluster_count(cluster), owner->count + slack_of(cluster))
-                     : cluster_count(cluster);
+            is_other ? size_minus(cluster_count(cluster), owner->count + slack_of(cluster)) : 0;
         site->is_named |=
-            left_count * blocks_per_name(cluster, is_all_large(site)) >= site->hidden_count;
+            !is_other || left_count * GENC_MIN(blocks_per_name(cluster, is_all_large(site)),
+                                               (size_t)BLOCKS_PER_NAME) >=
+                             site->hidden_count;
         site->is_sole |= !owner && (is_exact || rival_count <= 1);
         site->is_contested |= rival_count > 1;
         site->is_settled = is_exact;

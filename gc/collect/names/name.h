@@ -62,6 +62,7 @@ struct name_search {
     void (*found)(struct name_search *search, const struct name *name);
     struct name_samples *samples; /* for the names that no single word proves; may be NULL */
     bool is_in_constants;
+    bool is_in_named; /* blocks, or any others that no pointer reached before the search */
 };
 
 /* Reports `name` if its address lies in a malloc block. Returns whether it starts one, give or take

@@ -30,7 +30,7 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
 {
     struct block holder = block_at(at);
     if (search->samples && width_bytes == 8 && offset > 0 && offset % GRANULE_BYTES == 0)
-        samples_note_link(search->samples, holder, at);
+        samples_note_link(search->samples, holder, at, !search->is_in_named);
     if (xor_lists_own(holder, at))
         return;
     struct name name = {

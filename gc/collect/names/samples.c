@@ -137,11 +137,13 @@ static void add_link(struct name_samples *samples, unsigned class_index, struct 
         samples->links[class_index][(*count)++] = link;
 }
 
-void samples_note_link(struct name_samples *samples, struct block holder, uintptr_t at)
+void samples_note_link(struct name_samples *samples, struct block holder, uintptr_t at,
+                       bool is_reached)
 {
     unsigned class_index = unit_of(at)->class_index;
     samples->link_places[class_index] |= (uint64_t)1 << (at - holder.start) / 8 % 64;
-    add_link(samples, class_index, (struct link){holder.start, at - holder.start});
+    if (is_reached)
+        add_link(samples, class_index, (struct link){holder.start, at - holder.start});
 }
 
 static void merge_cluster(struct cluster *to, const struct cluster *from)

@@ -89,7 +89,10 @@ static inline uint8_t *samples_line_count(struct name_samples *samples, uintptr_
 void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,
                  size_t half_weight);
 
-void samples_note_link(struct name_samples *samples, struct block holder, uintptr_t at);
+/* `is_reached` is whether a pointer leads to the holder, as to the nodes that a program starts
+ * from. */
+void samples_note_link(struct name_samples *samples, struct block holder, uintptr_t at,
+                       bool is_reached);
 
 static inline bool cluster_is_of_halves(const struct cluster *cluster)
 {

@@ -76,6 +76,7 @@ FILTER_TARGET static void filter_vectors(const struct filter *restrict filter,
     const words_vector span = none + range_bytes(filter->bounds);
     const unsigned char *bytes = input->bytes;
     words_vector last = none + input->before;
+    uint32_t equal = 0; /* bit i + 1: word i equals the one before */
     for (size_t count = input->line_count; count--; out++, bytes += FILTER_LINE_BYTES) {
         __builtin_prefetch(bytes + PREFETCH_BYTES);
         words_vector words[PARTS + 1] = {last};
@@ -86,10 +87,12 @@ FILTER_TARGET static void filter_vectors(const struct filter *restrict filter,
             memcpy(&last, bytes + i * WIDTH, WIDTH);
             words[i + 1] = last;
             before[i] = earlier_word(words[i], last);
-            dull |= (EQUAL(64, last, before[i]) | BELOW(64, last - filter->bounds.start, span))
-                    << 4 * i;
+            equal |= EQUAL(64, last, before[i]) << (4 * i + 1);
+            dull |= BELOW(64, last - filter->bounds.start, span) << 4 * i;
             tiny |= BELOW(64, last, none + FILTER_TINY) << 4 * i;
         }
+        dull |= equal & equal >> 1;
+        equal >>= 8;
         /* A name may end in the first byte of a tiny word. */
         if ((dull | tiny) == UINT8_MAX &&
             (dull & 1 || !(bytes[0] | words[0][WIDTH / 8 - 1] >> 56))) {

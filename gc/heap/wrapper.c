@@ -5,7 +5,7 @@
 
 #include <dlfcn.h>
 
-enum { WRAPPER_MAX_CODE_BYTES = 512, OWN_FRAMES_MAX = 16 };
+enum { OWN_FRAMES_MAX = 16 };
 
 static struct frame_rule rule_at(uintptr_t pc, struct range *function)
 {
@@ -31,17 +31,32 @@ static GENC_NOINLINE size_t measure_by_walking(const uintptr_t *stack)
     return 0;
 }
 
-size_t wrapper_frame_words(uintptr_t pc, const uintptr_t *stack, size_t bytes)
+static GENC_NOINLINE size_t measure_by_tables(uintptr_t pc, const uintptr_t *stack)
 {
     struct range function;
     struct frame_rule rule = rule_at(pc, &function);
-    if (range_bytes(function) - 1 >= WRAPPER_MAX_CODE_BYTES ||
-        code_loads_constant((struct range){function.start, pc}, bytes))
+    if (range_bytes(function) - 1 >= CODE_SHORT_BYTES)
         return 0;
-    size_t words = 0;
     if (rule.kind == FRAME_FROM_SP)
-        words = (size_t)rule.offset_words;
-    else if (rule.kind == FRAME_FROM_BP && !code_may_resize_frame(function))
-        words = measure_by_walking(stack);
+        return (size_t)rule.offset_words;
+    bool is_fixed = rule.kind == FRAME_FROM_BP && !code_may_resize_frame(function);
+    return is_fixed ? measure_by_walking(stack) : 0;
+}
+
+static bool is_in_module(uintptr_t pc)
+{
+    struct dl_find_object found;
+    return _dl_find_object((void *)(pc - 1), &found) == 0;
+}
+
+/* The code is resident already. Unwind tables are not, and each look would map 64 KiB or more. */
+size_t wrapper_frame_words(uintptr_t pc, const uintptr_t *stack, size_t bytes)
+{
+    if (!is_in_module(pc) || code_loads_constant(pc, bytes))
+        return 0;
+    int found = code_frame_words(pc);
+    size_t words = (size_t)found;
+    if (found == CODE_UNCLEAR || (words - 1 < WRAPPER_MAX_WORDS && !is_in_module(stack[words - 1])))
+        words = measure_by_tables(pc, stack);
     return words <= WRAPPER_MAX_WORDS ? words : 0;
 }

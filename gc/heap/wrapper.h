@@ -1,7 +1,7 @@
 /* Recognises the functions through which a program reaches malloc: strdup, operator new, its own
- * xmalloc. It reads unwind tables and code, so it needs no symbols. A wrapper is a short function
- * with a frame of fixed size, that does not itself choose the size of the block. Taking another
- * function for one only splits a site. */
+ * xmalloc. It reads code, and unwind tables where that is unclear, so it needs no symbols. A
+ * wrapper has a frame of fixed size and little left to do, and does not itself choose the size of
+ * the block. Taking another function for one only splits a site. */
 #pragma once
 
 #include <stddef.h>

@@ -7,7 +7,7 @@ target_link_libraries(unit_main PUBLIC genc_gc PkgConfig::CHECK Threads::Threads
 target_link_options(unit_main INTERFACE LINKER:-u,unit_prepare_stops)
 
 add_custom_target(unit_tests)
-file(GLOB sources CONFIGURE_DEPENDS *_test.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.c)
 foreach(source IN LISTS sources)
   get_filename_component(program ${source} NAME_WE)
   string(REGEX REPLACE "_test$" "" module ${program})

@@ -5,7 +5,7 @@
 #include "scan/stop/resume/call_number.h"
 
 #include "scan/modules/frame.h"
-#include "scan/stop/resume/x86_64/instruction.h"
+#include "scan/modules/x86_64/instruction.h"
 
 #include <dlfcn.h>
 #include <sys/syscall.h>

@@ -1,4 +1,5 @@
-/* Just enough of the instruction set to follow a number on its way into a register. */
+/* Just enough of the instruction set to follow control, the stack pointer, and a number on its way
+ * into a register. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,12 +20,26 @@ enum instruction_effect {
     EFFECT_CALL,
 };
 
+enum instruction_flow {
+    FLOW_ON,
+    FLOW_PADDING,
+    FLOW_CALL,
+    FLOW_BRANCH,
+    FLOW_JUMP,
+    FLOW_RETURN,
+    FLOW_TRAP,
+    FLOW_LEAVE,
+    FLOW_NEW_STACK, /* it may set the stack pointer to anything */
+};
+
 struct instruction {
     const unsigned char *next;
     const unsigned char *destination; /* of a direct jump or call; otherwise NULL */
     enum instruction_effect effect;
     int target, source; /* `source` is NO_REGISTER for an address of any other form */
     int32_t value;
+    enum instruction_flow flow;
+    int32_t popped_bytes; /* negative for a push */
 };
 
 /* Any instruction's length is known, but only the effects of common ones. False if invalid. */

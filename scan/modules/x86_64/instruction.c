@@ -1,4 +1,4 @@
-#include "scan/stop/resume/x86_64/instruction.h"
+#include "scan/modules/x86_64/instruction.h"
 
 #include "base/compiler.h"
 
@@ -214,6 +214,51 @@ static struct instruction effect_of(const struct fields *fields)
     return is_among(lists[map][2], byte) ? none : unknown;
 }
 
+static bool adds_to_stack_pointer(const struct fields *fields)
+{
+    int variant = fields->reg & 7; /* 0 adds, 5 subtracts */
+    return (fields->opcode == 0x81 || fields->opcode == 0x83) && !fields->in_memory &&
+           fields->rm == RSP && (variant == 0 || variant == 5);
+}
+
+static int32_t popped_bytes(const struct fields *fields, const struct instruction *found)
+{
+    if (found->effect == EFFECT_PUSH)
+        return -found->value;
+    return adds_to_stack_pointer(fields) ? fields->number : fields->opcode / 8 == 0x58 / 8 ? 8 : 0;
+}
+
+static enum instruction_flow flow_of(const struct fields *fields, const struct instruction *found)
+{
+    int variant = fields->reg & 7;
+    switch (fields->opcode) {
+    case 0x90: /* without a prefix, it is also found in the middle of unoptimised code */
+        return fields->is_short ? FLOW_PADDING : FLOW_ON;
+    case ESCAPED + 0x1e:
+    case ESCAPED + 0x1f:
+        return FLOW_PADDING;
+    case 0xe8:
+        return FLOW_CALL;
+    case 0xff:
+        return variant == 2 ? FLOW_CALL : variant == 4 ? FLOW_JUMP : FLOW_ON;
+    case 0xe9:
+    case 0xeb:
+        return FLOW_JUMP;
+    case 0xc3:
+        return FLOW_RETURN;
+    case 0xcc:
+    case 0xf4:
+    case ESCAPED + 0x0b:
+        return FLOW_TRAP;
+    case 0xc9:
+        return FLOW_LEAVE;
+    default:
+        if (found->target == RSP && !found->popped_bytes)
+            return FLOW_NEW_STACK;
+        return found->destination ? FLOW_BRANCH : FLOW_ON;
+    }
+}
+
 bool instruction_decode(const unsigned char *code, struct instruction *out)
 {
     struct fields fields = {.next = code};
@@ -224,5 +269,7 @@ bool instruction_decode(const unsigned char *code, struct instruction *out)
     *out = effect_of(&fields);
     out->next = fields.next;
     out->destination = form == 'j' || form == 'J' ? fields.next + fields.number : NULL;
+    out->popped_bytes = popped_bytes(&fields, out);
+    out->flow = flow_of(&fields, out);
     return form != 'x';
 }

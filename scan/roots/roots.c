@@ -322,7 +322,7 @@ static const char *visit_all(struct visit *visit)
     visit_mappings(visit);
     if (!visit->failure && !visit->has_met_witness)
         visit->failure = "the kernel does not list the written pages";
-    shared_end(!visit->failure && !visit->narrow);
+    visit->scanned_bytes += shared_end(!visit->failure && !visit->narrow);
     return visit->failure;
 }
 

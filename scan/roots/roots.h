@@ -6,8 +6,7 @@
 struct roots_report {
     size_t scanned_bytes;
     /* Non-NULL while the kernel holds values that cannot be read, as unseen io_uring requests do:
-     * why
-     * no malloc block may be reclaimed. */
+     * why no malloc block may be reclaimed. */
     const char *hidden;
     /* Some page of the heap is not private, anonymous and writable any more. */
     bool heap_is_altered;

@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 /* Up to this much in all, absent pages count as roots even if they hold no plain address, and are
  * read at every visit even in anonymous memory, where only another process can have written them.
@@ -23,7 +24,7 @@
 #define ALWAYS_READ_BYTES (16 * MIB)
 
 /* The largest mapping that is read whole, where nothing tells holes from written pages. Unless
- * pages have been evicted, it is also the most that a visit reads so in all. */
+ * pages that it wrote may have been evicted, it is also the most that a visit reads so in all. */
 #define GUESSED_BYTES (64 * MIB)
 
 /* How much is mapped in at a time, to be read and unmapped again. */
@@ -43,6 +44,7 @@ struct known_mapping {
 static struct findings {
     long pid;
     uint64_t evictions;
+    long written_blocks;
     struct ARRAY(struct known_mapping) mappings;
     struct regions present;
     struct regions written; /* present, or absent with an address in the heap */
@@ -54,8 +56,10 @@ static struct notes {
 } notes;
 
 static bool has_notes, has_new_advice, is_write_withdrawn, has_aliases;
+static const struct regions none;
 static long first_pid;
-static size_t always_read_bytes, guessed_bytes; /* in this visit */
+static bool is_repeated;                                        /* in this stop */
+static size_t always_read_bytes, guessed_bytes, examined_bytes; /* in this visit */
 
 struct walk {
     const struct mapping *mapping;
@@ -148,20 +152,35 @@ static bool may_have_evicted(void)
     return !found.evictions || found.evictions != last.evictions;
 }
 
+/* Whether the process has made a clean page of any file dirty. Some kernels do not count. */
+static bool may_have_written_files(void)
+{
+    struct rusage usage = {0};
+    if (!found.written_blocks && sys_call(SYS_getrusage, RUSAGE_SELF, &usage) == 0)
+        found.written_blocks = usage.ru_oublock;
+    return !found.written_blocks || found.written_blocks != last.written_blocks;
+}
+
+static void forget_stop(void)
+{
+    is_repeated = false;
+}
+
 void shared_begin(void)
 {
     GENC_ASSERT(world_is_stopped());
     found.pid = sys_call(SYS_getpid);
-    found.evictions = always_read_bytes = guessed_bytes = 0;
+    found.evictions = always_read_bytes = guessed_bytes = examined_bytes = 0;
+    found.written_blocks = 0;
     ARRAY_CLEAR(&found.mappings);
     ARRAY_CLEAR(&found.present);
     ARRAY_CLEAR(&found.written);
 }
 
-void shared_end(bool is_complete)
+size_t shared_end(bool is_complete)
 {
     if (!is_complete || found.present.has_failed || found.written.has_failed)
-        return;
+        return examined_bytes;
     struct findings older = last;
     last = found;
     found = older;
@@ -171,6 +190,9 @@ void shared_end(bool is_complete)
     if (has_notes)
         notes = (struct notes){0};
     has_notes = has_new_advice = false;
+    is_repeated = true;
+    world_add_cleanup(forget_stop);
+    return examined_bytes;
 }
 
 static void look_for_address(const struct view *view, void *context)
@@ -203,6 +225,8 @@ static void examine(struct range pages, void *context)
     walk->is_complete &= memory_visit_touched(pages, walk->mapping, look_for_address, walk);
     if (walk->has_address || walk->is_small)
         walk->visit(pages, walk->context);
+    else
+        examined_bytes += range_bytes(pages);
 }
 
 static bool would_fault(struct range range)
@@ -309,7 +333,6 @@ static void visit_absent(struct walk *walk, struct range range, bool was_written
 
 static void visit_present(struct range present, void *context)
 {
-    static const struct regions none;
     struct walk *walk = context;
     for (uintptr_t start = walk->done; start < present.start && !walk->has_handler;) {
         const struct region *written = NULL;
@@ -334,7 +357,6 @@ static void visit_present(struct range present, void *context)
 
 static bool visit_without_pagemap(struct walk *walk, struct range range, bool has_lost_pages)
 {
-    static const struct regions none;
     static struct regions present;
     struct range all = walk->mapping->range;
     for (uintptr_t at = align_down(all.start, CHUNK_BYTES); at < all.end; at += CHUNK_BYTES)
@@ -433,10 +455,12 @@ bool shared_visit(long pagemap, const struct mapping *mapping, struct range rang
         is_swapped = usage->swapped_bytes;
     }
     bool has_lost_pages = walk.is_stale || is_evicted || is_swapped;
-    walk.is_stale = has_lost_pages || walk.is_small || has_file(mapping) || GENC_LOAD(has_aliases);
-    walk.is_guessed =
-        is_swapped || (is_evicted && !walk.is_memory && is_guessable(mapping)) ||
-        (may_hide_pages(&walk) && spend(&guessed_bytes, GUESSED_BYTES, mapping->range));
+    bool may_be_aliased = !is_repeated && (has_file(mapping) || GENC_LOAD(has_aliases));
+    walk.is_stale = has_lost_pages || walk.is_small || may_be_aliased;
+    bool may_have_lost_writes = !walk.is_memory && may_have_written_files() && is_evicted;
+    walk.is_guessed = is_swapped || (may_have_lost_writes && is_guessable(mapping)) ||
+                      (!is_repeated && may_hide_pages(&walk) &&
+                       spend(&guessed_bytes, GUESSED_BYTES, mapping->range));
 
     bool is_listed = pagemap < 0
                          ? visit_without_pagemap(&walk, range, has_lost_pages)

@@ -8,9 +8,10 @@
 
 #include "scan/os/mappings.h"
 
-/* World stopped, after memory_prepare. These bracket each visit of the roots. */
+/* World stopped, after memory_prepare. These bracket each visit of the roots. The result is how
+ * much was read and not passed on, for want of an address. */
 void shared_begin(void);
-void shared_end(bool is_complete);
+size_t shared_end(bool is_complete);
 
 /* Visits runs of whole pages in `range`, a page-aligned part of `mapping`, in order. Ranges come in
  * address order too. `pagemap` may be negative. False when it cannot tell. */

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-enum { USER = 65534, SPARSE = 20 * MB, PLACES = 3 };
+enum { USER = 65534, SPARSE = 20 * MB, LARGE = 80 * MB, PLACES = 3 };
 
 static OPAQUE void *victim_or_null(void)
 {
@@ -74,6 +74,9 @@ static void store_in(slot *shared, int count)
 static void hold_in_shared_memory(void)
 {
     map(1, MAP_PRIVATE, open("/dev/zero", O_RDONLY));
+    int large = scratch_file(LARGE);
+    EXPECT(write(large, "", 1) == 1);
+    map(LARGE, MAP_SHARED, large);
     slot *regions[] = {map(SPARSE, MAP_SHARED | MAP_ANONYMOUS, -1),
                        map(SPARSE, MAP_SHARED, scratch_file(SPARSE))};
     for (int round = 0; round < PLACES; round++) {
@@ -88,12 +91,31 @@ static void hold_in_shared_memory(void)
     }
 }
 
+static void *wait_parked(void *unused)
+{
+    park();
+    return unused;
+}
+
+/* Nothing shows that a copy of this descriptor could be closed unnoticed. */
+static void stop_beside_unknown_file(void)
+{
+    int file = open("/proc/self/ns/mnt", O_RDONLY);
+    pthread_t thread = start_or_end(wait_parked, NULL);
+    take(&parked, 1);
+    genc_collect();
+    give(&released, 1);
+    join(thread);
+    close(file);
+}
+
 int main(void)
 {
     /* The other user must be able to add to the trace. */
     const char *trace = getenv("FAULT_TRACE");
     EXPECT(!trace || (chmod(".", 0711) == 0 && chmod(trace, 0666) == 0));
     hold_in_kernel();
+    stop_beside_unknown_file();
     hold_in_shared_memory();
     return verdict_within(0);
 }

@@ -57,9 +57,8 @@ static bool settle_requests(void)
             continue;
         uint64_t key = mix(entry->key, entry->kind);
         size_t first = hash_map_get(&firsts, key);
-        struct entry *counter = first ? &entries.items[first - 1] : NULL;
-        if (counter && counter->opened > 0) {
-            counter->opened += entry->opened;
+        if (first && entries.items[first - 1].opened > 0) {
+            entries.items[first - 1].opened += entry->opened;
             entry->opened = 0;
         } else if (entry->opened > 0) {
             is_done = is_done && hash_map_put(&firsts, key, (size_t)(entry - entries.items) + 1);
@@ -83,8 +82,8 @@ static void drop_duplicates(void)
     ARRAY_EACH (entry, &entries) {
         uint64_t hash = mix(mix(entry->key, entry->kind), entry->value);
         size_t place = hash_map_get(&places, hash);
-        const struct entry *same = place ? &entries.items[place - 1] : NULL;
-        bool is_known = same && same->key == entry->key && same->value == entry->value &&
+        const struct entry *same = &entries.items[place ? place - 1 : 0];
+        bool is_known = place && same->key == entry->key && same->value == entry->value &&
                         same->kind == entry->kind;
         if (!entry->opened && (is_known || !entry->value))
             continue;
@@ -97,8 +96,6 @@ static void drop_duplicates(void)
 
 static void condense(void)
 {
-    if (!entries.items)
-        return;
     bool is_overfull = !settle_requests() || condensed_count > MOST_ENTRIES;
     ARRAY_EACH (entry, &entries) {
         if (is_overfull && entry->opened > 0)

@@ -18,13 +18,12 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-/* Up to this much in all, absent pages count as roots even if they hold no plain address, and are
- * read at every visit even in anonymous memory, where only another process can have written them.
- */
+/* Up to this much in all, cached pages are roots even if they hold no plain address, and are read
+ * at every visit even in anonymous memory, which another process may have written. */
 #define ALWAYS_READ_BYTES (16 * MIB)
 
 /* The largest mapping that is read whole, where nothing tells holes from written pages. Unless
- * pages that it wrote may have been evicted, it is also the most that a visit reads so in all. */
+ * written pages may have been evicted, it is also the most that a visit reads so in all. */
 #define GUESSED_BYTES (64 * MIB)
 
 /* How much is mapped in at a time, to be read and unmapped again. */

@@ -1,7 +1,6 @@
 /* The only pointer is the buffer of a write that waits in one ring. Another ring completes a
  * request with the same user data, which genc never saw start, and is then closed. */
 /* link: -luring */
-/* skip-modes: disguise */
 #include "hazard.h"
 #include <liburing.h>
 

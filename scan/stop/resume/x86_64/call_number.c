@@ -1,7 +1,7 @@
-/* The search goes backwards from `syscall`
- * through instructions that must have run, to a constant, or to a register or stack slot that still
- * has the number. It may go on into the caller, as from glibc's cancellation bridge. Unwind tables
- * give each function's extent, so instructions are decoded from a known start. */
+/* The search goes backwards from `syscall`, through instructions that must have run, to a constant,
+ * or to a register or stack slot that still has the number. It may go on into the caller, as from
+ * glibc's cancellation bridge. Unwind tables give each function's extent, so instructions are
+ * decoded from a known start. */
 #include "scan/stop/resume/call_number.h"
 
 #include "scan/modules/frame.h"

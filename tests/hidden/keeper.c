@@ -38,7 +38,7 @@ static enum mode mode;
 static enum holder holding;
 static const struct codec *codec;
 static size_t block_bytes = 1000, kept_mb = 120, slack_mb = 150, leak_ratio = 4, stride_bytes = 24;
-static size_t spread_bytes, skew_bytes, thread_count = 1, amount, seed = 1;
+static size_t spread_bytes, skew_bytes, thread_count = 1, amount, seed = 1, waits;
 static size_t count; /* of each thread's blocks */
 static size_t holder_bytes;
 static volatile size_t frame_bytes = 1;
@@ -239,6 +239,8 @@ static void *run(void *unused)
         leak_blocks(mode == SAME || mode == WRAPPER ? leak_ratio : 0);
     }
     leak_blocks(mode == EARLY ? leak_ratio * count : 0);
+    if (waits)
+        EXPECT(write(STDOUT_FILENO, "\n", 1) == 1 && getchar() == EOF);
     check_all(&store);
     return unused;
 }
@@ -254,9 +256,10 @@ static int index_of(const char *word, const char *const *words)
 static void read_setting(char *word)
 {
     static const char *const titles[] = {"block", "kept",    "slack",  "ratio", "stride", "spread",
-                                         "skew",  "threads", "amount", "seed",  NULL};
-    size_t *const values[] = {&block_bytes,  &kept_mb,    &slack_mb,     &leak_ratio, &stride_bytes,
-                              &spread_bytes, &skew_bytes, &thread_count, &amount,     &seed};
+                                         "skew",  "threads", "amount", "seed",  "waits",  NULL};
+    size_t *const values[] = {&block_bytes,  &kept_mb,      &slack_mb,   &leak_ratio,
+                              &stride_bytes, &spread_bytes, &skew_bytes, &thread_count,
+                              &amount,       &seed,         &waits};
     const char *title = strsep(&word, "=");
     if (word)
         *values[index_of(title, titles)] = strtoul(word, NULL, 0);

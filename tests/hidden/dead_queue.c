@@ -1,0 +1,67 @@
+/* dead_queue random|text|integers
+ * A queue's items are never freed, so each dead one points to the next, and a name of any would
+ * keep all that follow. Beside it lies data with as many chance names as gigabytes of it would
+ * have. */
+#include "tests/hazards/chance.h"
+#include "tests/hazards/hazard.h"
+
+enum { ITEM = 96, WAITING = 1000, DATA_BYTES = MB, HITS = 64, HIT_BYTES = DATA_BYTES / HITS };
+
+static struct item {
+    struct item *next;
+} * head, *tail;
+
+static char *volatile data;
+
+static OPAQUE void put(void)
+{
+    struct item *item = calloc(1, ITEM);
+    EXPECT(item);
+    tail = *(tail ? &tail->next : &head) = item;
+}
+
+static OPAQUE void get(void)
+{
+    head = head->next;
+}
+
+static void make_data(char kind)
+{
+    data = malloc(DATA_BYTES);
+    EXPECT(data);
+    for (size_t at = 0; at < DATA_BYTES; at += 8) {
+        uint64_t word = kind == 'i' ? random_below(8 * MB) : random_next();
+        char digits[9];
+        snprintf(digits, sizeof digits, "%08x", (unsigned)word);
+        memcpy(data + at, kind == 't' ? (void *)digits : &word, 8);
+    }
+}
+
+static OPAQUE void plant(char kind, char *place)
+{
+    uintptr_t address = (uintptr_t)tail + (random_below(2) ? random_below(ITEM) : 0);
+    uint64_t word = address | random_next() << 45;
+    unsigned count = (unsigned)random_below(64);
+    word = kind == 'i' ? address - (uintptr_t)place : word << count | word >> (-count & 63);
+    char digits[32];
+    snprintf(digits, sizeof digits, "%lx", address);
+    memcpy(place, kind == 't' ? (void *)digits : &word, kind == 't' ? 12 : kind == 'i' ? 4 : 8);
+    if (kind == 'i')
+        memcpy(place + 4, &(uint32_t){(uint32_t)random_below(MB)}, 4);
+}
+
+int main(int argc, char **argv)
+{
+    EXPECT(argc == 2);
+    make_data(argv[1][0]);
+    for (size_t i = 0; i < LEAK_BYTES / ITEM; i++) {
+        put();
+        if (i >= WAITING)
+            get();
+        if (i % WAITING == 0 && i / WAITING < HITS) {
+            plant(argv[1][0], data + i / WAITING * HIT_BYTES + HIT_BYTES / 2);
+            scrub();
+        }
+    }
+    return verdict();
+}

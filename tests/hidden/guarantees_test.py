@@ -1,0 +1,74 @@
+"""What docs/safety.md promises about hidden pointers."""
+
+import json
+import re
+import subprocess
+
+from support import BUILD, PROGRAMS, SMALL, Case, environment
+
+MB = 1 << 20
+REASONS = {
+    "fixnum": "shifted or packed",
+    "number": "a double",
+    "inverted": "inverted or negated",
+    "big_endian": "byte-swapped",
+    "digits": "split in two",
+    "hex": "hex text",
+    "decimal": "decimal text",
+    "offset_list": "relative to its holder",
+    "xor_list": "an XOR list",
+    "keyed": "combined with a constant",
+}
+
+
+class Safety(Case):
+    def test_memory_pressure_gives_enomem_and_no_damage(self):
+        for codec in ("fixnum", "hex", "keyed"):
+            with self.subTest(codec):
+                self.passes(f"pressure {codec} heap", GENC_MAX_HEAP="32M")
+                self.passes(f"pressure {codec} address-space")
+
+    def test_a_bounded_structure_survives_a_leak_through_its_wrapper(self):
+        for level in ("O0", "O2"):
+            with self.subTest(level):
+                self.passes(f"wrapped_{level}")
+
+    def test_chance_names_keep_no_dead_queue(self):
+        for kind in ("random", "text"):
+            with self.subTest(kind):
+                self.passes(f"dead_queue {kind}")
+
+
+class Reasons(Case):
+    def test_the_log_says_what_is_kept_and_why(self):
+        for codec, reason in REASONS.items():
+            with self.subTest(codec):
+                log = self.passes(f"keeper {codec} alone kept=8", GENC_LOG="stderr", **SMALL)
+                last = re.findall(r"cycle=.*", log)[-1]
+                self.assertIn(f'named_by="{reason}"', last)
+                self.assertAlmostEqual(int(re.search(r" named=(\d+)", last)[1]), 7 * MB,
+                                       delta=2 * MB)
+
+    def test_a_program_that_loses_nothing_is_not_searched(self):
+        log = self.passes("keeper plain alone kept=8", GENC_LOG="stderr", **SMALL)
+        self.assertEqual(set(re.findall(r"search_us=(\d+)", log)), {"0"})
+
+    def kept(self, command, settings):
+        arguments = [PROGRAMS / "hidden_keeper", *command.split(), "waits=1"]
+        with subprocess.Popen(arguments, env=environment(settings), stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as keeper:
+            keeper.stdout.readline()
+            stat = subprocess.check_output([BUILD / "genc", "stat", "--format", "json",
+                                            str(keeper.pid)], timeout=60)
+        self.assertEqual(keeper.returncode, 0)
+        return max(json.loads(stat)["kept"], key=lambda kept: kept["bytes"])
+
+    def test_stat_says_what_has_names(self):
+        kept = self.kept("hex alone kept=8", SMALL)
+        self.assertRegex(kept["reason"], "encoded pointers.*hex text")
+        self.assertGreater(kept["bytes"], 5 * MB)
+
+    def test_stat_says_what_is_too_little_to_reclaim(self):
+        kept = self.kept("mangled alone kept=8", {"GENC_COLLECT_EVERY": "1M"})
+        self.assertIn("GENC_QUARANTINE", kept["reason"])
+        self.assertGreater(kept["bytes"], 5 * MB)

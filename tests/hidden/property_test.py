@@ -1,0 +1,54 @@
+"""Seeded draws of an encoding, a size, a holder and a kind of cycle. No named block may be damaged.
+
+HIDDEN_SEEDS=FIRST:END tries others.
+"""
+
+import os
+import random
+
+from support import SMALL, Case
+
+# One such name proves itself.
+ABSOLUTE = """fixnum packed nan_box digits halves inverted negated big_endian number right rotated
+    tagged counted safe_link hex upper_hex padded_hex swig decimal padded_decimal""".split()
+RELATIVE = "from_self from_self32 xor_self".split()
+# These two kinds show only in numbers.
+KEYED = "keyed small_key byte_key plus_key key_minus from_base".split()
+NARROW = ["from_self32"]
+LINKED = "xor_list offset_list".split()
+
+TABLES = "table global stack mapping shuffled hashed records cells nested".split()
+INSIDE = "chain branches".split()
+LONE = "tree list".split()
+
+CYCLES = [
+    {},
+    {"GENC_CYCLES": "minor", "GENC_TRACKER": "always", "GENC_VERIFY": "1"},
+    {"GENC_CYCLES": "sliced", "GENC_TRACKER": "always", "GENC_VERIFY": "1"},
+    {"GENC_SCANNER": "portable"},
+]
+
+
+def draw(seed):
+    chance = random.Random(seed)
+    codec = chance.choice(ABSOLUTE + RELATIVE + KEYED + LINKED)
+    holder = chance.choice(["table"] if codec in LINKED else TABLES + INSIDE + LONE)
+    if codec in KEYED + NARROW and holder in LONE or codec in KEYED and holder in INSIDE:
+        holder = chance.choice(TABLES)
+    if codec == "from_self32" and holder in ("global", "stack", "mapping"):
+        holder = "table"  # the heap is out of its reach
+    block = int(2 ** chance.uniform(4, 11 if codec in KEYED + NARROW else 22))
+    kept = max(6, 16 * block >> 20)
+    words = [codec, chance.choice(["alone", "wrapper", "same", "late", "early"]), holder,
+             f"block={block} kept={kept} ratio=2 slack={40 + kept} seed={seed}",
+             f"amount={chance.randrange(64)} stride={chance.choice([8, 16, 24, 40])}",
+             f"threads={chance.choice([1, 1, 3]) if block < 1 << 16 else 1}"]
+    return " ".join(words), chance.choice(CYCLES)
+
+
+class Names(Case):
+    def test_named_blocks_stay_intact(self):
+        for seed in range(*map(int, os.environ.get("HIDDEN_SEEDS", "0:30").split(":"))):
+            arguments, settings = draw(seed)
+            with self.subTest(seed=seed):
+                self.passes(f"keeper {arguments}", **SMALL, **settings)

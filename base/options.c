@@ -53,7 +53,7 @@ static const struct option {
     {"GENC_MARKERS", NUMBER(markers, 1, 8)},
     {"GENC_TRACKER", CHOICE(tracker, "auto|always|none")},
     {"GENC_SCANNER", CHOICE(scanner, "auto|portable")},
-    {"GENC_CYCLES", CHOICE(cycles, "auto|full|minor|sliced")},
+    {"GENC_CYCLES", CHOICE(cycles, "auto|full|minor|sliced|cloned")},
     {"GENC_LEAKS", PATH(leaks, "stderr or a path")},
     {"GENC_SUPPRESSIONS", PATH(suppressions, "a path")},
     {"GENC_STACKS", CHOICE(stacks, "none|sampled|all|auto")},

@@ -3,6 +3,7 @@
  * no stop signals their child, in which glibc ignores the signal. */
 #include "gc/observe/triggers.h"
 #include "preload/next.h"
+#include "scan/copy/process_copy.h"
 #include "scan/os/signals.h"
 #include "scan/stop/world.h"
 
@@ -18,6 +19,7 @@ static struct signal_action begin(const char *path, char *const arguments[])
     struct signal_action found = {0};
     triggers_before_exec(path, arguments);
     world_exec_begin();
+    process_copy_dismiss();
     if (!__libc_single_threaded || !signals_action(WORLD_SIGNAL, NULL, &found) ||
         !signals_is_caught(&found))
         return (struct signal_action){0};

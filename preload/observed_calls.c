@@ -7,6 +7,7 @@
 #include "preload/next.h"
 #include "preload/page_calls.h"
 #include "preload/passing.h"
+#include "scan/copy/process_copy.h"
 #include "scan/os/seccomp.h"
 #include "scan/os/signals.h"
 #include "scan/roots/aio.h"
@@ -47,6 +48,7 @@ static long install(call_maker *make, long number, const long arguments[6], bool
     const struct sock_fprog *program = strict ? NULL : (const struct sock_fprog *)arguments[2];
     if (strict ? flags : !program || !program->filter || program->len - 1U >= BPF_MAXINSNS)
         return make(number, arguments);
+    process_copy_before_confinement();
     logfile_hold(LOGFILE_SAME_USER);
     /* A thread that cannot return from a handler must not take a request or a timer's signal. Nor
      * must one in strict mode, where reading the clock faults. */

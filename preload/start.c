@@ -8,12 +8,13 @@
 #include "preload/binding.h"
 #include "preload/fork.h"
 #include "preload/operators.h"
+#include "scan/copy/copy_obstacle.h"
 #include "scan/modules/symbol.h"
 #include "scan/roots/roots.h"
 #include "scan/stop/stop_handler.h"
 #include "scan/stop/world.h"
 
-__attribute__((constructor)) static void start(int count, char **arguments)
+__attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
     (void)count;
     sys_read_clock = symbol_in_libc("clock_gettime");
@@ -22,6 +23,7 @@ __attribute__((constructor)) static void start(int count, char **arguments)
     world_init();
     stop_handler_init();
     roots_init();
+    copy_obstacle_init(environment);
     logfile_init();
     fork_init();
     binding_redirect_libc();

@@ -6,6 +6,7 @@
 #include "gc/collect/dirty.h"
 #include "gc/collect/log/counters.h"
 #include "gc/collect/log/log.h"
+#include "gc/collect/policy/clone.h"
 #include "gc/collect/policy/pace.h"
 #include "gc/collect/policy/slice.h"
 #include "gc/collect/quarantine/quarantine.h"
@@ -115,10 +116,13 @@ static void advance(uint64_t slice_ns)
             close_cycle(result);
         if (slice_ns != MARK_NO_DEADLINE)
             left_ns = slice_ns - GENC_MIN(sys_now_ns() - began_ns, slice_ns);
+        if (slice_ns != MARK_NO_DEADLINE && cycle_is_waiting())
+            break;
     }
     if (collector.is_open) {
         collector.stepped_bytes = used_bytes();
-        set_due(collector.stepped_bytes + SLICE_STEP_BYTES, sys_now_ns() + SLICE_GAP_NS);
+        size_t step_bytes = cycle_is_waiting() ? CLONE_STEP_BYTES : SLICE_STEP_BYTES;
+        set_due(collector.stepped_bytes + step_bytes, sys_now_ns() + SLICE_GAP_NS);
     }
 }
 
@@ -150,11 +154,14 @@ static void open_cycle(const struct request *request, const struct situation *no
                   .headroom_bytes = now->headroom_bytes},
         .track = plan.track,
         .may_slice = plan.may_slice,
+        .may_clone = plan.may_clone,
         .eden_is_small = plan.eden_is_small,
         .desperate = request->desperate,
         .tenure_age = plan.tenure_age,
         .budget_bytes = plan.budget_bytes,
         .expected_bytes = plan.expected_bytes,
+        .live_bytes = plan.live_bytes,
+        .marking_ns = plan.marking_ns,
     };
     collector.opening = *now;
     collector.grown_bytes = 0;
@@ -167,7 +174,8 @@ static void serve(void *argument)
 {
     struct request *request = argument;
     if (collector.is_open) {
-        collector.grown_bytes += size_minus(used_bytes(), collector.stepped_bytes);
+        if (!cycle_is_waiting())
+            collector.grown_bytes += size_minus(used_bytes(), collector.stepped_bytes);
         advance(step_length_ns(request));
         if (!request->whole)
             return;

@@ -4,27 +4,46 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/dirty.h"
+#include "gc/collect/policy/clone.h"
 #include "gc/collect/policy/slice.h"
 #include "gc/collect/quarantine/handed_on.h"
 #include "gc/collect/quarantine/hold.h"
 #include "gc/collect/quarantine/search.h"
+#include "gc/collect/saved_roots.h"
 #include "gc/collect/sweep.h"
+#include "gc/collect/verdict.h"
 #include "gc/collect/verify.h"
 #include "gc/heap/arena.h"
 #include "gc/heap/manual.h"
 #include "gc/heap/pages.h"
+#include "scan/copy/copy_obstacle.h"
+#include "scan/copy/process_copy.h"
 #include "scan/roots/tracker.h"
+#include "scan/stop/helpers.h"
 #include "scan/stop/world.h"
 
-enum phase { PHASE_STOP, PHASE_PREPARE, PHASE_PRECLEAN, PHASE_DRAIN, PHASE_SWEEP, PHASE_OVER };
+enum phase {
+    PHASE_STOP,
+    PHASE_PREPARE,
+    PHASE_PRECLEAN,
+    PHASE_DRAIN,
+    PHASE_AWAIT,
+    PHASE_APPLY,
+    PHASE_SWEEP,
+    PHASE_OVER
+};
 
 bool cycle_has_managed_blocks, cycle_has_soft_references;
 
 static struct cycle {
     enum phase phase;
-    struct cycle_plan plan;
+    struct cycle_plan *plan;
     struct sweep_plan sweep;
     struct cycle_result result;
+    struct quarantine_findings findings;
+    bool clones; /* marking is being left to a copy of the process */
+    uint64_t cloned_ns;
+    struct clone_progress progress;
     unsigned stop_count, pass_count;
     size_t thread_count;
     size_t prepare_unit, preclean_unit, written_bytes;
@@ -37,10 +56,10 @@ const struct sweep_plan *cycle_sweep_plan(void)
     return &cycle.sweep;
 }
 
-void cycle_open(const struct cycle_plan *plan)
+void cycle_open(struct cycle_plan *plan)
 {
     GENC_CHECK(cycle.phase == PHASE_OVER);
-    cycle = (struct cycle){.phase = PHASE_STOP, .plan = *plan, .sweep.full = plan->facts.full};
+    cycle = (struct cycle){.phase = PHASE_STOP, .plan = plan};
     cycle.result.before_bytes = heap_used_bytes();
 }
 
@@ -59,9 +78,9 @@ static void give_up(const char *reason)
 
 static bool begin_marking(void)
 {
-    struct cycle_plan *plan = &cycle.plan;
+    struct cycle_plan *plan = cycle.plan;
     struct quarantine_plan *quarantine = &cycle.sweep.quarantine;
-    bool full = plan->facts.full;
+    bool full = cycle.sweep.full = plan->facts.full;
     if (options.verify)
         verify_heap();
     if (!mark_begin(!full, options.reclaim != RECLAIM_EAGER && !manual_malloc_is_on()))
@@ -91,15 +110,20 @@ static const char *visit_all_roots(root_visitor *visit)
     return client_visit_all_roots(visit, NULL, false, &(struct roots_report){0});
 }
 
+static void note_roots(const struct roots_report *report)
+{
+    cycle.result.root_bytes = report->scanned_bytes;
+    cycle.result.kept = report->hidden;
+    cycle.sweep.keeps_malloc = report->hidden != NULL;
+    cycle.sweep.heap_is_altered = report->heap_is_altered;
+}
+
 static const char *mark_roots(void)
 {
     struct roots_report report = {0};
     handed_on_mark();
     const char *failure = client_visit_all_roots(mark_root, NULL, !cycle.sweep.full, &report);
-    cycle.result.root_bytes = report.scanned_bytes;
-    cycle.result.kept = report.hidden;
-    cycle.sweep.keeps_malloc = report.hidden != NULL;
-    cycle.sweep.heap_is_altered = report.heap_is_altered;
+    note_roots(&report);
     return failure;
 }
 
@@ -131,13 +155,23 @@ static bool conclude_search(void)
     return true;
 }
 
+static void begin_sweep(void)
+{
+    handed_on_end();
+    client_before_sweep(&cycle.plan->facts);
+    mark_end();
+    heap_set_marking(false);
+    sweep_begin(&cycle.sweep);
+    cycle.phase = PHASE_SWEEP;
+}
+
 static bool finish_marking(void)
 {
     if (!conclude_search())
         return false;
     if (options.verify)
         verify_marks();
-    if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE || !client_finish_marking(&cycle.plan.facts))
+    if (mark_drain(MARK_NO_DEADLINE) != MARK_DONE || !client_finish_marking(&cycle.plan->facts))
         return false;
     mark_totals(&cycle.result.marked);
     cycle.result.search_ns = search_spent_ns();
@@ -148,10 +182,7 @@ static bool finish_marking(void)
     if (cycle_has_managed_blocks && malloc_waits && !manual_malloc_is_on() &&
         hold_shelter(cycle.sweep.quarantine.expiring) != MARK_DONE)
         return false;
-    handed_on_end();
-    client_before_sweep(&cycle.plan.facts);
-    mark_end();
-    heap_set_marking(false);
+    cycle.findings = *search_findings();
     return true;
 }
 
@@ -165,10 +196,9 @@ static void count_large_as_promoted(struct mark_totals *marked, size_t bytes)
 
 static void sweep_until(uint64_t deadline_ns)
 {
-    cycle.phase = PHASE_SWEEP;
     if (!sweep_rest(deadline_ns))
         return;
-    quarantine_end(&cycle.sweep.quarantine, search_findings());
+    quarantine_end(&cycle.sweep.quarantine, &cycle.findings);
     count_large_as_promoted(&cycle.result.marked, sweep_totals()->tenured_bytes);
     cycle.result.after_bytes = heap_used_bytes();
     cycle.result.dead_bytes = sweep_totals()->dead_bytes;
@@ -178,32 +208,169 @@ static void sweep_until(uint64_t deadline_ns)
 
 static uint64_t stop_deadline(bool to_the_end)
 {
-    if (to_the_end || !cycle.plan.may_slice)
+    if (to_the_end || !cycle.plan->may_slice)
         return MARK_NO_DEADLINE;
     return sys_now_ns() + slice_stop_mark_ns(cycle.stop_count, cycle.result.fixed_ns,
                                              options.cycles == CYCLES_SLICED);
 }
 
+/* References are cleared, and dangling pointers honoured, by what is reachable now. */
+static const char *clone_obstacle(void)
+{
+    if (client_takes_part_in_marking() || cycle_has_managed_blocks || manual_malloc_is_on())
+        return "the program uses the API";
+    if (options.free == FREE_DEFER)
+        return "frees are deferred";
+    return world_is_stopped() && cycle.phase == PHASE_STOP
+               ? copy_obstacle(cycle.plan->facts.headroom_bytes)
+               : NULL;
+}
+
+/* The copy's cards are not handed back, so every page must count as written afterwards. */
+static bool chooses_clone(void)
+{
+    if (!cycle.plan->may_clone || (options.cycles != CYCLES_CLONED && tracker_ready()) ||
+        (cycle.result.uncloned = clone_obstacle()))
+        return false;
+    tracker_stop();
+    return true;
+}
+
+static void abandon_clone(const char *reason)
+{
+    process_copy_end();
+    cycle.result.uncloned = reason;
+    cycle.result.wasted_clone = true;
+    cycle.clones = false;
+    cycle.phase = PHASE_STOP;
+}
+
+static bool mark_in_copy(void *verdict)
+{
+    /* One core is left to the program. */
+    unsigned helper_count = helpers_available();
+    options.markers = GENC_MAX(helper_count, 1);
+    options.verify = false;
+    handed_on_mark();
+    saved_roots_visit(mark_root);
+    search_expect_roots(saved_roots_visit);
+    return drain(MARK_NO_DEADLINE) == MARK_DONE && finish_marking() &&
+           verdict_write(verdict, &(struct verdict_summary){cycle.sweep.quarantine, cycle.findings,
+                                                            cycle.result.marked,
+                                                            sys_now_ns() - cycle.cloned_ns});
+}
+
+static const char *start_copy(void)
+{
+    struct roots_report report = {0};
+    if (!saved_roots_take(clone_root_limit_bytes(heap_used_bytes()), &report))
+        return "the roots cannot be saved";
+    if (report.heap_is_altered)
+        return "the program has altered pages of the heap";
+    note_roots(&report);
+    if (options.verify)
+        verify_note_reachable();
+    cycle.result.before_bytes = heap_used_bytes();
+    cycle.progress = (struct clone_progress){.heap_bytes = cycle.result.before_bytes,
+                                             .live_bytes = cycle.plan->live_bytes,
+                                             .marking_ns = cycle.plan->marking_ns};
+    cycle.cloned_ns = sys_now_ns();
+    return process_copy_start(mark_in_copy, verdict_open()) ? NULL : "no copy could be made";
+}
+
+/* World stopped, and nothing marked. False if this stop must do the marking. */
+static bool clone_in_stop(uint64_t began_ns)
+{
+    bool is_resumed = cycle.pass_count > 0;
+    uint64_t deadline_ns = is_resumed ? MARK_NO_DEADLINE : began_ns + SLICE_NS;
+    cycle.prepare_unit = 0;
+    if (is_resumed && (cycle.result.uncloned = clone_obstacle()))
+        return false;
+    if (!sweep_prepare(&cycle.prepare_unit, deadline_ns)) {
+        cycle.pass_count++;
+        cycle.phase = PHASE_PREPARE;
+        return true;
+    }
+    const char *failure = start_copy();
+    saved_roots_release();
+    cycle.phase = PHASE_AWAIT;
+    if (failure)
+        abandon_clone(failure);
+    return !failure;
+}
+
+static void await_verdict(bool to_the_end)
+{
+    if (!process_copy_is_running()) {
+        cycle.phase = PHASE_APPLY;
+        if (!process_copy_result())
+            abandon_clone("the copy did not finish");
+        return;
+    }
+    size_t grown_bytes = size_minus(heap_used_bytes(), cycle.result.before_bytes);
+    size_t written_bytes = process_copy_written_bytes();
+    struct clone_progress *progress = &cycle.progress;
+    progress->earlier_bytes = progress->extra_bytes;
+    progress->extra_bytes = GENC_MAX(grown_bytes, written_bytes);
+    progress->open_ns = sys_now_ns() - cycle.cloned_ns;
+    uint64_t wait_ns = clone_wait_ns(progress);
+    if (to_the_end || wait_ns == CLONE_GIVE_UP)
+        abandon_clone("the program could not wait for the copy");
+    else if (wait_ns)
+        sys_nap(wait_ns);
+}
+
+static void apply_verdict(uint64_t deadline_ns)
+{
+    if (!verdict_apply(process_copy_result(), deadline_ns))
+        return;
+    if (options.verify)
+        verify_verdict();
+    const char *obstacle = clone_obstacle();
+    const struct verdict_summary *summary = obstacle ? NULL : verdict_accept(process_copy_result());
+    if (!summary) {
+        /* Blocks are black now, so the stop must scan them again, as after slices. */
+        cycle.stop_count++;
+        cycle.result.sliced = true;
+        abandon_clone(obstacle ? obstacle : "the program freed a block that it had hidden");
+        return;
+    }
+    cycle.sweep.quarantine = summary->quarantine;
+    cycle.findings = summary->findings;
+    cycle.result.marked = summary->marked;
+    cycle.result.clone_ns = summary->spent_ns;
+    cycle.result.cloned = true;
+    process_copy_end();
+    begin_sweep();
+}
+
 /* World stopped. Returns why the cycle must be given up, or NULL. */
 static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
 {
-    bool first = !heap_is_marking();
-    if (first && !begin_marking())
-        return "no memory for marking";
+    bool first = !cycle.stop_count;
+    if (!heap_is_marking()) {
+        cycle.clones = !to_the_end && chooses_clone();
+        cycle.plan->facts.full |= cycle.clones;
+        if (!begin_marking())
+            return "no memory for marking";
+    }
+    if (cycle.clones && !to_the_end && clone_in_stop(began_ns))
+        return NULL;
+    cycle.clones = false;
     if (hold_is_under_way() && hold_trace(MARK_NO_DEADLINE) != MARK_DONE)
         return unreadable;
 
+    bool starts_full = first && cycle.sweep.full;
+    if (starts_full)
+        dirty_forget_cards();
     /* The roots come first, because they tell the tracker whether pages may be pinned. */
     const char *failure = mark_roots();
     if (failure)
         return failure;
     cycle.result.fixed_ns = sys_now_ns() - began_ns;
     search_expect_roots(visit_all_roots);
-    bool tracked = (cycle.plan.track || !first) && tracker_ready();
-    bool starts_full = first && cycle.sweep.full;
-    if (starts_full)
-        dirty_forget_cards();
-    else
+    bool tracked = (cycle.plan->track || !first) && tracker_ready();
+    if (!starts_full)
         dirty_push(first ? DIRTY_OLD_BLOCKS : DIRTY_ALL_BLACK, tracked);
 
     uint64_t deadline_ns = stop_deadline(to_the_end);
@@ -217,16 +384,17 @@ static const char *mark_in_stop(uint64_t began_ns, bool to_the_end)
         cycle.result.sliced = true;
         cycle.pass_count = 0;
         bool prepare =
-            starts_full && slice_prepares_sweep(cycle.result.fixed_ns, cycle.plan.eden_is_small,
+            starts_full && slice_prepares_sweep(cycle.result.fixed_ns, cycle.plan->eden_is_small,
                                                 options.cycles == CYCLES_SLICED);
         cycle.phase = prepare ? PHASE_PREPARE : PHASE_PRECLEAN;
         return NULL;
     }
     if (drain(MARK_NO_DEADLINE) != MARK_DONE || !finish_marking())
         return unreadable;
-    sweep_young(&cycle.sweep);
+    begin_sweep();
+    sweep_young();
     sweep_until(to_the_end ? MARK_NO_DEADLINE : sys_now_ns() + SLICE_STOP_SWEEP_NS);
-    if (tracked && cycle.plan.track) {
+    if (tracked && cycle.plan->track) {
         if (starts_full)
             dirty_push(DIRTY_NOTHING, true);
         dirty_protect_quiet();
@@ -259,13 +427,17 @@ static void work_in_slice(uint64_t deadline_ns)
         sweep_until(deadline_ns);
         return;
     }
+    if (cycle.phase == PHASE_APPLY) {
+        apply_verdict(deadline_ns);
+        return;
+    }
     if (cycle.phase == PHASE_PREPARE) {
         if (!world_is_stopped() || sweep_prepare(&cycle.prepare_unit, deadline_ns))
-            cycle.phase = PHASE_PRECLEAN;
+            cycle.phase = cycle.clones ? PHASE_STOP : PHASE_PRECLEAN;
         return;
     }
     if (cycle.phase == PHASE_PRECLEAN) {
-        if (!tracker_ready() || dirty_preclean(cycle.plan.eden_is_small, &cycle.preclean_unit,
+        if (!tracker_ready() || dirty_preclean(cycle.plan->eden_is_small, &cycle.preclean_unit,
                                                &cycle.written_bytes, deadline_ns))
             cycle.phase = PHASE_DRAIN;
         return;
@@ -277,7 +449,7 @@ static void work_in_slice(uint64_t deadline_ns)
     cycle.phase = again ? PHASE_PRECLEAN : PHASE_STOP;
     cycle.preclean_unit = cycle.written_bytes = 0;
     /* Only a stop can read some blocks, and then it must finish. */
-    cycle.plan.may_slice = status == MARK_DONE;
+    cycle.plan->may_slice = status == MARK_DONE;
 }
 
 /* A lone thread loses nothing by making the slice a stop, and gains vector stores and the other
@@ -304,17 +476,26 @@ static void step_slice(uint64_t deadline_ns)
     }
 }
 
+bool cycle_is_waiting(void)
+{
+    return cycle.phase == PHASE_AWAIT;
+}
+
 const struct cycle_result *cycle_step(uint64_t slice_ns)
 {
     GENC_CHECK(cycle.phase != PHASE_OVER);
     bool to_the_end = slice_ns == MARK_NO_DEADLINE;
     uint64_t began_ns = sys_now_ns();
-    if (cycle.phase == PHASE_STOP || (to_the_end && cycle.phase != PHASE_SWEEP))
+    bool was_waiting = cycle_is_waiting();
+    if (was_waiting)
+        await_verdict(to_the_end);
+    else if (cycle.phase == PHASE_STOP || (to_the_end && cycle.phase < PHASE_AWAIT))
         step_stop(to_the_end);
     else
         step_slice(to_the_end ? MARK_NO_DEADLINE : began_ns + slice_ns);
 
     uint64_t spent_ns = sys_now_ns() - began_ns;
+    cycle.result.waited_ns += was_waiting ? spent_ns : 0;
     cycle.result.total_ns += spent_ns;
     cycle.result.longest_pause_ns = GENC_MAX(cycle.result.longest_pause_ns, spent_ns);
     return cycle.phase == PHASE_OVER ? &cycle.result : NULL;

@@ -3,7 +3,11 @@
  * A stop marks from the roots and the written pages. If that finishes in time, the cycle sweeps.
  * If not, the program resumes and later steps mark in slices, with the pages protected, until
  * another stop can finish. So marking always ends in a stop that has seen every root and every
- * write. */
+ * write.
+ *
+ * Without a tracker, one stop may instead copy the process. The copy does all the marking, of the
+ * heap as it then was, and later steps wait for its verdict and apply it. If anything goes wrong on
+ * the way, a stop finishes the cycle. */
 #pragma once
 
 #include "gc/collect/state/cycle_plan.h"
@@ -15,7 +19,11 @@ GENC_SHARED bool cycle_has_soft_references;
 /* How the open cycle will sweep. Final by the time that the clients hear before_sweep. */
 const struct sweep_plan *cycle_sweep_plan(void);
 
-void cycle_open(const struct cycle_plan *plan);
+/* The plan stays in place until the cycle is over, and may be changed. */
+void cycle_open(struct cycle_plan *plan);
+
+/* Whether there is nothing to do until the copy has marked. */
+bool cycle_is_waiting(void);
 
 /* Does the next step, or all that is left if `slice_ns` is MARK_NO_DEADLINE. Returns the result
  * once the cycle is over, and NULL until then. */

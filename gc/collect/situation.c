@@ -67,7 +67,9 @@ struct outcome situation_outcome(const struct cycle_plan *plan, const struct cyc
         .full = plan->facts.full,
         .skipped = result->skipped != NULL,
         .ended_ns = sys_now_ns(),
-        .total_ns = result->total_ns,
+        .total_ns = result->total_ns - result->waited_ns + result->clone_ns,
+        .cloned = result->cloned,
+        .wasted_clone = result->wasted_clone,
         .before_bytes = result->before_bytes + outside_bytes,
         .after_bytes = result->after_bytes + outside_bytes,
         .dead_bytes = result->dead_bytes,
@@ -82,6 +84,12 @@ struct outcome situation_outcome(const struct cycle_plan *plan, const struct cyc
         .releasable_bytes = lost.releasable_bytes,
         .decision_is_pending = !result->kept && lost.decision_is_pending,
     };
+    /* What was allocated while the copy marked is the start of the next nursery. */
+    if (result->cloned) {
+        outcome.meanwhile_bytes = size_minus(
+            outcome.after_bytes, size_minus(outcome.before_bytes, result->reclaimed_bytes));
+        outcome.after_bytes -= outcome.meanwhile_bytes;
+    }
     memcpy(outcome.survivor_bytes, marked->survivor_bytes, sizeof outcome.survivor_bytes);
     return outcome;
 }

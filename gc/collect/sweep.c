@@ -242,12 +242,16 @@ bool sweep_prepare(size_t *unit, uint64_t deadline_ns)
     return true;
 }
 
-void sweep_young(const struct sweep_plan *new_plan)
+void sweep_begin(const struct sweep_plan *new_plan)
 {
     stale_note_cycle();
     plan = *new_plan;
     totals = (struct sweep_totals){0};
     next_unit = 1;
+}
+
+void sweep_young(void)
+{
     for (size_t span = span_next_flagged(0); span; span = span_next_flagged(span + 1)) {
         if (span_flag(span) != SPAN_YOUNG)
             continue;

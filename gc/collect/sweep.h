@@ -22,8 +22,11 @@ struct sweep_plan {
  * ones, so that their spans need not be swept in the last stop. True at the heap's end. */
 bool sweep_prepare(size_t *unit, uint64_t deadline_ns);
 
-/* World stopped, marking complete. */
-void sweep_young(const struct sweep_plan *plan);
+/* Marking is complete. */
+void sweep_begin(const struct sweep_plan *plan);
+
+/* In the stop that completed it. If that was a copy's, new blocks are newer than the marks. */
+void sweep_young(void);
 
 /* Inside world_enter. Sweeps the other spans, and returns true when none is left. */
 bool sweep_rest(uint64_t deadline_ns);

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 static struct ARRAY(uint64_t) page_hashes;
+static struct trace reachable;
 
 static void verify_span(size_t span)
 {
@@ -140,4 +141,32 @@ void verify_marks(void)
         mark_view(
             &(struct view){edges[i].source, (const void *)&edges[i].value, sizeof edges[i].value});
     ARRAY_RELEASE(&misses);
+}
+
+static bool is_sure(const struct trace_edge *edge, void *unused)
+{
+    (void)unused;
+    return edge->value == pointer_address(edge->value) &&
+           (edge->root || !site_is_opaque(word_site(*edge->from.word)));
+}
+
+void verify_note_reachable(void)
+{
+    trace_close(&reachable);
+    trace_open(&reachable, is_sure, NULL);
+    trace_roots(&reachable, &(struct roots_report){0});
+    trace_drain(&reachable);
+}
+
+void verify_verdict(void)
+{
+    for (size_t span = 0; reachable.marks && (span = span_next(span + 1));)
+        for (size_t slot = span_slot_count(span); slot-- > 0;) {
+            struct block block = unit_block(span_unit(span), slot);
+            slot_word word = GENC_LOAD(*block.word);
+            unsigned state = word_state(word);
+            if (word_is_block(word) && !state_is_new(state) && !colour_is_black(state) &&
+                trace_is_marked(&reachable, block))
+                check_failed(__FILE__, __LINE__, "the copy marked every reachable block");
+        }
 }

@@ -1,16 +1,16 @@
 #include "gc/heap/stale.h"
 
-#include "gc/heap/class.h"
 #include "gc/heap/word.h"
 
-enum { REMEMBERED_CYCLES = 8, SITE_KINDS = 256 };
+enum { REMEMBERED_CYCLES = 8 };
 
 static bool has_reclaimed, always_large;
-static uint8_t cycles_left[CLASS_COUNT + SITE_KINDS];
+static uint8_t cycles_left[CLASS_COUNT + STALE_SITE_KINDS];
 
 static uint8_t *kind_of(unsigned class_index, unsigned site)
 {
-    return &cycles_left[class_index == CLASS_LARGE ? CLASS_COUNT + site % SITE_KINDS : class_index];
+    return &cycles_left[class_index == CLASS_LARGE ? CLASS_COUNT + site % STALE_SITE_KINDS
+                                                   : class_index];
 }
 
 bool stale_needs_zeroing(unsigned class_index, unsigned site)
@@ -34,6 +34,20 @@ void stale_note_reclaimed(void)
 void stale_note_pointers(unsigned class_index, unsigned site)
 {
     GENC_STORE(*kind_of(class_index, site), REMEMBERED_CYCLES);
+}
+
+struct stale_kinds stale_kinds(void)
+{
+    struct stale_kinds noted;
+    for (size_t kind = 0; kind < GENC_COUNT(cycles_left); kind++)
+        noted.cycles_left[kind] = cycles_left[kind];
+    return noted;
+}
+
+void stale_set_kinds(const struct stale_kinds *noted)
+{
+    for (size_t kind = 0; kind < GENC_COUNT(cycles_left); kind++)
+        GENC_STORE(cycles_left[kind], noted->cycles_left[kind]);
 }
 
 void stale_note_cycle(void)

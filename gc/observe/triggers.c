@@ -11,6 +11,7 @@
 #include "gc/observe/report/run.h"
 #include "gc/observe/requests.h"
 #include "gc/trim.h"
+#include "scan/copy/process_copy.h"
 #include "scan/os/alarm.h"
 #include "scan/os/signals.h"
 #include "scan/stop/stop_handler.h"
@@ -51,6 +52,7 @@ void triggers_at_exit(void)
 {
     if (publish_reports_the_end())
         leak_check_run(&(struct occasion){.cause = SNAPSHOT_AT_EXIT});
+    process_copy_dismiss();
 }
 
 void triggers_before_exec(const char *path, char *const *arguments)

@@ -101,6 +101,11 @@ static bool may_copy(long end)
     return true;
 }
 
+bool descriptor_table_may_be_copied(void)
+{
+    return may_copy(INT_MAX);
+}
+
 static int helper_main(void *argument)
 {
     struct helper *helper = argument;

@@ -24,5 +24,8 @@ long descriptor_list(const char *path, struct int_array *numbers);
  * with a 64 KiB stack, the caller's TLS and none of the program's descriptors. False if not run. */
 bool descriptor_aside(void (*work)(void *argument), void *argument);
 
+/* Whether all of the program's descriptors can be copied and closed without effect. */
+bool descriptor_table_may_be_copied(void);
+
 /* Runs `work` on such a thread, but with a copy of the program's table. False if not run. */
 bool descriptor_with_copy(void (*work)(void *argument), void *argument);

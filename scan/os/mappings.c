@@ -110,6 +110,7 @@ static void add_usage(struct mapping_usage *usage, const char *line)
         usage->userfault = strstr(value, " um") || strstr(value, " ui");
         usage->markers = usage->userfault && strstr(value, " uw");
         usage->is_undumped = strstr(value, " dd");
+        usage->is_wiped_by_fork = strstr(value, " wf");
         usage->advice = strstr(value, " rr")   ? MADV_RANDOM
                         : strstr(value, " sr") ? MADV_SEQUENTIAL
                                                : MADV_NORMAL;
@@ -153,7 +154,8 @@ static void merge_usage(struct range range, const struct mapping_usage *usage, v
                                       sum->markers || usage->markers,
                                       usage->is_undumped,
                                       usage->is_device,
-                                      usage->advice};
+                                      usage->advice,
+                                      usage->is_wiped_by_fork};
     }
 }
 

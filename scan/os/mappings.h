@@ -15,6 +15,7 @@ struct mapping_usage {
     bool is_undumped;
     bool is_device;
     int advice; /* MADV_NORMAL, MADV_RANDOM or MADV_SEQUENTIAL */
+    bool is_wiped_by_fork;
 };
 
 struct mapping {

@@ -85,6 +85,11 @@ bool memory_prepare_blindly(void)
     return true;
 }
 
+void memory_reopen(void)
+{
+    reader.pagemap = pagemap_descriptor();
+}
+
 void memory_release(void)
 {
     if (reader.way == ACCESS_DIRECT)

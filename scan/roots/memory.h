@@ -41,5 +41,8 @@ struct mapping;
 bool memory_visit_touched(struct range range, const struct mapping *mapping, view_visitor *visit,
                           void *context);
 
+/* In a copy of the process, which has closed its parent's descriptors. */
+void memory_reopen(void);
+
 /* Before the program runs again. Undoes what the calls above changed, and forgets what they saw. */
 void memory_release(void);

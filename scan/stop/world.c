@@ -287,6 +287,11 @@ bool world_is_stopped(void)
     return state && state->process.stopped;
 }
 
+void world_stay_stopped(void)
+{
+    state->process.stopped = true;
+}
+
 bool world_run_alone(void (*work)(void *argument), void *argument)
 {
     bool stops = !world_is_stopped() && alone_has_threads();

@@ -39,6 +39,9 @@ const char *world_stop(void);
 void world_resume(void);
 bool world_is_stopped(void);
 
+/* In a copy of the stopped process, where no thread of the program exists. */
+void world_stay_stopped(void);
+
 /* Runs `work` while no other thread does, stopping them if need be. Outside world_enter it can stop
  * none. False if not run. */
 bool world_run_alone(void (*work)(void *argument), void *argument);

@@ -1,11 +1,12 @@
 # Each <kind>_<name>.c or .cc is a self-checking program that runs with the library preloaded.
 # The script `run` defines the modes; here is which hazards ctest runs in each.
-set(modes default asserting untracked minor sliced portable disguise)
+set(modes default asserting untracked minor sliced cloned portable disguise)
 set(default_hazards .)
 set(asserting_hazards .)
 set(untracked_hazards .)
 set(minor_hazards "^(store|root|process|thread|hidden|deep)_")
 set(sliced_hazards ${minor_hazards})
+set(cloned_hazards "^(store|root|hidden)_|^process_fork$|^thread_(churn|setuid)$")
 set(portable_hazards "^(shape|store)_")
 set(disguise_hazards "^(root|shape)_")
 

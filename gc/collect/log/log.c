@@ -40,7 +40,10 @@ void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result)
                  result->skipped, result->before_bytes, result->longest_pause_ns / NS_PER_US);
         return;
     }
-    const char *kind = !plan->facts.full ? "minor" : result->sliced ? "sliced" : "full";
+    const char *kind = !plan->facts.full ? "minor"
+                       : result->cloned  ? "cloned"
+                       : result->sliced  ? "sliced"
+                                         : "full";
     const char *tracker = tracker_name();
     const char *quote = strchr(tracker, ' ') ? "\"" : "";
     const char *imprecision = modules_imprecision();
@@ -49,7 +52,7 @@ void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result)
     log_line("cycle=%zu cause=%s kind=%s before=%zu after=%zu pause_us=%zu total_us=%zu "
              "search_us=%zu eden=%zu survivor=%zu old=%zu promoted=%zu tenure_age=%u lost=%zu "
              "reclaimed=%zu waiting=%zu held=%zu named=%zu scanned=%zu roots=%zu scanner=%s "
-             "tracker=%s%s%s%s%s%s%s%s%s%s%s%s",
+             "tracker=%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s",
              number, plan->cause, kind, result->before_bytes, counters.used_bytes,
              result->longest_pause_ns / NS_PER_US, result->total_ns / NS_PER_US,
              result->search_ns / NS_PER_US, counters.eden_bytes, counters.survivor_bytes,
@@ -57,5 +60,6 @@ void log_cycle(const struct cycle_plan *plan, const struct cycle_result *result)
              result->dead_bytes, result->reclaimed_bytes, lost.waiting_bytes, lost.held_bytes,
              lost.named_bytes, result->marked.scanned_bytes, result->root_bytes,
              mark_scanner_name(), quote, tracker, quote, OPTIONAL_FIELD("named_by", lost.named_by),
-             OPTIONAL_FIELD("kept", result->kept), OPTIONAL_FIELD("imprecise", imprecision));
+             OPTIONAL_FIELD("uncloned", result->uncloned), OPTIONAL_FIELD("kept", result->kept),
+             OPTIONAL_FIELD("imprecise", imprecision));
 }

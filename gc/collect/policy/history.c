@@ -95,6 +95,18 @@ static void learn_from_minor(struct history *history, const struct outcome *cycl
     judge_minor(history, cycle);
 }
 
+/* A wasted copy adds its time to the stop that follows, and its cause tends to last. */
+static void learn_from_clone(struct history *history, const struct outcome *cycle)
+{
+    history->uncloned_cycles_owed -= history->uncloned_cycles_owed > 0;
+    if (cycle->cloned)
+        history->wasted_clones = 0;
+    if (!cycle->wasted_clone)
+        return;
+    history->uncloned_cycles_owed = (1U << history->wasted_clones) - 1;
+    history->wasted_clones += history->uncloned_cycles_owed < REST_MAX_CYCLES - 1;
+}
+
 void history_learn(struct history *history, const struct options *settings,
                    const struct outcome *cycle)
 {
@@ -104,6 +116,7 @@ void history_learn(struct history *history, const struct options *settings,
     history->bytes_per_ns = (double)history->grown_bytes / (double)(ran_ns + 1);
     history->rested_ns = cycle->ended_ns;
     history->least_bytes = cycle->after_bytes;
+    learn_from_clone(history, cycle);
     if (!cycle->skipped) {
         history->productive = cycle->dead_bytes + cycle->released_bytes >
                               GENC_MAX(history->grown_bytes / PRODUCTIVE_SHARE, NOTICEABLE_BYTES);

@@ -43,6 +43,8 @@ struct history {
     unsigned rest_cycles;      /* how many full cycles the last such row was answered with */
     unsigned full_cycles_owed; /* before minor cycles are tried again */
     bool slices_are_costly;
+    unsigned wasted_clones;        /* in a row */
+    unsigned uncloned_cycles_owed; /* before a copy is tried again */
 };
 
 /* As a process begins, also by a fork: time that its parent spent earns it no cycle. */
@@ -57,6 +59,12 @@ static inline size_t history_boehm_bytes(const struct history *history)
 {
     return history->full_after_bytes + BOEHM_NURSERY_BYTES +
            (history->full_after_bytes + history->full_scanned_bytes) * 3 / 10;
+}
+
+/* What a cycle would find live. */
+static inline size_t history_live_bytes(const struct history *history, const struct situation *now)
+{
+    return history->leaking ? history->live_bytes : now->used_bytes;
 }
 
 /* What a full cycle would take. */

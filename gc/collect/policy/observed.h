@@ -25,13 +25,15 @@ struct situation {
 /* A cycle that has ended. */
 struct outcome {
     bool full;
-    bool skipped; /* then only the times, and the sizes before and after, are known */
+    bool skipped;              /* then only the times, and the sizes before and after, are known */
+    bool cloned, wasted_clone; /* a copy of the process marked; or was tried in vain */
     uint64_t ended_ns, total_ns;
 
     size_t before_bytes, after_bytes;
-    size_t resident_bytes; /* as it began; SIZE_MAX if unknown */
-    size_t dead_bytes;     /* newly found unreachable */
-    size_t released_bytes; /* outside memory that went since the cycle before */
+    size_t meanwhile_bytes; /* allocated while a copy marked, and not counted in `after_bytes` */
+    size_t resident_bytes;  /* as it began; SIZE_MAX if unknown */
+    size_t dead_bytes;      /* newly found unreachable */
+    size_t released_bytes;  /* outside memory that went since the cycle before */
 
     size_t root_bytes, scanned_bytes, marked_bytes;
     size_t old_bytes, young_bytes, promoted_bytes; /* of those marked */

@@ -94,6 +94,8 @@ static size_t nursery_bytes(const struct history *history, const struct situatio
 static size_t leaking_step_bytes(const struct history *history, const struct situation *now)
 {
     size_t bytes = nursery_bytes(history, now);
+    /* The heap goes on growing while a copy marks, so such a cycle starts that much sooner. */
+    bytes -= GENC_MIN(history->last.meanwhile_bytes, bytes / 2);
     if (history->last.decision_is_pending && history->productive)
         bytes = GENC_MIN(bytes, GENC_MAX(FOLLOW_UP_BYTES, history->live_bytes / 16));
     return bytes;

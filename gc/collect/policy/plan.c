@@ -1,5 +1,6 @@
 #include "gc/collect/policy/plan.h"
 
+#include "gc/collect/policy/clone.h"
 #include "gc/collect/policy/slice.h"
 
 /* A smaller heap is marked in one stop. */
@@ -23,7 +24,8 @@ static bool full_is_overdue(const struct history *history)
 
 bool plan_prefers_minor(const struct history *history, const struct situation *now)
 {
-    if (now->options->cycles == CYCLES_FULL || now->options->cycles == CYCLES_SLICED)
+    if (now->options->cycles == CYCLES_FULL || now->options->cycles == CYCLES_SLICED ||
+        history->last.cloned)
         return false;
     if (!minors_are_forced(now->options) &&
         (!history->leaking || history->full_cycles_owed || full_is_overdue(history)))
@@ -44,7 +46,7 @@ bool plan_prefers_minor(const struct history *history, const struct situation *n
 
 static bool slicing_pays(const struct history *history, const struct situation *now, bool minor)
 {
-    size_t live_bytes = history->leaking ? history->live_bytes : now->used_bytes;
+    size_t live_bytes = history_live_bytes(history, now);
     /* Such programs are promised short pauses, and any part of their eden may turn out live. */
     if (now->replaces_boehm && now->used_bytes >= 2 * SLICE_MIN_BYTES)
         return true;
@@ -86,10 +88,13 @@ struct plan plan_decide(const struct history *history, const struct situation *n
     return (struct plan){
         .full = !minor,
         .may_slice = slicing_pays(history, now, minor),
+        .may_clone = kind != PLAN_MINOR && clone_pays(history, now),
         .track = tracking_pays(history, now->options, minor),
         .eden_is_small = history->leaking && eden_bytes <= 2 * NURSERY_MAX_BYTES,
         .tenure_age = tenure_age(history, now->options, kind),
         .budget_bytes = GENC_MIN(now->options->quarantine_bytes, now->limit_bytes / 4),
+        .live_bytes = history_live_bytes(history, now),
+        .marking_ns = history_full_ns(history, history_live_bytes(history, now)),
         .expected_bytes = (size_t)((double)eden_bytes * death_rate),
     };
 }

@@ -7,11 +7,14 @@ enum plan_kind { PLAN_ANY, PLAN_MINOR, PLAN_FULL };
 
 struct plan {
     bool full, may_slice;
+    bool may_clone;     /* if there is no tracker */
     bool track;         /* protect quiet old pages afterwards, for later minor cycles */
     bool eden_is_small; /* so slices leave it unprotected, and the last stop scans it again */
     unsigned tenure_age;
     size_t budget_bytes;   /* for the quarantine */
     size_t expected_bytes; /* a guess at what the cycle will find lost */
+    size_t live_bytes;     /* and live */
+    uint64_t marking_ns;   /* and at how long a full cycle takes */
 };
 
 struct plan plan_decide(const struct history *history, const struct situation *now,

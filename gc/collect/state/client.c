@@ -44,6 +44,15 @@ bool client_finish_marking(const struct cycle_facts *facts)
     return complete;
 }
 
+bool client_takes_part_in_marking(void)
+{
+    for (const struct client *client = clients; client; client = client->next)
+        if (client->begin_cycle || client->extend_marks || client->finish_marking ||
+            client->before_sweep)
+            return true;
+    return false;
+}
+
 bool client_permits_cycle(void)
 {
     bool permitted = true;

@@ -91,6 +91,9 @@ const char *client_visit_all_roots(root_visitor *visit, void *context, bool youn
 /* Whether any client wants to hear of RELEASE_RECLAIMED, and whether any has `reclaimed_malloc`. */
 GENC_SHARED bool client_hears_reclaimed, client_hears_malloc;
 
+/* Whether some client takes part in marking, other than by giving roots. */
+bool client_takes_part_in_marking(void);
+
 /* Each calls every client. */
 bool client_permits_cycle(void);
 void client_before_cycle(const struct cycle_facts *facts);

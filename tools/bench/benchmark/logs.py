@@ -11,6 +11,7 @@ from tools.bench.benchmark.launch import Sample, parse_pairs
 from tools.bench.benchmark.results import Figures
 
 CYCLE_METRICS = ["minor_pause_ms", "longest_pause_ms", "minor_cycles", "full_cycles"]
+FULL_KINDS = ("full", "sliced", "cloned")
 
 
 def cycle_figures(log: str, steady_offset: int) -> Figures:
@@ -24,8 +25,8 @@ def cycle_figures(log: str, steady_offset: int) -> Figures:
     minor = pauses_ms(log[steady_offset:], "minor")
     figures: Figures = {
         "minor_cycles": len(minor),
-        "full_cycles": len(pauses_ms(log[steady_offset:], "full", "sliced")),
-        "longest_pause_ms": max(pauses_ms(log, "minor", "full", "sliced"), default=0),
+        "full_cycles": len(pauses_ms(log[steady_offset:], *FULL_KINDS)),
+        "longest_pause_ms": max(pauses_ms(log, "minor", *FULL_KINDS), default=0),
     }
     if minor:
         figures["minor_pause_ms"] = statistics.median(minor)

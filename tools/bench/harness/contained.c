@@ -9,6 +9,7 @@
 #include <linux/userfaultfd.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -46,6 +47,7 @@ int main(int argc, char **argv)
         perror("cannot install a seccomp filter");
         return 1;
     }
+    setenv("container", "contained", 0); /* as container runtimes announce themselves */
     execvp(argv[1], argv + 1);
     perror(argv[1]);
     return 127;

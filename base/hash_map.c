@@ -23,8 +23,9 @@ static bool table_put(struct hash_map_table *table, struct hash_map_entry added)
 static bool grow(struct hash_map *map)
 {
     struct hash_map_table *old = map->table;
-    size_t entry_count =
-        old ? (old->mask + 1) * (old->mask < SMALL_ENTRIES - 1 ? 4 : 2) : FIRST_ENTRIES;
+    size_t entry_count = FIRST_ENTRIES;
+    if (old)
+        entry_count = (old->mask + 1) * (old->mask < SMALL_ENTRIES - 1 && !map->is_dense ? 4 : 2);
     struct hash_map_table *table = own_alloc(table_bytes(entry_count));
     if (!table)
         return false;
@@ -39,7 +40,8 @@ static bool grow(struct hash_map *map)
 /* A second probe is a mispredicted branch inside malloc, so tables are kept sparse. */
 bool hash_map_put(struct hash_map *map, uint64_t key, uint64_t value)
 {
-    if ((!map->table || map->count > map->table->mask / 4) && !grow(map))
+    size_t quarters = map->is_dense ? 3 : 1;
+    if ((!map->table || map->count > map->table->mask / 4 * quarters) && !grow(map))
         return false;
     map->count += table_put(map->table, (struct hash_map_entry){key, value});
     return true;

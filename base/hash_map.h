@@ -24,6 +24,7 @@ struct hash_map_table {
 struct hash_map {
     struct hash_map_table *table;
     size_t count;
+    bool is_dense; /* a quarter of the memory, for slower look-ups; set while it is empty */
 };
 
 /* The key's entry, or the empty one where it would go. */

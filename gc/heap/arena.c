@@ -27,6 +27,7 @@ static struct arena {
     _Alignas(64) struct lock lock;
     unsigned thread_count; /* under join_lock */
     ptrdiff_t unreported_bytes;
+    size_t peak_bytes; /* of all spans, when this arena has wanted one */
     struct class_spans {
         uint32_t current; /* the span that slots are taken from; it is not listed */
         uint32_t first[LIST_COUNT];
@@ -200,6 +201,21 @@ static size_t fullest_listed(const struct class_spans *spans)
     return span;
 }
 
+/* A block that grows through the classes leaves an empty span in each. They are given up only for a
+ * new peak, or two classes could take each other's span for ever. */
+static void drop_empty_spans(struct arena *arena, size_t wanted_bytes)
+{
+    if (heap_span_bytes() + wanted_bytes <= arena->peak_bytes)
+        return;
+    arena->peak_bytes = heap_span_bytes() + wanted_bytes;
+    for (unsigned class_index = 1; class_index < CLASS_COUNT; class_index++) {
+        struct class_spans *spans = &arena->classes[class_index];
+        if (spans->current &&
+            heap.spans[spans->current].free_count == size_classes[class_index].slot_count)
+            drop_current(spans);
+    }
+}
+
 /* Makes `span` the current one, or a new span if it is 0. */
 static bool make_current(size_t span, unsigned arena, unsigned class_index)
 {
@@ -271,8 +287,10 @@ size_t arena_take(unsigned index, unsigned class_index, struct slot *slots, size
     struct arena *arena = arenas[index];
     struct class_spans *spans = &arena->classes[class_index];
     heap_lock(&arena->lock);
-    if ((spans->current && heap.spans[spans->current].free_count) ||
-        make_current(fullest_listed(spans), index, class_index)) {
+    bool has_room = spans->current && heap.spans[spans->current].free_count;
+    if (!has_room && !fullest_listed(spans))
+        drop_empty_spans(arena, size_classes[class_index].unit_count * UNIT_BYTES);
+    if (has_room || make_current(fullest_listed(spans), index, class_index)) {
         count = GENC_MIN(count, heap.spans[spans->current].free_count);
         span_take(spans->current, slots + count, count, word_make(SITE_CACHED, state));
         arena->unreported_bytes += (ptrdiff_t)(count * size_classes[class_index].slot_bytes);

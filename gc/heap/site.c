@@ -28,7 +28,7 @@ struct calls {
 };
 
 /* Added to under the pages lock. */
-static struct hash_map meanings;
+static struct hash_map meanings = {.is_dense = true};
 static struct ARRAY(struct calls) sites; /* from SITE_MALLOC + 1 on */
 
 static void cache(uint64_t key, uint64_t meaning)

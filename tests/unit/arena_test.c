@@ -185,6 +185,15 @@ START_TEST(a_zeroed_block_is_zero_wherever_its_slot_has_been)
 }
 END_TEST
 
+START_TEST(a_block_that_grows_leaves_no_span_in_each_class)
+{
+    for (size_t bytes = 40 * KIB; bytes < CLASS_MAX_SLOT_BYTES; bytes += KIB)
+        alloc_free((void *)new_block(bytes, SITE_MALLOC).start);
+    ck_assert_uint_le(heap_span_bytes(), MIB);
+    check_tables();
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, slots_are_neither_shared_nor_lost);
@@ -192,4 +201,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, an_empty_span_outlives_an_open_cycle);
     tcase_add_test(tests, a_thread_that_ends_returns_its_cache);
     tcase_add_test(tests, a_zeroed_block_is_zero_wherever_its_slot_has_been);
+    tcase_add_test(tests, a_block_that_grows_leaves_no_span_in_each_class);
 }

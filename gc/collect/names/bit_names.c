@@ -61,7 +61,11 @@ static void offer(struct reading *reading, uintptr_t address, enum name_encoding
 /* Padding is zeros, or ones as in a NaN. */
 static unsigned count_other_bits(uint64_t bits, uint64_t mask)
 {
-    return (unsigned)GENC_MIN(__builtin_popcountl(bits & mask), __builtin_popcountl(~bits & mask));
+    uint64_t ones = bits & mask;
+    uint64_t zeros = ~bits & mask;
+    return !ones || !zeros                                  ? 0
+           : !(ones & (ones - 1)) || !(zeros & (zeros - 1)) ? 1
+                                                            : NAME_MANY_BITS;
 }
 
 /* Returns the address that the aligned word holds. */

@@ -6,7 +6,7 @@
 #include "base/hash_map.h"
 #include "gc/heap/heap.h"
 
-enum { COLUMN_BITS = 11, COLUMN_PROOF = 4, COLUMN_SCORE_MAX = 15 };
+enum { COLUMN_BITS = 12, COLUMN_PROOF = 8, COLUMN_SCORE_MAX = 63 };
 
 /* A field's hash, with its score in the low bits. */
 GENC_SHARED uint32_t columns[1 << COLUMN_BITS];

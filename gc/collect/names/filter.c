@@ -72,6 +72,7 @@ static void filter_word(const struct filter *filter, const struct filter_input *
                         uint64_t word, uint64_t before, bool is_repeat, size_t index,
                         struct filter_line *out)
 {
+    out->pointers |= range_holds(filter->bounds, word) << index;
     if (is_repeat || range_holds(filter->bounds, word))
         return;
     uint64_t previous = word << 8 | before >> 56;

@@ -51,6 +51,7 @@ struct filter_line {
         aligned;   /* and it could be an offset to a block, from its own block or its own place */
     uint8_t words; /* bit i: word i is not tiny */
     uint8_t near;  /* and its upper half is near one of the centres */
+    uint8_t pointers; /* bit i: word i is a plain pointer into the heap */
 };
 
 /* `bytes` lies at a multiple of 16 in the program's memory. */

@@ -214,7 +214,8 @@ static size_t slack_of(const struct cluster *cluster)
 static bool is_covered(const struct keyed_site *site, const struct cluster *cluster)
 {
     uint32_t kind = (uint32_t)cluster->key;
-    if (site->was_named && kind < CLASS_COUNT && site->classes[kind / 64] >> kind % 64 & 1)
+    if ((site->was_named || site->is_linked) && kind < CLASS_COUNT &&
+        site->classes[kind / 64] >> kind % 64 & 1)
         return true;
     return site->count - site->count / 10 <= cluster_count(cluster) + slack_of(cluster) &&
            4 * site->count >= cluster_count(cluster);
@@ -251,24 +252,39 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
     }
 }
 
+static bool speaks_for(const struct cluster *cluster, size_t distinct_count,
+                       const struct keyed_site *site)
+{
+    return site->hidden_count && distinct_count >= fewest_names(cluster, site) &&
+           (site->is_at_risk || 8 * site->count >= distinct_count) &&
+           distinct_count * blocks_per_name(cluster, is_all_large(site)) >= site->hidden_count &&
+           fits(cluster, distinct_count, site);
+}
+
+static void judge_cluster(const struct cluster *cluster, struct keyed_site *sites, size_t count,
+                          bool is_exact)
+{
+    static struct ARRAY(struct keyed_site *) fitting;
+    size_t distinct_count = name_count(cluster);
+    ARRAY_CLEAR(&fitting);
+    for (struct keyed_site *site = sites; distinct_count && site < sites + count; site++) {
+        if (!(cluster->key & SAMPLES_LOST)) {
+            site->is_named |=
+                speaks_for(cluster, distinct_count, site) && !ARRAY_PUSH(&fitting, site);
+        } else if ((uint32_t)cluster->key == (SAMPLES_LOST | site->site)) {
+            site->is_linked |= speaks_for(cluster, distinct_count, site);
+            site->is_named |= site->is_linked;
+        }
+    }
+    share_out(cluster, distinct_count, fitting.items, fitting.count, is_exact);
+}
+
+/* A site's own links come first, since they account for names that other sites would fit. */
 void keyed_judge(const struct name_samples *samples, struct keyed_site *sites, size_t count,
                  bool is_exact)
 {
-    static struct ARRAY(struct keyed_site *) fitting;
-    for (const struct cluster *cluster = samples->clusters;
-         cluster < samples->clusters + SAMPLES_CLUSTERS; cluster++) {
-        size_t distinct_count = name_count(cluster);
-        ARRAY_CLEAR(&fitting);
-        for (struct keyed_site *site = sites; distinct_count && site < sites + count; site++) {
-            bool is_own = (uint32_t)cluster->key == (SAMPLES_LOST | site->site);
-            if ((is_own || !(cluster->key & SAMPLES_LOST)) && site->hidden_count &&
-                distinct_count >= fewest_names(cluster, site) &&
-                (site->is_at_risk || 8 * site->count >= distinct_count) &&
-                distinct_count * blocks_per_name(cluster, is_all_large(site)) >=
-                    site->hidden_count &&
-                fits(cluster, distinct_count, site))
-                site->is_named |= is_own || !ARRAY_PUSH(&fitting, site);
-        }
-        share_out(cluster, distinct_count, fitting.items, fitting.count, is_exact);
-    }
+    for (int is_own = 1; is_own >= 0; is_own--)
+        for (size_t i = 0; i < SAMPLES_CLUSTERS; i++)
+            if (((samples->clusters[i].key & SAMPLES_LOST) != 0) == is_own)
+                judge_cluster(&samples->clusters[i], sites, count, is_exact);
 }

@@ -23,6 +23,7 @@ struct keyed_site {
 
     /* The verdict. */
     bool is_named;
+    bool is_linked;    /* its lost blocks name each other */
     bool is_sole;      /* no other site accounts for its names */
     bool is_contested; /* another site fits the same names */
     bool is_settled;   /* by their exact number */

@@ -44,6 +44,7 @@ struct pass {
     const struct view *view;
     const struct unit *unit; /* NULL for roots */
     bool has_fields;
+    uint8_t pointers;       /* not 0 if it has met any */
     bool was_dense;         /* the line before */
     uint8_t *sampled_count; /* of this kind of holder's lines; NULL if nothing is sampled */
 };
@@ -130,9 +131,12 @@ GENC_INLINE struct filter_line clip(struct filter_line line, uint64_t valid)
     unsigned end = 64 - (unsigned)__builtin_clzl(valid);
     uint32_t halves = (1U << end / 4) - (1U << (first + 3) / 4);
     uint32_t words = (1U << end / 8) - (1U << GENC_MIN((first + 7) / 8, end / 8));
-    return (struct filter_line){line.pairs & valid, (uint16_t)(line.small & halves),
-                                (uint16_t)(line.aligned & halves), (uint8_t)(line.words & words),
-                                (uint8_t)(line.near & words)};
+    return (struct filter_line){line.pairs & valid,
+                                (uint16_t)(line.small & halves),
+                                (uint16_t)(line.aligned & halves),
+                                (uint8_t)(line.words & words),
+                                (uint8_t)(line.near & words),
+                                (uint8_t)(line.pointers & words)};
 }
 
 /* Only part of the last line may be `valid`. */
@@ -152,6 +156,7 @@ GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsign
         lines[count - 1] = clip(lines[count - 1], valid);
     for (const struct filter_line *line = lines; line < lines + count;
          line++, address += FILTER_LINE_BYTES) {
+        pass->pointers |= line->pointers;
         uint32_t named = GENC_UNLIKELY(line->pairs) ? decode_pairs(pass, address, line->pairs) : 0;
         if (!line->words)
             continue;
@@ -207,6 +212,8 @@ void names_search(struct name_search *search, const struct view *view)
     }
     if (address < end)
         decode_part(&pass, address, end - address);
+    if (pass.pointers && unit && search->samples)
+        search->samples->has_pointers[unit->class_index] = true;
 }
 
 /* genc's own variables name no block, and the loader's tables hold rows of aligned integers. */

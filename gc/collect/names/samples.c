@@ -25,6 +25,7 @@ void samples_clear(struct name_samples *samples)
         if (samples->clusters[i].total)
             samples->clusters[i].total = 0;
     memset(samples->link_places, 0, sizeof samples->link_places);
+    memset(samples->has_pointers, 0, sizeof samples->has_pointers);
     memset(samples->link_counts, 0, sizeof samples->link_counts);
     ARRAY_CLEAR(&samples->ends);
 }
@@ -167,6 +168,7 @@ void samples_merge(struct name_samples *to, struct name_samples *from)
             merge_cluster(cluster, old);
     }
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
+        to->has_pointers[class_index] |= from->has_pointers[class_index];
         to->link_places[class_index] |= from->link_places[class_index];
         for (size_t i = 0; i < from->link_counts[class_index]; i++)
             add_link(to, class_index, from->links[class_index][i]);

@@ -54,6 +54,7 @@ struct name_samples {
     uint8_t line_counts[1 << SAMPLES_HOLDER_BITS];
     struct cluster clusters[SAMPLES_CLUSTERS];
     uint64_t link_places[CLASS_COUNT]; /* a bit for each word of a slot, modulo 64 */
+    bool has_pointers[CLASS_COUNT];    /* as the end of a list does */
     struct link links[CLASS_COUNT][SAMPLES_LINKS];
     uint8_t link_counts[CLASS_COUNT];
     struct ARRAY(struct list_end) ends;

@@ -97,19 +97,21 @@ static bool walk_from(struct list_end end, const struct walk *walk)
     uintptr_t previous = end.previous;
     uintptr_t address = end.link.node;
     size_t step_count = 0;
-    while (find_node(address, first, depth, &node) && (walk->visit || step_count < SURE_STEPS)) {
+    bool is_ring = false;
+    while (!is_ring && find_node(address, first, depth, &node) &&
+           (walk->visit || step_count < SURE_STEPS)) {
         if (walk->visit)
             walk->visit(node, walk->context);
         uintptr_t next = link_of(node, end.link.offset_bytes) ^ previous;
         previous = address;
         address = next;
         step_count++;
-        if (previous == end.previous && address == end.link.node)
-            return step_count > RING_STEPS;
+        is_ring = previous == end.previous && address == end.link.node;
     }
-    if (step_count >= SURE_STEPS && !address)
+    if (step_count >= SURE_STEPS && (!address || is_ring))
         *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
-    return step_count >= SURE_STEPS || (!address && step_count > 1);
+    return step_count >= SURE_STEPS ||
+           (is_ring ? step_count > RING_STEPS : !address && step_count > 1);
 }
 
 static bool try_walk(struct list_end end, const struct walk *walk)

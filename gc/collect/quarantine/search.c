@@ -108,7 +108,7 @@ static bool find_link_places(void)
         for (const struct origin *origin = account->origins; origin; origin = origin->next)
             places |= samples->link_places[origin->class_index];
         for (const struct origin *origin = account->origins; origin; origin = origin->next)
-            if (origin_bytes(origin) || search.full)
+            if ((origin_bytes(origin) || search.full) && samples->has_pointers[origin->class_index])
                 any |= search.link_places[origin->class_index] |= places;
     }
     return any;

@@ -91,12 +91,13 @@ FILTER_TARGET static void filter_vectors(const struct filter *restrict filter,
             dull |= BELOW(64, last - filter->bounds.start, span) << 4 * i;
             tiny |= BELOW(64, last, none + FILTER_TINY) << 4 * i;
         }
+        uint8_t pointers = (uint8_t)dull;
         dull |= equal & equal >> 1;
         equal >>= 8;
         /* A name may end in the first byte of a tiny word. */
         if ((dull | tiny) == UINT8_MAX &&
             (dull & 1 || !(bytes[0] | words[0][WIDTH / 8 - 1] >> 56))) {
-            *out = (struct filter_line){0};
+            *out = (struct filter_line){.pointers = pointers};
             continue;
         }
         struct roles roles = roles_of(filter, words[0]);
@@ -121,6 +122,7 @@ FILTER_TARGET static void filter_vectors(const struct filter *restrict filter,
                      ~_pdep_u64(inside, FILTER_OWN_PAIRS),
             .small = (uint16_t)small,
             .aligned = (uint16_t)(small & halves[1]),
+            .pointers = pointers,
             .words = (uint8_t)chosen,
             .near = (uint8_t)(chosen & ~narrow & _pext_u32(halves[2], 0xaaaa)),
         };

@@ -63,8 +63,11 @@ static void filter_halves(const struct filter *filter, uint64_t word, size_t ind
         if (half + filter->reach >= 2 * filter->reach || half + FILTER_TINY <= 2 * FILTER_TINY - 1)
             continue;
         out->small |= 1U << i;
-        if (half % 16 == 0 || (half + 4 * i) % 16 == 0 || (half - 4 * i) % 16 == 0)
+        out->small_count++;
+        if (half % 16 == 0 || (half + 4 * i) % 16 == 0 || (half - 4 * i) % 16 == 0) {
             out->aligned |= 1U << i;
+            out->aligned_count++;
+        }
     }
 }
 

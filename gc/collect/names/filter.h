@@ -48,9 +48,10 @@ struct filter_line {
     uint64_t pairs;
     uint16_t small; /* bit i: 32-bit integer i is within reach of zero, and not tiny */
     uint16_t
-        aligned;   /* and it could be an offset to a block, from its own block or its own place */
-    uint8_t words; /* bit i: word i is not tiny */
-    uint8_t near;  /* and its upper half is near one of the centres */
+        aligned; /* and it could be an offset to a block, from its own block or its own place */
+    uint8_t small_count, aligned_count;
+    uint8_t words;    /* bit i: word i is not tiny */
+    uint8_t near;     /* and its upper half is near one of the centres */
     uint8_t pointers; /* bit i: word i is a plain pointer into the heap */
 };
 

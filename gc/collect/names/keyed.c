@@ -16,6 +16,10 @@ enum {
     SHIFT_LEFT_MAX = 3,
     SHIFT_RIGHT_MAX = 4,
     GRANULE_SHIFT = 4,
+    RANDOM_KEY_CHANGES = 8, /* between neighbouring bits */
+    DOUBLE_EXPONENT_LOW = 1023 - 32,
+    DOUBLE_EXPONENT_HIGH = 1023 + 64,
+    CONCLUSIVE_BITS = 12,
 };
 
 enum operation { OPERATION_XOR, OPERATION_PLUS, OPERATION_MINUS, OPERATIONS };
@@ -65,6 +69,16 @@ static bool is_wide(const struct cluster *cluster)
     return top && top != UINT64_MAX >> WINDOW_SHIFT && !cluster_is_of_halves(cluster);
 }
 
+/* Its upper half is no small integer, pointer or double, so hardly anything but a key explains it.
+ */
+static bool has_random_key(const struct cluster *cluster)
+{
+    uint32_t top = (uint32_t)(cluster->key >> 32);
+    unsigned exponent = top << 1 >> 21;
+    return top >> 16 && ~top >> 16 && __builtin_popcount(top ^ top >> 1) >= RANDOM_KEY_CHANGES &&
+           (exponent < DOUBLE_EXPONENT_LOW || exponent > DOUBLE_EXPONENT_HIGH);
+}
+
 /* The fewer places its blocks can start at, the more each name says. */
 static size_t fewest_names(const struct cluster *cluster, const struct keyed_site *site)
 {
@@ -110,7 +124,7 @@ static bool is_text(const struct cluster *cluster)
         if (byte > '~' || (byte < ' ' && byte && byte != '\n' && byte != '\t'))
             return false;
     }
-    return values.count >= FEWEST_NAMES_OF_SMALL;
+    return true;
 }
 
 /* 0 if the cluster is not one of names. */
@@ -136,6 +150,8 @@ size_t keyed_most_blocks(const struct name_samples *samples)
     size_t most = 0;
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++) {
         const struct cluster *cluster = &samples->clusters[i];
+        if (has_random_key(cluster) && name_count(cluster))
+            return SIZE_MAX;
         if (cluster->total * blocks_per_name(cluster, false) > most)
             most = GENC_MAX(most, name_count(cluster) * blocks_per_name(cluster, false));
     }
@@ -182,7 +198,7 @@ static bool some_key_fits(struct values values, int shift, const uint64_t *cells
 
 /* The address may have been shifted a little, too, unless any aligned integers would then fit. */
 static bool fits(const struct cluster *cluster, size_t distinct_count,
-                 const struct keyed_site *site)
+                 const struct keyed_site *site, int least_shift)
 {
     struct values values = values_of(cluster);
     uint64_t varying = 0;
@@ -194,7 +210,7 @@ static bool fits(const struct cluster *cluster, size_t distinct_count,
     while (most_shift >= -SHIFT_RIGHT_MAX &&
            varying << SHIFT_RIGHT_MAX >> (SHIFT_RIGHT_MAX + most_shift) < least_bytes)
         most_shift--;
-    for (int shift = -SHIFT_RIGHT_MAX; shift <= most_shift; shift++)
+    for (int shift = least_shift; shift <= most_shift; shift++)
         for (enum operation operation = 0; operation < OPERATIONS; operation++)
             if ((shift >= 0 || site->place_count << -shift <= KEYED_CELLS / 4) &&
                 some_key_fits(values, GRANULE_SHIFT + shift, site->granules, operation) &&
@@ -252,13 +268,27 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
     }
 }
 
+/* However few they are beside the site's blocks. */
+static bool is_conclusive(const struct cluster *cluster, size_t distinct_count,
+                          const struct keyed_site *site)
+{
+    size_t bits_per_name =
+        (size_t)__builtin_clzl(site->place_count) - (size_t)__builtin_clzl(KEYED_CELLS);
+    return has_random_key(cluster) &&
+           (distinct_count >= MANY_NAMES / 2 ||
+            (distinct_count - 1) * bits_per_name >= CONCLUSIVE_BITS) &&
+           fits(cluster, distinct_count, site, 0);
+}
+
 static bool speaks_for(const struct cluster *cluster, size_t distinct_count,
                        const struct keyed_site *site)
 {
-    return site->hidden_count && distinct_count >= fewest_names(cluster, site) &&
-           (site->is_at_risk || 8 * site->count >= distinct_count) &&
-           distinct_count * blocks_per_name(cluster, is_all_large(site)) >= site->hidden_count &&
-           fits(cluster, distinct_count, site);
+    if (!site->hidden_count || (!site->is_at_risk && 8 * site->count < distinct_count))
+        return false;
+    return (distinct_count >= fewest_names(cluster, site) &&
+            distinct_count * blocks_per_name(cluster, is_all_large(site)) >= site->hidden_count &&
+            fits(cluster, distinct_count, site, -SHIFT_RIGHT_MAX)) ||
+           is_conclusive(cluster, distinct_count, site);
 }
 
 static void judge_cluster(const struct cluster *cluster, struct keyed_site *sites, size_t count,

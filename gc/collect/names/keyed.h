@@ -1,7 +1,8 @@
 /* Names that are XORed with, or offset from, an unknown constant. The differences between such
  * names are differences between blocks. That shows which call site they belong to, but where a
  * site's blocks lie evenly, not which block has which name. So the evidence is for the whole site,
- * and each name speaks for a bounded number of its blocks. No thread of the program runs. */
+ * and each name speaks for a bounded number of its blocks, unless the constant looks random. No
+ * thread of the program runs. */
 #pragma once
 
 #include "gc/collect/names/samples.h"

@@ -15,8 +15,10 @@ enum {
     BATCH_LINES = 32,
     SAMPLED_ONE_LINE_IN = 32,
     COLUMN_SLOT_MAX_BYTES = 256, /* a larger block may be an array, whose places are no fields */
-    DENSE_INTEGERS = 5,          /* in a line, that are no offsets */
+    ARRAY_INTEGERS = 32,         /* in a batch of lines */
 };
+
+#define SMALL_ROOT_BYTES (256 * KIB)
 
 /* Random data is full of 32-bit integers, so a long offset must have the like beside it. */
 #define LONE_HALF_MAX (4 * MIB)
@@ -45,7 +47,6 @@ struct pass {
     const struct unit *unit; /* NULL for roots */
     bool has_fields;
     uint8_t pointers;       /* not 0 if it has met any */
-    bool was_dense;         /* the line before */
     uint8_t *sampled_count; /* of this kind of holder's lines; NULL if nothing is sampled */
 };
 
@@ -81,16 +82,20 @@ static void decode_offset(const struct pass *pass, uintptr_t at, uint64_t word, 
         relative_names_decode(pass->search, pass->view, at, half, 4);
 }
 
-GENC_INLINE void decode_offsets(struct pass *pass, uintptr_t address, struct filter_line line)
+/* In an array of integers, some are aligned by chance. */
+static bool are_plain_integers(const struct filter_line *lines, size_t count)
 {
-    if (!pass->has_fields) {
-        int plain_count = __builtin_popcount(line.small ^ line.aligned);
-        bool was_dense = pass->was_dense;
-        pass->was_dense =
-            plain_count >= DENSE_INTEGERS && plain_count >= 3 * __builtin_popcount(line.aligned);
-        if (was_dense && pass->was_dense)
-            return;
+    size_t small_count = 0;
+    size_t aligned_count = 0;
+    for (const struct filter_line *line = lines; line < lines + count; line++) {
+        small_count += line->small_count;
+        aligned_count += line->aligned_count;
     }
+    return small_count >= ARRAY_INTEGERS && aligned_count > 1 && 3 * aligned_count <= small_count;
+}
+
+GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t address, struct filter_line line)
+{
     FOR_EACH_BIT (index, line.aligned) {
         uintptr_t at = address + 4 * index;
         if (!pass->has_fields || !column_is_plain(column_at(pass->unit, at)))
@@ -107,13 +112,15 @@ static GENC_NOINLINE void decode_near(const struct pass *pass, uintptr_t address
     }
 }
 
-/* The first lines of each kind of holder are all sampled, for the sake of short tables. */
+/* The first lines of each kind of holder are all sampled, for the sake of short tables, and so is a
+ * small mapping. */
 static GENC_NOINLINE void sample(const struct pass *pass, uintptr_t address,
                                  struct filter_line line, uint32_t named, bool is_drawn)
 {
     struct name_samples *samples = pass->search->samples;
     bool is_early = *pass->sampled_count < SAMPLES_EARLY_LINES;
-    *pass->sampled_count += is_early;
+    *pass->sampled_count +=
+        is_early && (pass->unit || range_bytes(samples->root) > SMALL_ROOT_BYTES);
     if (is_drawn && pass->has_fields)
         FOR_EACH_BIT (index, line.small)
             column_learn(column_at(pass->unit, address + 4 * index), line.aligned >> index & 1);
@@ -131,12 +138,13 @@ GENC_INLINE struct filter_line clip(struct filter_line line, uint64_t valid)
     unsigned end = 64 - (unsigned)__builtin_clzl(valid);
     uint32_t halves = (1U << end / 4) - (1U << (first + 3) / 4);
     uint32_t words = (1U << end / 8) - (1U << GENC_MIN((first + 7) / 8, end / 8));
-    return (struct filter_line){line.pairs & valid,
-                                (uint16_t)(line.small & halves),
-                                (uint16_t)(line.aligned & halves),
-                                (uint8_t)(line.words & words),
-                                (uint8_t)(line.near & words),
-                                (uint8_t)(line.pointers & words)};
+    line.pairs &= valid;
+    line.small &= halves;
+    line.aligned &= halves;
+    line.words &= words;
+    line.near &= words;
+    line.pointers &= words;
+    return line;
 }
 
 /* Only part of the last line may be `valid`. */
@@ -154,6 +162,7 @@ GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsign
     run_filter(&filter, &input, lines);
     if (valid != UINT64_MAX)
         lines[count - 1] = clip(lines[count - 1], valid);
+    bool has_offsets = pass->has_fields || (pass->unit && !are_plain_integers(lines, count));
     for (const struct filter_line *line = lines; line < lines + count;
          line++, address += FILTER_LINE_BYTES) {
         pass->pointers |= line->pointers;
@@ -162,7 +171,7 @@ GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsign
             continue;
         if (GENC_UNLIKELY(line->near))
             decode_near(pass, address, line->near);
-        if (line->small && pass->unit)
+        if (line->aligned && has_offsets)
             decode_offsets(pass, address, *line);
         if (!pass->sampled_count)
             continue;
@@ -228,7 +237,7 @@ void names_search_root(struct name_search *search, const struct view *view)
     if (search->is_in_constants)
         search->samples = NULL;
     else if (samples)
-        samples->root_start = mapping ? mapping->range.start : view->address;
+        samples->root = mapping ? mapping->range : (struct range){view->address, view->address};
     struct range own = range_overlap((struct range){(uintptr_t)__ehdr_start, (uintptr_t)_end},
                                      (struct range){view->address, view->address + view->size});
     size_t before_bytes = range_bytes(own) ? own.start - view->address : view->size;

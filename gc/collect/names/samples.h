@@ -49,7 +49,7 @@ struct list_end {
 
 struct name_samples {
     bool is_exact;                             /* every word is to be counted */
-    uintptr_t root_start;                      /* of the mapping that is being searched */
+    struct range root;                         /* the mapping that is being searched */
     uint64_t recent[1 << SAMPLES_RECENT_BITS]; /* by hash: the last word, until it finds its like */
     uint8_t line_counts[1 << SAMPLES_HOLDER_BITS];
     struct cluster clusters[SAMPLES_CLUSTERS];
@@ -70,7 +70,7 @@ void samples_merge(struct name_samples *to, struct name_samples *from);
 static inline uint32_t samples_kind(const struct name_samples *samples, uintptr_t address)
 {
     if (!heap_holds(address))
-        return (uint32_t)(samples->root_start >> PAGE_SHIFT) & ~SAMPLES_LOST;
+        return (uint32_t)(samples->root.start >> PAGE_SHIFT) & ~SAMPLES_LOST;
     const struct unit *unit = unit_of(address);
     return unit->class_index == CLASS_LARGE ? (uint32_t)(unit->start >> UNIT_SHIFT)
                                             : unit->class_index;

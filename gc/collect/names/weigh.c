@@ -17,7 +17,8 @@ static enum name_weight weigh_offset(const struct name *name)
     /* Where blocks lie evenly, a true offset reads as a name in the rarer ways too. */
     struct name plain = *name;
     plain.relation = name->relation % 2 ? NAME_PLUS_WORD : NAME_PLUS_BLOCK;
-    if (name->relation > NAME_PLUS_WORD && relative_names_recur(&plain) == RECURS_ALIKE)
+    if (name->relation > NAME_PLUS_WORD && unit_of(name->source)->slot_bytes < PAGE_BYTES &&
+        relative_names_recur(&plain) == RECURS_ALIKE)
         return NAME_IGNORED;
     if (recurrence == RECURS)
         return NAME_SURE;

@@ -118,8 +118,8 @@ static bool search_is_due(const struct sums *sums, const struct quarantine_plan 
     const struct quarantine_outlook *outlook = &quarantine.outlook;
     bool keeps_up = outlook->full ? outlook->minors_follow : quarantine.has_searched;
     bool may_expire = plan->expiring || (outlook->full && sums->convicted_held_bytes);
-    return quarantine.found.named_bytes || quarantine.found.name_counts[NAME_XOR_LIST] ||
-           sums->keyed_bytes || (sums->convicted_bytes && (may_expire || keeps_up));
+    return quarantine.found.named_bytes || quarantine.found.needs_exact || sums->keyed_bytes ||
+           (sums->convicted_bytes && (may_expire || keeps_up));
 }
 
 static void plan_cautiously(const struct sums *sums, struct quarantine_plan *plan)
@@ -138,9 +138,8 @@ static void plan_cautiously(const struct sums *sums, struct quarantine_plan *pla
     bool conviction_is_due = is_over_budget && convict_is_due(origins_sites(), &quarantine.rule);
     plan->searches = plan->may_reclaim = conviction_is_due || search_is_due(sums, plan);
     plan->searches_exactly = plan->searches && quarantine.found.needs_exact;
-    plan->searches_whole =
-        plan->searches && (outlook->full || !quarantine.has_searched || conviction_is_due ||
-                           quarantine.found.needs_whole || plan->searches_exactly);
+    plan->searches_whole = plan->searches && (outlook->full || !quarantine.has_searched ||
+                                              conviction_is_due || plan->searches_exactly);
     quarantine.may_convict = is_over_budget && plan->searches_whole;
     if (is_over_budget && plan->searches == plan->searches_whole)
         plan->endless_bytes = quarantine.rule.allowance_bytes;
@@ -195,7 +194,6 @@ static void add_findings(const struct quarantine_plan *plan,
     found->passing_bytes = findings->passing_bytes;
     for (size_t encoding = 0; encoding < NAME_ENCODINGS; encoding++)
         found->name_counts[encoding] += findings->name_counts[encoding];
-    found->needs_whole = findings->needs_whole || (found->needs_whole && !plan->searches_whole);
     found->needs_exact = findings->needs_exact;
     quarantine.was_cancelled = findings->needs_exact && !plan->may_reclaim;
 }

@@ -39,7 +39,7 @@ struct quarantine_findings {
     size_t named_bytes;   /* kept by names, as old blocks */
     size_t passing_bytes; /* likewise, as young or doubted ones, which each search finds anew */
     size_t name_counts[NAME_ENCODINGS];
-    bool needs_whole, needs_exact; /* of the next search */
+    bool needs_exact; /* of the next search */
 };
 
 struct quarantine_totals {

@@ -169,14 +169,15 @@ static void keep_node(struct block node, void *has_marked)
     search.findings.name_counts[NAME_XOR_LIST] += is_new;
 }
 
-/* A node can be added anywhere in such a list, and the list is found only from its ends. */
+/* A node can be added anywhere in such a list, and the list is found only from its ends, which must
+ * hold still. */
 static enum mark_status keep_xor_lists(void)
 {
     enum mark_status status = MARK_DONE;
     mark_totals(&search.before);
     for (bool has_marked = true; has_marked && status == MARK_DONE;) {
         has_marked = false;
-        search.findings.needs_whole |= xor_lists_walk(mark_samples(), keep_node, &has_marked);
+        search.findings.needs_exact |= xor_lists_walk(mark_samples(), keep_node, &has_marked);
         status = mark_drain(MARK_NO_DEADLINE);
     }
     count_marked();
@@ -194,7 +195,7 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     keyed_sites_sample_lost(mark_samples(), plan->expiring);
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
-    search.findings.needs_exact = verdict.needs_exact;
+    search.findings.needs_exact |= verdict.needs_exact;
     if (verdict.is_inconclusive || mark_samples()->ends.has_failed)
         quarantine_cancel(plan);
     *spares_more = verdict.spares_more;
@@ -208,10 +209,12 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
 
 enum mark_status search_keep_doubted(void)
 {
+    uint64_t began_ns = sys_now_ns();
     size_t bytes = 0;
     enum mark_status status =
         mark_doubted(DOUBTED_DEPTH, DOUBTED_OFFSET_DEPTH, DOUBTED_BYTES, &bytes);
     search.findings.passing_bytes += search.searches ? bytes : 0;
+    search.spent_ns += search.searches ? sys_now_ns() - began_ns : 0;
     return status;
 }
 

@@ -1,4 +1,4 @@
-#define FILTER_TARGET __attribute__((target("avx2,bmi,bmi2")))
+#define FILTER_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define WIDTH 32
 
 #include "gc/collect/names/x86_64/filter_types.h"

@@ -1,4 +1,5 @@
-#define FILTER_TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vbmi,bmi,bmi2")))
+#define FILTER_TARGET                                                                              \
+    __attribute__((target("avx512f,avx512bw,avx512dq,avx512vbmi,bmi,bmi2,popcnt")))
 #define WIDTH 64
 
 #include "gc/collect/names/x86_64/filter_types.h"

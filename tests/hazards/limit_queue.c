@@ -1,24 +1,6 @@
 /* A queue whose items are never freed, so each dead one points to the next. One stale word that the
  * allocator left on the stack would keep them all. */
-#include "hazard.h"
-
-enum { ITEM = 96, WAITING = 1000 };
-
-static struct item {
-    struct item *next;
-} * head, *tail;
-
-static OPAQUE void put(void)
-{
-    struct item *item = calloc(1, ITEM);
-    EXPECT(item);
-    tail = *(tail ? &tail->next : &head) = item;
-}
-
-static OPAQUE void get(void)
-{
-    head = head->next;
-}
+#include "queue.h"
 
 int main(void)
 {

@@ -3,27 +3,11 @@
  * keep all that follow. Beside it lies data with as many chance names as gigabytes of it would
  * have. */
 #include "tests/hazards/chance.h"
-#include "tests/hazards/hazard.h"
+#include "tests/hazards/queue.h"
 
-enum { ITEM = 96, WAITING = 1000, DATA_BYTES = MB, HITS = 64, HIT_BYTES = DATA_BYTES / HITS };
-
-static struct item {
-    struct item *next;
-} * head, *tail;
+enum { DATA_BYTES = MB, HITS = 64, HIT_BYTES = DATA_BYTES / HITS };
 
 static char *volatile data;
-
-static OPAQUE void put(void)
-{
-    struct item *item = calloc(1, ITEM);
-    EXPECT(item);
-    tail = *(tail ? &tail->next : &head) = item;
-}
-
-static OPAQUE void get(void)
-{
-    head = head->next;
-}
 
 static void make_data(char kind)
 {

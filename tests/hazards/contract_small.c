@@ -2,7 +2,7 @@
 /* skip-modes: glibc verify asserting untracked */
 #include "hazard.h"
 
-enum { CODE_LIMIT_KB = 256 };
+enum { CODE_LIMIT_KB = 192 };
 
 int main(void)
 {

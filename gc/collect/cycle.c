@@ -9,7 +9,6 @@
 #include "gc/collect/quarantine/handed_on.h"
 #include "gc/collect/quarantine/hold.h"
 #include "gc/collect/quarantine/search.h"
-#include "gc/collect/saved_roots.h"
 #include "gc/collect/sweep.h"
 #include "gc/collect/verdict.h"
 #include "gc/collect/verify.h"
@@ -18,6 +17,7 @@
 #include "gc/heap/pages.h"
 #include "scan/copy/copy_obstacle.h"
 #include "scan/copy/process_copy.h"
+#include "scan/copy/saved_roots.h"
 #include "scan/roots/tracker.h"
 #include "scan/stop/helpers.h"
 #include "scan/stop/world.h"
@@ -238,11 +238,17 @@ static bool chooses_clone(void)
 
 static void abandon_clone(const char *reason)
 {
-    process_copy_end();
+    process_copy_end(COPY_FOR_CYCLE);
     cycle.result.uncloned = reason;
     cycle.result.wasted_clone = true;
     cycle.clones = false;
     cycle.phase = PHASE_STOP;
+}
+
+static const char *visit_saved_roots(root_visitor *visit)
+{
+    saved_roots_visit(visit, NULL);
+    return NULL;
 }
 
 static bool mark_in_copy(void *verdict)
@@ -252,8 +258,8 @@ static bool mark_in_copy(void *verdict)
     options.markers = GENC_MAX(helper_count, 1);
     options.verify = false;
     handed_on_mark();
-    saved_roots_visit(mark_root);
-    search_expect_roots(saved_roots_visit);
+    visit_saved_roots(mark_root);
+    search_expect_roots(visit_saved_roots);
     return drain(MARK_NO_DEADLINE) == MARK_DONE && finish_marking() &&
            verdict_write(verdict, &(struct verdict_summary){cycle.sweep.quarantine, cycle.findings,
                                                             cycle.result.marked,
@@ -263,7 +269,9 @@ static bool mark_in_copy(void *verdict)
 static const char *start_copy(void)
 {
     struct roots_report report = {0};
-    if (!saved_roots_take(clone_root_limit_bytes(heap_used_bytes()), &report))
+    size_t most_bytes = clone_root_limit_bytes(heap_used_bytes());
+    if (client_visit_all_roots(saved_roots_add, &most_bytes, false, &report) ||
+        !saved_roots_are_whole())
         return "the roots cannot be saved";
     if (report.heap_is_altered)
         return "the program has altered pages of the heap";
@@ -275,7 +283,9 @@ static const char *start_copy(void)
                                              .live_bytes = cycle.plan->live_bytes,
                                              .marking_ns = cycle.plan->marking_ns};
     cycle.cloned_ns = sys_now_ns();
-    return process_copy_start(mark_in_copy, verdict_open()) ? NULL : "no copy could be made";
+    return process_copy_start(COPY_FOR_CYCLE, mark_in_copy, verdict_open())
+               ? NULL
+               : "no copy could be made";
 }
 
 /* World stopped, and nothing marked. False if this stop must do the marking. */
@@ -301,14 +311,14 @@ static bool clone_in_stop(uint64_t began_ns)
 
 static void await_verdict(bool to_the_end)
 {
-    if (!process_copy_is_running()) {
+    if (!process_copy_is_running(COPY_FOR_CYCLE)) {
         cycle.phase = PHASE_APPLY;
-        if (!process_copy_result())
+        if (!process_copy_result(COPY_FOR_CYCLE))
             abandon_clone("the copy did not finish");
         return;
     }
     size_t grown_bytes = size_minus(heap_used_bytes(), cycle.result.before_bytes);
-    size_t written_bytes = process_copy_written_bytes();
+    size_t written_bytes = process_copy_written_bytes(COPY_FOR_CYCLE);
     struct clone_progress *progress = &cycle.progress;
     progress->earlier_bytes = progress->extra_bytes;
     progress->extra_bytes = GENC_MAX(grown_bytes, written_bytes);
@@ -322,12 +332,13 @@ static void await_verdict(bool to_the_end)
 
 static void apply_verdict(uint64_t deadline_ns)
 {
-    if (!verdict_apply(process_copy_result(), deadline_ns))
+    if (!verdict_apply(process_copy_result(COPY_FOR_CYCLE), deadline_ns))
         return;
     if (options.verify)
         verify_verdict();
     const char *obstacle = clone_obstacle();
-    const struct verdict_summary *summary = obstacle ? NULL : verdict_accept(process_copy_result());
+    const struct verdict_summary *summary =
+        obstacle ? NULL : verdict_accept(process_copy_result(COPY_FOR_CYCLE));
     if (!summary) {
         /* Blocks are black now, so the stop must scan them again, as after slices. */
         cycle.stop_count++;
@@ -340,7 +351,7 @@ static void apply_verdict(uint64_t deadline_ns)
     cycle.result.marked = summary->marked;
     cycle.result.clone_ns = summary->spent_ns;
     cycle.result.cloned = true;
-    process_copy_end();
+    process_copy_end(COPY_FOR_CYCLE);
     begin_sweep();
 }
 

@@ -4,11 +4,9 @@
 #include "base/section.h"
 #include "base/sys.h"
 #include "gc/collect/collect.h"
-#include "gc/heap/arena.h"
 #include "gc/observe/check/classify.h"
-#include "gc/observe/record/allocations.h"
-#include "gc/observe/record/misuse.h"
-#include "gc/observe/report/publish.h"
+#include "gc/observe/copied_check.h"
+#include "gc/observe/findings.h"
 #include "scan/stop/world.h"
 
 #include <errno.h>
@@ -30,33 +28,6 @@ bool leak_check_is_blocked(void)
     return is_checking || collect_is_locked_here() || heap_lock_depth;
 }
 
-static uint64_t add_bad_frees(struct snapshot *snapshot)
-{
-    ARRAY_EACH (misuse, misuse_all()) {
-        struct snapshot_bad_free record = {.count = misuse->count, .kind = misuse->kind};
-        record.stack = snapshot_stack(snapshot, misuse->node);
-        record.allocation = snapshot_stack(snapshot, misuse->allocation_node);
-        SNAPSHOT_ADD(snapshot, SNAPSHOT_BAD_FREES, record);
-    }
-    return misuse_all()->count;
-}
-
-/* Collector's lock held. */
-static void survey(struct findings *findings, enum snapshot_cause cause)
-{
-    struct sums sums = {.snapshot = &findings->snapshot,
-                        .is_brief = !publish_wants_live_sites(cause)};
-    calltree_refresh();
-    lock_acquire(&calltree.lock);
-    arena_lock_heap();
-    findings->failure = classify_blocks(&sums);
-    sums_finish(&sums);
-    arena_unlock_heap();
-    findings->lost = sums.lost;
-    findings->bad_free_count = add_bad_frees(sums.snapshot);
-    lock_release(&calltree.lock);
-}
-
 static void attempt_inside(void *argument)
 {
     struct attempt *attempt = argument;
@@ -69,8 +40,14 @@ static void attempt_inside(void *argument)
     if (request->cause != SNAPSHOT_COUNTERS_ONLY) {
         /* The thread that holds this lock may be waiting to enter. */
         if (!heap_lock_depth && collect_try_lock()) {
-            survey(&findings, request->cause);
+            attempt->is_done = request->token && copied_check_serve(request);
+            if (!attempt->is_done) {
+                findings_lock();
+                findings_gather(&findings, request->cause, classify_blocks);
+            }
             collect_unlock();
+            if (attempt->is_done)
+                return;
         } else if (attempt->is_last) {
             findings.failure = "the allocator was in the middle of a call";
         } else {

@@ -31,7 +31,7 @@ struct shared {
     _Alignas(64) char result[];
 };
 
-static struct {
+static struct copy {
     pid_t id; /* until it has been reaped; any thread may read it */
     pid_t parent;
     process_copy_work *work;
@@ -39,19 +39,19 @@ static struct {
     size_t shared_bytes;
     long first_fault_count;
     bool has_hung;
-} copy;
+} copies[COPY_USES];
 
 static uint64_t confined_ns;
 
-static enum stage stage(void)
+static enum stage stage(const struct copy *copy)
 {
-    return __atomic_load_n(&copy.shared->stage, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&copy->shared->stage, __ATOMIC_ACQUIRE);
 }
 
-static void announce(enum stage reached)
+static void announce(const struct copy *copy, enum stage reached)
 {
-    __atomic_store_n(&copy.shared->stage, reached, __ATOMIC_RELEASE);
-    sys_call(SYS_futex, &copy.shared->stage, FUTEX_WAKE, 1);
+    __atomic_store_n(&copy->shared->stage, reached, __ATOMIC_RELEASE);
+    sys_call(SYS_futex, &copy->shared->stage, FUTEX_WAKE, 1);
 }
 
 static long fault_count(void)
@@ -66,111 +66,116 @@ static bool send(pid_t id, int signal)
     return sys_call(SYS_kill, id, signal) == 0;
 }
 
-static int run(void *unused)
+static int run(void *argument)
 {
-    (void)unused;
+    const struct copy *copy = argument;
     world_stay_stopped();
-    if (!detach_from_program(copy.parent))
+    if (!detach_from_program(copy->parent))
         return 1;
     /* If a filter kills for a call that the parent is going to make, it kills only the copy. */
     fault_count();
     if (!send((pid_t)sys_call(SYS_getpid), 0))
         return 1;
-    announce(STAGE_DETACHED);
-    if (detach_finish() && copy.work(copy.shared->result))
-        announce(STAGE_SUCCEEDED);
+    announce(copy, STAGE_DETACHED);
+    if (detach_finish() && copy->work(copy->shared->result))
+        announce(copy, STAGE_SUCCEEDED);
     return 0;
 }
 
 /* Any failure means that it is no child of this process, so its id is not ours to use. */
-static bool is_running(int options)
+static bool is_running(struct copy *copy, int options)
 {
     long reaped = -EINTR;
-    while (copy.id && reaped == -EINTR)
-        reaped = sys_call(SYS_wait4, copy.id, NULL, __WCLONE | options, NULL);
+    while (copy->id && reaped == -EINTR)
+        reaped = sys_call(SYS_wait4, copy->id, NULL, __WCLONE | options, NULL);
     if (reaped)
-        GENC_STORE(copy.id, 0);
-    return copy.id;
+        GENC_STORE(copy->id, 0);
+    return copy->id;
 }
 
-bool process_copy_is_running(void)
+bool process_copy_is_running(enum copy_use use)
 {
-    return is_running(WNOHANG);
+    return is_running(&copies[use], WNOHANG);
 }
 
 /* One that has hung may need the program to run before it can die. */
-static void kill_copy(void *unused)
+static void kill_copy(void *argument)
 {
-    (void)unused;
-    if (process_copy_is_running() && send(copy.id, SIGKILL) && !copy.has_hung)
-        is_running(0);
+    struct copy *copy = argument;
+    if (is_running(copy, WNOHANG) && send(copy->id, SIGKILL) && !copy->has_hung)
+        is_running(copy, 0);
 }
 
-static bool map_shared(size_t bytes)
+static bool map_shared(struct copy *copy, size_t bytes)
 {
-    copy.shared_bytes = sizeof *copy.shared + bytes;
-    copy.shared = own_map(copy.shared_bytes);
-    return copy.shared &&
-           !sys_failed(sys_call(SYS_mmap, copy.shared, copy.shared_bytes, PROT_READ | PROT_WRITE,
+    copy->shared_bytes = sizeof *copy->shared + bytes;
+    copy->shared = own_map(copy->shared_bytes);
+    return copy->shared &&
+           !sys_failed(sys_call(SYS_mmap, copy->shared, copy->shared_bytes, PROT_READ | PROT_WRITE,
                                 MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
 }
 
-static bool await_detaching(void)
+static bool await_detaching(struct copy *copy)
 {
     uint64_t end_ns = sys_now_ns() + DETACH_NS;
-    while (stage() == STAGE_ATTACHED && !copy.has_hung) {
-        sys_call(SYS_futex, &copy.shared->stage, FUTEX_WAIT, STAGE_ATTACHED,
+    while (stage(copy) == STAGE_ATTACHED && !copy->has_hung) {
+        sys_call(SYS_futex, &copy->shared->stage, FUTEX_WAIT, STAGE_ATTACHED,
                  &(struct timespec){.tv_nsec = NS_PER_MS});
-        if (stage() == STAGE_ATTACHED && !process_copy_is_running())
+        if (stage(copy) == STAGE_ATTACHED && !is_running(copy, WNOHANG))
             break;
-        copy.has_hung = stage() == STAGE_ATTACHED && sys_now_ns() >= end_ns;
+        copy->has_hung = stage(copy) == STAGE_ATTACHED && sys_now_ns() >= end_ns;
     }
-    return stage() != STAGE_ATTACHED;
+    return stage(copy) != STAGE_ATTACHED;
 }
 
-bool process_copy_start(process_copy_work *work, size_t shared_bytes)
+bool process_copy_start(enum copy_use use, process_copy_work *work, size_t shared_bytes)
 {
-    GENC_ASSERT(world_is_stopped() && !copy.shared);
+    struct copy *copy = &copies[use];
+    GENC_ASSERT(world_is_stopped() && !copy->shared);
     uint64_t since_ns = GENC_LOAD(confined_ns);
-    if (process_copy_is_running() || copy.has_hung ||
+    if (is_running(copy, WNOHANG) || copy->has_hung ||
         (since_ns && sys_clock_ns(CLOCK_MONOTONIC_COARSE) < since_ns + CONFINING_NS))
         return false;
-    copy.work = work;
-    copy.parent = (pid_t)sys_call(SYS_getpid);
+    copy->work = work;
+    copy->parent = (pid_t)sys_call(SYS_getpid);
     struct raw_clone child;
     char *stack_end = (char *)__builtin_frame_address(0) - STACK_GAP_BYTES;
-    if (map_shared(shared_bytes) && raw_clone_start(&child, 0, stack_end, run, NULL)) {
-        GENC_STORE(copy.id, child.id);
-        if (await_detaching()) {
-            copy.first_fault_count = fault_count();
+    if (map_shared(copy, shared_bytes) && raw_clone_start(&child, 0, stack_end, run, copy)) {
+        GENC_STORE(copy->id, child.id);
+        if (await_detaching(copy)) {
+            copy->first_fault_count = fault_count();
             return true;
         }
     }
-    process_copy_end();
+    process_copy_end(use);
     return false;
 }
 
-size_t process_copy_written_bytes(void)
+size_t process_copy_written_bytes(enum copy_use use)
 {
-    return (size_t)GENC_MAX(fault_count() - copy.first_fault_count, 0) * PAGE_BYTES;
+    struct copy *copy = &copies[use];
+    return (size_t)GENC_MAX(fault_count() - copy->first_fault_count, 0) * PAGE_BYTES;
 }
 
-const void *process_copy_result(void)
+const void *process_copy_result(enum copy_use use)
 {
-    return copy.shared && stage() == STAGE_SUCCEEDED ? copy.shared->result : NULL;
+    struct copy *copy = &copies[use];
+    return copy->shared && stage(copy) == STAGE_SUCCEEDED ? copy->shared->result : NULL;
 }
 
-void process_copy_end(void)
+void process_copy_end(enum copy_use use)
 {
-    kill_copy(NULL);
-    own_unmap(copy.shared, copy.shared_bytes);
-    copy.shared = NULL;
+    struct copy *copy = &copies[use];
+    kill_copy(copy);
+    own_unmap(copy->shared, copy->shared_bytes);
+    copy->shared = NULL;
 }
 
 void process_copy_dismiss(void)
 {
-    if (GENC_LOAD(copy.id) && !world_is_entered_here())
-        world_enter(kill_copy, NULL);
+    for (size_t use = 0; use < COPY_USES; use++)
+        if (GENC_LOAD(copies[use].id) && !world_is_entered_here())
+            world_enter(kill_copy, &copies[use]);
 }
 
 /* A copy is made only while this thread is stopped, so one of the two sees the other's store. */

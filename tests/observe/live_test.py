@@ -49,6 +49,21 @@ class Requests(SubjectTest):
                 self.assertEqual([snapshot.process.pid, snapshot.lost()], [process.pid, lost])
                 self.assertEqual(self.finish(process), "")
 
+    def test_a_copy_of_the_process_finds_the_same(self):
+        def reaped_faults(process):
+            return int(Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[8])
+
+        for scene, lost in [("lose_one", 1), ("clean", 0), ("threads", 42)]:
+            with self.subTest(scene):
+                process = self.start(scene, "idle", GENC_CYCLES="cloned")
+                send(process, SNAPSHOT, next(tokens))  # by a command that then gives up
+                first, second = ask(process, SNAPSHOT), ask(process, SNAPSHOT)
+                self.assertGreater(reaped_faults(process), 0)
+                self.assertEqual([second.process.pid, first.lost(), second.lost()],
+                                 [process.pid, lost, lost])
+                self.assertEqual(second.process.sequence, first.process.sequence + 1)
+                self.assertEqual(self.finish(process), "")
+
     def test_a_process_without_options_answers(self):
         process = self.start("flood", "idle", GENC_SNAPSHOT_DIR=None)
         counters = ask(process, COUNTERS).counters

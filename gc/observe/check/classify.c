@@ -108,6 +108,23 @@ static void classify(struct check *check)
         lost_classify(tracer, check->sums, check->unreached_count);
 }
 
+static const char *classify_stopped(struct sums *sums, bool is_copy)
+{
+    struct check check = {.sums = sums};
+    tracer_open(&check.tracer);
+    check.tracer.has_saved_roots = is_copy;
+    check.tracer.context = &check;
+    check.tracer.visit = sums->is_brief ? visit_briefly : visit_for_holders;
+    check.tracer.is_breadth_first = !sums->is_brief;
+    classify(&check);
+    if (!is_copy)
+        world_resume();
+    holders_release(&check.holders);
+    tracer_close(&check.tracer);
+    ARRAY_RELEASE(&check.own_blocks);
+    return check.tracer.failure;
+}
+
 const char *classify_blocks(struct sums *sums)
 {
     GENC_ASSERT(world_is_entered_here() && collect_is_locked_here() && heap_is_locked_here());
@@ -116,15 +133,10 @@ const char *classify_blocks(struct sums *sums)
         span_each_block(count_as_live, sums);
         return failure;
     }
-    struct check check = {.sums = sums};
-    tracer_open(&check.tracer);
-    check.tracer.context = &check;
-    check.tracer.visit = sums->is_brief ? visit_briefly : visit_for_holders;
-    check.tracer.is_breadth_first = !sums->is_brief;
-    classify(&check);
-    world_resume();
-    holders_release(&check.holders);
-    tracer_close(&check.tracer);
-    ARRAY_RELEASE(&check.own_blocks);
-    return check.tracer.failure;
+    return classify_stopped(sums, false);
+}
+
+const char *classify_in_copy(struct sums *sums)
+{
+    return classify_stopped(sums, true);
 }

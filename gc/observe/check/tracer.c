@@ -3,6 +3,7 @@
 #include "base/own.h"
 #include "gc/collect/mark/layout.h"
 #include "gc/collect/state/client.h"
+#include "scan/copy/saved_roots.h"
 #include "scan/modules/modules.h"
 
 enum { PREFETCH_DISTANCE = 8, NEAR_MODULES = 16 };
@@ -168,14 +169,23 @@ void tracer_from_near_roots(struct tracer *tracer)
     memory_release();
 }
 
+const char *tracer_visit_roots(root_visitor *visit, void *context, struct roots_report *report)
+{
+    client_visit_roots(visit, context, false);
+    client_visit_kept(visit, context);
+    return roots_visit_precisely(visit, context, report);
+}
+
 void tracer_from_roots(struct tracer *tracer)
 {
     struct roots_report report;
     if (tracer->failure)
         return;
-    client_visit_roots(scan_root, tracer, false);
-    client_visit_kept(scan_root, tracer);
-    const char *failure = roots_visit_precisely(scan_root, tracer, &report);
+    const char *failure = NULL;
+    if (tracer->has_saved_roots)
+        saved_roots_visit(scan_root, tracer);
+    else
+        failure = tracer_visit_roots(scan_root, tracer, &report);
     if (failure)
         tracer->failure = failure;
     tracer_drain(tracer);

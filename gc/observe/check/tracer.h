@@ -49,6 +49,7 @@ struct tracer {
     void *context;
     bool is_breadth_first; /* finds shortest paths first, but takes more memory */
     bool is_satisfied;     /* the visitor has seen enough */
+    bool has_saved_roots;  /* it runs in a copy of the process */
     const char *failure;   /* why the marks are incomplete, or NULL */
     uint32_t *marks;       /* by slot */
     size_t marks_bytes;
@@ -56,6 +57,9 @@ struct tracer {
     struct tracer_queue level, queue;
     struct ARRAY(struct tracer_deferred) deferred;
 };
+
+/* All the roots of a check. Returns as roots_visit does. */
+const char *tracer_visit_roots(root_visitor *visit, void *context, struct roots_report *report);
 
 /* Sets `failure` if there is no memory; tracer_close is due either way. */
 void tracer_open(struct tracer *tracer);

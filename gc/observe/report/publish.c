@@ -82,7 +82,9 @@ static void add_process(struct findings *findings, const struct occasion *reques
         .start_ns = run->start_ns,
         .elapsed_ns = timeline_elapsed_ns(),
         .pid = run->pid,
-        .parent_pid = run->parent_pid ? run->parent_pid : (uint32_t)sys_call(SYS_getppid),
+        .parent_pid = run->parent_pid ? run->parent_pid
+                                      : (uint32_t)(findings->is_copied ? findings->parent_pid
+                                                                       : sys_call(SYS_getppid)),
         .sequence = state.sequence,
         .cause = request->cause,
         .signal = (uint32_t)request->signal,
@@ -155,17 +157,33 @@ static bool has_news(const struct findings *findings)
     return findings->failure || findings->lost.blocks || findings->bad_free_count;
 }
 
+bool publish_make_file(struct findings *findings, const struct occasion *request,
+                       struct byte_array *file)
+{
+    add_process(findings, request);
+    return snapshot_finish(&findings->snapshot, file);
+}
+
+void publish_count_copied(void)
+{
+    state.sequence++;
+}
+
+void publish_answer(uint64_t token, const struct byte_array *file)
+{
+    GENC_STORE(state.answered_token, token);
+    if (file)
+        deliver_to_command(token, file);
+}
+
 bool publish(struct findings *findings, const struct occasion *request)
 {
     GENC_ASSERT(world_is_entered_here());
     enum snapshot_cause cause = request->cause;
     struct byte_array file = {0};
-    add_process(findings, request);
-    bool is_whole = snapshot_finish(&findings->snapshot, &file);
+    bool is_whole = publish_make_file(findings, request, &file);
     if (request->token) {
-        GENC_STORE(state.answered_token, request->token);
-        if (is_whole)
-            deliver_to_command(request->token, &file);
+        publish_answer(request->token, is_whole ? &file : NULL);
     } else if (!is_whole && publish_reports_the_end()) {
         text_print(reporter_error_descriptor(), "genc: no memory is left for a snapshot\n");
     } else if (cause != SNAPSHOT_AT_EXEC || !run_current()->is_forked || has_news(findings)) {

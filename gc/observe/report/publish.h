@@ -10,6 +10,8 @@ struct findings {
     const char *failure;
     struct snapshot_amount lost;
     uint64_t bad_free_count;
+    bool is_copied; /* made in a copy of the process */
+    int parent_pid; /* then that of the original */
 };
 
 /* In the child of a fork. */
@@ -27,3 +29,10 @@ bool publish_is_due(const struct occasion *request);
 
 /* Inside world_enter. Releases the snapshot. False if memory ran out. */
 bool publish(struct findings *findings, const struct occasion *request);
+
+/* The same in parts, for a request: a copy of the process makes the file, and the original counts
+ * it and later answers with it. */
+bool publish_make_file(struct findings *findings, const struct occasion *request,
+                       struct byte_array *file);
+void publish_count_copied(void);
+void publish_answer(uint64_t token, const struct byte_array *file);

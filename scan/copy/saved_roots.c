@@ -1,7 +1,6 @@
-#include "gc/collect/saved_roots.h"
+#include "scan/copy/saved_roots.h"
 
 #include "base/array.h"
-#include "gc/collect/state/client.h"
 
 #include <string.h>
 
@@ -9,14 +8,14 @@
 enum { LINE_BYTES = 64 };
 
 struct piece {
-    uintptr_t address;
-    size_t offset, size;
+    struct root root;
+    size_t offset;
 };
 
 static struct ARRAY(struct piece) pieces;
 static struct byte_array contents;
 
-static void save(const struct root *root, void *most_bytes)
+void saved_roots_add(const struct root *root, void *most_bytes)
 {
     const struct view *view = &root->view;
     size_t offset = align_up(contents.count, LINE_BYTES) + view->address % LINE_BYTES;
@@ -25,22 +24,20 @@ static void save(const struct root *root, void *most_bytes)
         return;
     memcpy(contents.items + offset, view->bytes, view->size);
     contents.count = offset + view->size;
-    ARRAY_PUSH(&pieces, (struct piece){view->address, offset, view->size});
+    ARRAY_PUSH(&pieces, (struct piece){*root, offset});
 }
 
-bool saved_roots_take(size_t most_bytes, struct roots_report *report)
+bool saved_roots_are_whole(void)
 {
-    return !client_visit_all_roots(save, &most_bytes, false, report) && !contents.has_failed &&
-           !pieces.has_failed;
+    return !contents.has_failed && !pieces.has_failed;
 }
 
-const char *saved_roots_visit(root_visitor *visit)
+void saved_roots_visit(root_visitor *visit, void *context)
 {
     ARRAY_EACH (piece, &pieces) {
-        const unsigned char *bytes = (const unsigned char *)contents.items + piece->offset;
-        visit(&(struct root){.name = "", .view = {piece->address, bytes, piece->size}}, NULL);
+        piece->root.view.bytes = (const unsigned char *)contents.items + piece->offset;
+        visit(&piece->root, context);
     }
-    return NULL;
 }
 
 void saved_roots_release(void)

@@ -20,5 +20,8 @@ enum { REQUEST_SETTING_MAX = 2048 };
  * is a NUL and then the name, with no NUL after it. */
 #define REQUEST_SOCKET_FORMAT "genc-%016lx"
 
+/* The name of a copy that genc has made of a process. It takes no requests. */
+#define REQUEST_COPY_NAME "genc-marker"
+
 /* The process gives up on a command that has not read the whole answer in this time. */
 enum { REQUEST_PATIENCE_MS = 2000 };

@@ -4,7 +4,7 @@
 #include "base/options.h"
 #include "base/sys.h"
 #include "gc/collect/dirty.h"
-#include "gc/collect/policy/clone.h"
+#include "gc/collect/marking_copy.h"
 #include "gc/collect/policy/slice.h"
 #include "gc/collect/quarantine/handed_on.h"
 #include "gc/collect/quarantine/hold.h"
@@ -15,9 +15,6 @@
 #include "gc/heap/arena.h"
 #include "gc/heap/manual.h"
 #include "gc/heap/pages.h"
-#include "scan/copy/copy_obstacle.h"
-#include "scan/copy/process_copy.h"
-#include "scan/copy/saved_roots.h"
 #include "scan/roots/tracker.h"
 #include "scan/stop/helpers.h"
 #include "scan/stop/world.h"
@@ -42,8 +39,6 @@ static struct cycle {
     struct cycle_result result;
     struct quarantine_findings findings;
     bool clones; /* marking is being left to a copy of the process */
-    uint64_t cloned_ns;
-    struct clone_progress progress;
     unsigned stop_count, pass_count;
     size_t thread_count;
     size_t prepare_unit, preclean_unit, written_bytes;
@@ -214,41 +209,30 @@ static uint64_t stop_deadline(bool to_the_end)
                                              options.cycles == CYCLES_SLICED);
 }
 
-/* References are cleared, and dangling pointers honoured, by what is reachable now. */
-static const char *clone_obstacle(void)
+/* The API's blocks would need shelter, which a verdict cannot express. */
+static const char *clone_obstacle(const char *other)
 {
-    if (client_takes_part_in_marking() || cycle_has_managed_blocks || manual_malloc_is_on())
-        return "the program uses the API";
-    if (options.free == FREE_DEFER)
-        return "frees are deferred";
-    return world_is_stopped() && cycle.phase == PHASE_STOP
-               ? copy_obstacle(cycle.plan->facts.headroom_bytes)
-               : NULL;
+    return cycle_has_managed_blocks ? "the program uses the API" : other;
 }
 
 /* The copy's cards are not handed back, so every page must count as written afterwards. */
 static bool chooses_clone(void)
 {
-    if (!cycle.plan->may_clone || (options.cycles != CYCLES_CLONED && tracker_ready()) ||
-        (cycle.result.uncloned = clone_obstacle()))
+    if (!cycle.plan->may_clone || (options.cycles != CYCLES_CLONED && tracker_ready()))
         return false;
-    tracker_stop();
-    return true;
+    cycle.result.uncloned = clone_obstacle(marking_copy_obstacle(cycle.plan));
+    if (!cycle.result.uncloned)
+        tracker_stop();
+    return !cycle.result.uncloned;
 }
 
 static void abandon_clone(const char *reason)
 {
-    process_copy_end(COPY_FOR_CYCLE);
+    marking_copy_end();
     cycle.result.uncloned = reason;
     cycle.result.wasted_clone = true;
     cycle.clones = false;
     cycle.phase = PHASE_STOP;
-}
-
-static const char *visit_saved_roots(root_visitor *visit)
-{
-    saved_roots_visit(visit, NULL);
-    return NULL;
 }
 
 static bool mark_in_copy(void *verdict)
@@ -258,52 +242,31 @@ static bool mark_in_copy(void *verdict)
     options.markers = GENC_MAX(helper_count, 1);
     options.verify = false;
     handed_on_mark();
-    visit_saved_roots(mark_root);
-    search_expect_roots(visit_saved_roots);
+    marking_copy_visit_roots(mark_root);
+    search_expect_roots(marking_copy_visit_roots);
     return drain(MARK_NO_DEADLINE) == MARK_DONE && finish_marking() &&
-           verdict_write(verdict, &(struct verdict_summary){cycle.sweep.quarantine, cycle.findings,
-                                                            cycle.result.marked,
-                                                            sys_now_ns() - cycle.cloned_ns});
-}
-
-static const char *start_copy(void)
-{
-    struct roots_report report = {0};
-    size_t most_bytes = clone_root_limit_bytes(heap_used_bytes());
-    if (client_visit_all_roots(saved_roots_add, &most_bytes, false, &report) ||
-        !saved_roots_are_whole())
-        return "the roots cannot be saved";
-    if (report.heap_is_altered)
-        return "the program has altered pages of the heap";
-    note_roots(&report);
-    if (options.verify)
-        verify_note_reachable();
-    cycle.result.before_bytes = heap_used_bytes();
-    cycle.progress = (struct clone_progress){.heap_bytes = cycle.result.before_bytes,
-                                             .live_bytes = cycle.plan->live_bytes,
-                                             .marking_ns = cycle.plan->marking_ns};
-    cycle.cloned_ns = sys_now_ns();
-    return process_copy_start(COPY_FOR_CYCLE, mark_in_copy, verdict_open())
-               ? NULL
-               : "no copy could be made";
+           verdict_write(verdict,
+                         &(struct verdict_summary){cycle.sweep.quarantine, cycle.findings,
+                                                   cycle.result.marked, marking_copy_spent_ns()});
 }
 
 /* World stopped, and nothing marked. False if this stop must do the marking. */
 static bool clone_in_stop(uint64_t began_ns)
 {
-    bool is_resumed = cycle.pass_count > 0;
-    uint64_t deadline_ns = is_resumed ? MARK_NO_DEADLINE : began_ns + SLICE_NS;
-    cycle.prepare_unit = 0;
-    if (is_resumed && (cycle.result.uncloned = clone_obstacle()))
+    bool is_resumed = cycle.pass_count++ > 0;
+    cycle.result.uncloned = is_resumed ? clone_obstacle(marking_copy_obstacle(cycle.plan)) : NULL;
+    if (cycle.result.uncloned)
         return false;
-    if (!sweep_prepare(&cycle.prepare_unit, deadline_ns)) {
-        cycle.pass_count++;
+    cycle.prepare_unit = 0;
+    if (!sweep_prepare(&cycle.prepare_unit, is_resumed ? MARK_NO_DEADLINE : began_ns + SLICE_NS)) {
         cycle.phase = PHASE_PREPARE;
         return true;
     }
-    const char *failure = start_copy();
-    saved_roots_release();
+    cycle.result.before_bytes = heap_used_bytes();
     cycle.phase = PHASE_AWAIT;
+    struct roots_report report = {0};
+    const char *failure = marking_copy_start(cycle.plan, mark_in_copy, &report);
+    note_roots(&report);
     if (failure)
         abandon_clone(failure);
     return !failure;
@@ -311,47 +274,36 @@ static bool clone_in_stop(uint64_t began_ns)
 
 static void await_verdict(bool to_the_end)
 {
-    if (!process_copy_is_running(COPY_FOR_CYCLE)) {
+    const char *failure = marking_copy_await(to_the_end);
+    if (failure)
+        abandon_clone(failure);
+    else if (marking_copy_verdict())
         cycle.phase = PHASE_APPLY;
-        if (!process_copy_result(COPY_FOR_CYCLE))
-            abandon_clone("the copy did not finish");
-        return;
-    }
-    size_t grown_bytes = size_minus(heap_used_bytes(), cycle.result.before_bytes);
-    size_t written_bytes = process_copy_written_bytes(COPY_FOR_CYCLE);
-    struct clone_progress *progress = &cycle.progress;
-    progress->earlier_bytes = progress->extra_bytes;
-    progress->extra_bytes = GENC_MAX(grown_bytes, written_bytes);
-    progress->open_ns = sys_now_ns() - cycle.cloned_ns;
-    uint64_t wait_ns = clone_wait_ns(progress);
-    if (to_the_end || wait_ns == CLONE_GIVE_UP)
-        abandon_clone("the program could not wait for the copy");
-    else if (wait_ns)
-        sys_nap(wait_ns);
 }
 
 static void apply_verdict(uint64_t deadline_ns)
 {
-    if (!verdict_apply(process_copy_result(COPY_FOR_CYCLE), deadline_ns))
+    if (!verdict_apply(marking_copy_verdict(), deadline_ns))
         return;
     if (options.verify)
         verify_verdict();
-    const char *obstacle = clone_obstacle();
-    const struct verdict_summary *summary =
-        obstacle ? NULL : verdict_accept(process_copy_result(COPY_FOR_CYCLE));
+    const char *misfit = clone_obstacle(marking_copy_misfit());
+    const struct verdict_summary *summary = misfit ? NULL : verdict_accept(marking_copy_verdict());
     if (!summary) {
         /* Blocks are black now, so the stop must scan them again, as after slices. */
         cycle.stop_count++;
         cycle.result.sliced = true;
-        abandon_clone(obstacle ? obstacle : "the program freed a block that it had hidden");
+        abandon_clone(misfit ? misfit : "the program freed a block that it had hidden");
         return;
     }
     cycle.sweep.quarantine = summary->quarantine;
+    if (cycle.sweep.keeps_malloc)
+        quarantine_cancel(&cycle.sweep.quarantine);
     cycle.findings = summary->findings;
     cycle.result.marked = summary->marked;
     cycle.result.clone_ns = summary->spent_ns;
     cycle.result.cloned = true;
-    process_copy_end(COPY_FOR_CYCLE);
+    marking_copy_end();
     begin_sweep();
 }
 

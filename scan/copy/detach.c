@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "base/text.h"
 #include "base/window.h"
+#include "format/request.h"
 #include "scan/modules/modules.h"
 #include "scan/os/descriptor.h"
 #include "scan/os/held_fd.h"
@@ -79,7 +80,7 @@ bool detach_from_program(pid_t parent)
     memory_reopen();
     if (sys_call(SYS_prctl, PR_SET_DUMPABLE, 0) < 0 || !unmap_files())
         return false;
-    sys_call(SYS_prctl, PR_SET_NAME, "genc-marker");
+    sys_call(SYS_prctl, PR_SET_NAME, REQUEST_COPY_NAME);
     /* At a real-time priority, it would keep the program off its CPU. */
     long policy = sys_call(SYS_sched_getscheduler, 0);
     return policy != SCHED_FIFO && policy != SCHED_RR && sys_call(SYS_chdir, "/") == 0;

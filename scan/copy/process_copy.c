@@ -82,28 +82,38 @@ static int run(void *argument)
     return 0;
 }
 
-/* Any failure means that it is no child of this process, so its id is not ours to use. */
-static bool is_running(struct copy *copy, int options)
+/* Any thread. Any failure means that it is no child of this process, so its id is not ours to use.
+ * The child of a vfork fails too, and must leave the id in place. */
+static bool await_end(struct copy *copy, pid_t id, int options)
 {
-    long reaped = -EINTR;
-    while (copy->id && reaped == -EINTR)
-        reaped = sys_call(SYS_wait4, copy->id, NULL, __WCLONE | options, NULL);
-    if (reaped)
-        GENC_STORE(copy->id, 0);
-    return copy->id;
+    long reaped = id ? -EINTR : -ECHILD;
+    while (reaped == -EINTR)
+        reaped = sys_call(SYS_wait4, id, NULL, __WCLONE | options, NULL);
+    if (reaped > 0)
+        __atomic_compare_exchange_n(&copy->id, &id, 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    return reaped != 0;
+}
+
+static bool is_running(struct copy *copy)
+{
+    if (!await_end(copy, GENC_LOAD(copy->id), WNOHANG))
+        return true;
+    GENC_STORE(copy->id, 0);
+    return false;
 }
 
 bool process_copy_is_running(enum copy_use use)
 {
-    return is_running(&copies[use], WNOHANG);
+    return is_running(&copies[use]);
 }
 
-/* One that has hung may need the program to run before it can die. */
-static void kill_copy(void *argument)
+/* Any thread, and with no lock: a handler may exit while its thread holds any. A copy that has hung
+ * may need the program to run before it can die. */
+static void kill_copy(struct copy *copy)
 {
-    struct copy *copy = argument;
-    if (is_running(copy, WNOHANG) && send(copy->id, SIGKILL) && !copy->has_hung)
-        is_running(copy, 0);
+    pid_t id = GENC_LOAD(copy->id);
+    if (!await_end(copy, id, WNOHANG) && send(id, SIGKILL) && !GENC_LOAD(copy->has_hung))
+        await_end(copy, id, 0);
 }
 
 static bool map_shared(struct copy *copy, size_t bytes)
@@ -121,7 +131,7 @@ static bool await_detaching(struct copy *copy)
     while (stage(copy) == STAGE_ATTACHED && !copy->has_hung) {
         sys_call(SYS_futex, &copy->shared->stage, FUTEX_WAIT, STAGE_ATTACHED,
                  &(struct timespec){.tv_nsec = NS_PER_MS});
-        if (stage(copy) == STAGE_ATTACHED && !is_running(copy, WNOHANG))
+        if (stage(copy) == STAGE_ATTACHED && !is_running(copy))
             break;
         copy->has_hung = stage(copy) == STAGE_ATTACHED && sys_now_ns() >= end_ns;
     }
@@ -133,7 +143,7 @@ bool process_copy_start(enum copy_use use, process_copy_work *work, size_t share
     struct copy *copy = &copies[use];
     GENC_ASSERT(world_is_stopped() && !copy->shared);
     uint64_t since_ns = GENC_LOAD(confined_ns);
-    if (is_running(copy, WNOHANG) || copy->has_hung ||
+    if (is_running(copy) || copy->has_hung ||
         (since_ns && sys_clock_ns(CLOCK_MONOTONIC_COARSE) < since_ns + CONFINING_NS))
         return false;
     copy->work = work;
@@ -174,8 +184,7 @@ void process_copy_end(enum copy_use use)
 void process_copy_dismiss(void)
 {
     for (size_t use = 0; use < COPY_USES; use++)
-        if (GENC_LOAD(copies[use].id) && !world_is_entered_here())
-            world_enter(kill_copy, &copies[use]);
+        kill_copy(&copies[use]);
 }
 
 /* A copy is made only while this thread is stopped, so one of the two sees the other's store. */

@@ -1,5 +1,7 @@
 #include "tools/genc/process/procfs.h"
 
+#include "format/request.h"
+
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -53,6 +55,7 @@ struct process_status procfs_status(pid_t pid)
         .is_running =
             !strchr("ZX", *field_of(stat, FIELD_STATE)) || number_of(stat, FIELD_THREADS) > 1,
         .is_forked = number_of(stat, FIELD_FLAGS) & FLAG_FORKED_WITHOUT_EXEC,
+        .is_copy = stat && strstr(stat, " (" REQUEST_COPY_NAME ") "),
         .parent = (pid_t)number_of(stat, FIELD_PARENT),
         .start_ticks = number_of(stat, FIELD_START),
     };

@@ -9,6 +9,7 @@
 struct process_status {
     bool is_running; /* some thread of it is */
     bool is_forked;  /* and has not run another program since */
+    bool is_copy;    /* genc's own, of its parent */
     pid_t parent;
     int64_t start_ticks;
 };

@@ -30,7 +30,7 @@ static relations descendants_of(pid_t top)
     for (struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         struct process_status status = pid ? procfs_status(pid) : (struct process_status){0};
-        if (status.is_running && pid != getpid() && pid != top)
+        if (status.is_running && !status.is_copy && pid != getpid() && pid != top)
             ARRAY_PUSH(all, (struct relation){pid, status.parent});
     }
     if (processes)

@@ -6,7 +6,8 @@ set(asserting_hazards .)
 set(untracked_hazards .)
 set(minor_hazards "^(store|root|process|thread|hidden|deep)_")
 set(sliced_hazards ${minor_hazards})
-set(cloned_hazards "^(store|root|hidden)_|^process_fork$|^thread_(churn|setuid)$")
+set(cloned_hazards
+    "^store_|^hidden_(children|handoff|life|moved|xor_list)$|^root_(epoll_data|heap_|mmap_|register_|signal_value|tls_)|^thread_setuid$")
 set(portable_hazards "^(shape|store)_")
 set(disguise_hazards "^(root|shape)_")
 

@@ -38,8 +38,8 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
     for (name.relation = 0; name.relation < NAME_UNRELATED; name.relation++) {
         /* From a block's first word the two bases are one. A table has no use for the odd ones. */
         bool is_from_block = name.relation % 2 == 0;
-        if (is_from_block ? name.relation != NAME_PLUS_BLOCK && holder.slot_bytes >= PAGE_BYTES
-                          : at == holder.start)
+        if (holder.slot_bytes >= PAGE_BYTES ? is_from_block && name.relation != NAME_PLUS_BLOCK
+                                            : !is_from_block && at == holder.start)
             continue;
         name.address = combine(name.relation, holder.start, at, offset);
         if (starts_block(name.address, &name.block) && name.address != holder.start &&

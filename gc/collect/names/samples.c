@@ -134,7 +134,7 @@ void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, siz
 static void add_link(struct name_samples *samples, unsigned class_index, struct link link)
 {
     uint8_t *count = &samples->link_counts[class_index];
-    if (*count < SAMPLES_LINKS)
+    if (*count < link.room)
         samples->links[class_index][(*count)++] = link;
 }
 
@@ -143,8 +143,10 @@ void samples_note_link(struct name_samples *samples, struct block holder, uintpt
 {
     unsigned class_index = unit_of(at)->class_index;
     samples->link_places[class_index] |= (uint64_t)1 << (at - holder.start) / 8 % 64;
-    if (is_reached)
-        add_link(samples, class_index, (struct link){holder.start, at - holder.start});
+    /* The nodes of lists that earlier searches found are old, and must leave room for a new one. */
+    unsigned rank = (unsigned)is_reached + state_is_young(word_load_state(holder.word));
+    add_link(samples, class_index,
+             (struct link){holder.start, at - holder.start, SAMPLES_LINKS / 4 * (2 + rank)});
 }
 
 static void merge_cluster(struct cluster *to, const struct cluster *from)

@@ -15,7 +15,7 @@ enum {
     SAMPLES_EARLY_LINES = 96,
     SAMPLES_CLUSTERS = 128,
     SAMPLES_VALUES = 32,
-    SAMPLES_LINKS = 16,
+    SAMPLES_LINKS = 32,
 };
 
 /* Stands in for the upper half of a 32-bit integer. */
@@ -39,6 +39,7 @@ struct cluster {
 struct link {
     uintptr_t node;
     size_t offset_bytes;
+    unsigned room; /* it is sampled while its class has fewer links than this */
 };
 
 /* Two neighbours in what may be an XOR list. */

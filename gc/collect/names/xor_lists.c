@@ -5,6 +5,7 @@
 enum {
     SURE_STEPS = 32, /* a walk this long is a list, wherever it ends */
     RING_STEPS = 4,  /* any constant leads round a ring of four */
+    KNOWN_PAIRS = 8,
 };
 
 /* By call site, modulo the length. */
@@ -54,7 +55,7 @@ static void try_end(struct name_samples *samples, struct block end, size_t offse
     if (find_node(address, end, address - block_at(address).start, &node) &&
         (node.slot_bytes >= PAGE_BYTES || is_small_link(link_of(node, offset_bytes))))
         ARRAY_PUSH(&samples->ends,
-                   (struct list_end){end.start + address - node.start, {address, offset_bytes}});
+                   (struct list_end){end.start + address - node.start, {address, offset_bytes, 0}});
 }
 
 void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_places,
@@ -110,8 +111,9 @@ static bool walk_from(struct list_end end, const struct walk *walk)
     }
     if (step_count >= SURE_STEPS && (!address || is_ring))
         *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
-    return step_count >= SURE_STEPS ||
-           (is_ring ? step_count > RING_STEPS : !address && step_count > 1);
+    if (is_ring && step_count <= RING_STEPS)
+        return link_of(first, end.link.offset_bytes) != link_of(node, end.link.offset_bytes);
+    return step_count >= SURE_STEPS || is_ring || (!address && step_count > 1);
 }
 
 static bool try_walk(struct list_end end, const struct walk *walk)
@@ -122,16 +124,62 @@ static bool try_walk(struct list_end end, const struct walk *walk)
     return true;
 }
 
-static bool try_neighbours(const struct link *links, size_t count, const struct walk *walk)
+/* By class, neighbours in the lists of the last search. The samples may miss a list that a stopped
+ * thread was changing, or be crowded by another's nodes. */
+static struct list_end known_pairs[CLASS_COUNT][KNOWN_PAIRS];
+
+/* A list changes most at the nodes that the program starts from. */
+static struct list_end further_on(struct list_end pair)
 {
-    for (const struct link *one = links; one < links + count; one++)
-        for (const struct link *other = links; other < links + count; other++)
-            if (one != other && one->offset_bytes == other->offset_bytes &&
-                try_walk((struct list_end){one->node, *other}, walk)) {
-                walk_from((struct list_end){other->node, *one}, walk);
-                return true;
-            }
-    return false;
+    struct block node;
+    for (size_t i = 0; i < SURE_STEPS / 2 && block_find(pair.link.node, &node); i++) {
+        uintptr_t next = link_of(node, pair.link.offset_bytes) ^ pair.previous;
+        if (!next)
+            break;
+        pair.previous = pair.link.node;
+        pair.link.node = next;
+    }
+    return pair;
+}
+
+struct pair_walk {
+    const struct walk *outer;
+    const struct list_end *pairs;
+    size_t count;
+    uint64_t *walked; /* a bit for each pair */
+};
+
+static void visit_and_tick(struct block node, void *context)
+{
+    const struct pair_walk *walk = context;
+    walk->outer->visit(node, walk->outer->context);
+    for (size_t i = 0; i < walk->count; i++)
+        *walk->walked |= (uint64_t)(walk->pairs[i].link.node == node.start) << i;
+}
+
+/* Each start is a known pair, or a sampled link whose neighbour is to be found among the others. */
+static bool try_neighbours(struct list_end *known, const struct link *links, size_t link_count,
+                           const struct walk *outer)
+{
+    struct list_end starts[KNOWN_PAIRS + SAMPLES_LINKS];
+    memcpy(starts, known, KNOWN_PAIRS * sizeof *known);
+    memset(known, 0, KNOWN_PAIRS * sizeof *known);
+    for (size_t i = 0; i < link_count; i++)
+        starts[KNOWN_PAIRS + i] = (struct list_end){0, links[i]};
+    uint64_t walked = 0;
+    struct pair_walk ticking = {outer, starts, KNOWN_PAIRS + link_count, &walked};
+    const struct walk walk = {visit_and_tick, &ticking};
+    size_t found_count = 0;
+    for (size_t i = 0; i < ticking.count; i++)
+        for (size_t j = 0; j < (i < KNOWN_PAIRS ? 1 : link_count) && !(walked >> i & 1); j++) {
+            struct link link = starts[i].link;
+            struct list_end pair = {i < KNOWN_PAIRS ? starts[i].previous : links[j].node, link};
+            if (pair.previous == link.node || !try_walk(pair, &walk))
+                continue;
+            walk_from((struct list_end){link.node, {pair.previous, link.offset_bytes, 0}}, &walk);
+            known[found_count++ % KNOWN_PAIRS] = further_on(pair);
+        }
+    return found_count;
 }
 
 bool xor_lists_walk(struct name_samples *samples, void (*visit)(struct block node, void *context),
@@ -143,8 +191,9 @@ bool xor_lists_walk(struct name_samples *samples, void (*visit)(struct block nod
         has_list |= try_walk(*end, &walk);
     samples->ends.count = 0;
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
-        has_list |=
-            try_neighbours(samples->links[class_index], samples->link_counts[class_index], &walk);
+        if (samples->link_counts[class_index])
+            has_list |= try_neighbours(known_pairs[class_index], samples->links[class_index],
+                                       samples->link_counts[class_index], &walk);
         samples->link_counts[class_index] = 0;
     }
     return has_list;

@@ -13,13 +13,9 @@ enum { SAMPLED_SPANS = 64, SAMPLED_BYTES = 256 };
 static struct ARRAY(struct keyed_site) sites;
 static struct hash_map places; /* by site: its index in `sites`, plus one */
 
-static void sample_span(struct name_samples *samples, size_t span, size_t weight)
+static void sample_block(struct name_samples *samples, struct block block, size_t weight)
 {
-    /* Not always the same slot, or a counter in each block would step by a round number. */
-    size_t slot_count = span_slot_count(span);
-    struct block block =
-        unit_block(span_unit(span), (span * HASH_MAP_MULTIPLIER >> 40) % slot_count);
-    if (word_site(*block.word) < SITE_MALLOC || !state_is_lost(word_state(*block.word)))
+    if (word_site(*block.word) < SITE_MALLOC || colour_is_black(word_state(*block.word)))
         return;
     uint64_t words[SAMPLED_BYTES / 8] = {0};
     size_t bytes = GENC_MIN(block.slot_bytes, sizeof words);
@@ -27,19 +23,35 @@ static void sample_span(struct name_samples *samples, size_t span, size_t weight
         return;
     for (size_t i = 0; i < bytes / 8; i++)
         if (!heap_holds(pointer_address(words[i])) && (!i || words[i] != words[i - 1]))
-            samples_add(samples, SAMPLES_LOST | word_site(*block.word), words[i],
-                        weight * slot_count, 0);
+            samples_add(samples, SAMPLES_LOST | word_site(*block.word), words[i], weight, 0);
 }
 
-void keyed_sites_sample_lost(struct name_samples *samples, uint32_t cohorts)
+static void sample_span(struct name_samples *samples, size_t span, size_t count, size_t weight)
+{
+    size_t stretch = span_slot_count(span) / GENC_MIN(count, span_slot_count(span));
+    /* Not evenly, or a counter in each block would step by a round number. */
+    for (size_t first = 0; first + stretch <= span_slot_count(span); first += stretch) {
+        size_t slot = first + ((span << 16 | first) * HASH_MAP_MULTIPLIER >> 40) % stretch;
+        sample_block(samples, unit_block(span_unit(span), slot), weight * stretch);
+    }
+}
+
+/* The newest losses too, since those that expire may hold only the first few links. */
+static bool may_have_lost(size_t span)
+{
+    return span_facts(span)->cohorts || span_flag(span) == SPAN_YOUNG;
+}
+
+void keyed_sites_sample_lost(struct name_samples *samples)
 {
     size_t span_count = 0;
-    for (size_t span = 0; cohorts && (span = span_next_flagged(span + 1));)
-        span_count += (span_facts(span)->cohorts & cohorts) != 0;
+    for (size_t span = 0; (span = span_next_flagged(span + 1));)
+        span_count += may_have_lost(span);
     size_t step = span_count / SAMPLED_SPANS + 1;
+    size_t count = SAMPLED_SPANS / (span_count + 1) + 1;
     for (size_t span = 0; span_count && (span = span_next_flagged(span + 1));)
-        if (span_facts(span)->cohorts & cohorts && span_count-- % step == 0)
-            sample_span(samples, span, step);
+        if (may_have_lost(span) && span_count-- % step == 0)
+            sample_span(samples, span, count, step);
 }
 
 static bool is_at_risk(const struct site_account *account)

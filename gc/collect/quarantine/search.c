@@ -192,7 +192,8 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     GENC_CHECK(search.stage == STAGE_DONE && !search.visit_roots);
     uint64_t began_ns = sys_now_ns();
     enum mark_status status = keep_xor_lists();
-    keyed_sites_sample_lost(mark_samples(), plan->expiring);
+    if (plan->expiring)
+        keyed_sites_sample_lost(mark_samples());
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact |= verdict.needs_exact;

@@ -42,16 +42,27 @@ static enum name_weight weigh_bits(const struct name *name, size_t depth,
     return is_bare || depth < GRANULE_BYTES ? NAME_SURE : NAME_POSSIBLE;
 }
 
+static bool is_turned(const struct name *name)
+{
+    return name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
+}
+
+static bool is_turned_from_little(const struct name *name)
+{
+    uint64_t word = view_load(name->view, align_down(name->source, 8), 8);
+    return is_turned(name) &&
+           (name->block.start % ROUND_BYTES == 0 || word + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX);
+}
+
 /* Small integers, and runs of zeros and ones, are common in any data. So these are never sure: a
- * name that lacks bits which blocks like its own may have, and one that must be turned to give a
- * round address or one inside a block. */
+ * name that lacks bits which blocks like its own may have, and one that must be turned, if it is
+ * a small integer or gives a round address or one inside a block. */
 static bool is_weak(const struct name *name, size_t depth, enum surroundings surroundings)
 {
-    bool is_turned = name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
     if (name->missing_bits >= WEAK_MISSING_BITS)
         return surroundings != SURROUNDINGS_ALIKE ||
                name->block.slot_bytes % ((size_t)1 << name->missing_bits);
-    return is_turned && (name->block.start % ROUND_BYTES == 0 || depth >= GRANULE_BYTES);
+    return is_turned_from_little(name) || (is_turned(name) && depth >= GRANULE_BYTES);
 }
 
 enum name_weight name_weigh(const struct name *name)
@@ -62,7 +73,7 @@ enum name_weight name_weigh(const struct name *name)
     if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
         return !name->other_bits ? NAME_SURE : depth ? NAME_IGNORED : NAME_POSSIBLE;
     if (!depth && !name->other_bits && name->missing_bits < WEAK_MISSING_BITS &&
-        name->address % ROUND_BYTES)
+        name->address % ROUND_BYTES && !is_turned_from_little(name))
         return NAME_SURE;
     enum surroundings surroundings = surroundings_of(name->view, name->source);
     enum name_weight weight = weigh_bits(name, depth, surroundings);

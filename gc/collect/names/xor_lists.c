@@ -84,6 +84,7 @@ void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_plac
 struct walk {
     void (*visit)(struct block node, void *context); /* NULL for a trial */
     void *context;
+    enum xor_shape *shape; /* the greatest that has been visited */
 };
 
 /* Returns whether it is a list. Each step can be undone, so a walk ends or comes back to its start.
@@ -111,6 +112,9 @@ static bool walk_from(struct list_end end, const struct walk *walk)
     }
     if (step_count >= SURE_STEPS && (!address || is_ring))
         *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
+    if (walk->visit)
+        *walk->shape =
+            GENC_MAX(*walk->shape, is_ring && step_count >= SURE_STEPS ? XOR_RING : XOR_LIST);
     if (is_ring && step_count <= RING_STEPS)
         return link_of(first, end.link.offset_bytes) != link_of(node, end.link.offset_bytes);
     return step_count >= SURE_STEPS || is_ring || (!address && step_count > 1);
@@ -158,7 +162,7 @@ static void visit_and_tick(struct block node, void *context)
 }
 
 /* Each start is a known pair, or a sampled link whose neighbour is to be found among the others. */
-static bool try_neighbours(struct list_end *known, const struct link *links, size_t link_count,
+static void try_neighbours(struct list_end *known, const struct link *links, size_t link_count,
                            const struct walk *outer)
 {
     struct list_end starts[KNOWN_PAIRS + SAMPLES_LINKS];
@@ -168,7 +172,7 @@ static bool try_neighbours(struct list_end *known, const struct link *links, siz
         starts[KNOWN_PAIRS + i] = (struct list_end){0, links[i]};
     uint64_t walked = 0;
     struct pair_walk ticking = {outer, starts, KNOWN_PAIRS + link_count, &walked};
-    const struct walk walk = {visit_and_tick, &ticking};
+    const struct walk walk = {visit_and_tick, &ticking, outer->shape};
     size_t found_count = 0;
     for (size_t i = 0; i < ticking.count; i++)
         for (size_t j = 0; j < (i < KNOWN_PAIRS ? 1 : link_count) && !(walked >> i & 1); j++) {
@@ -179,22 +183,21 @@ static bool try_neighbours(struct list_end *known, const struct link *links, siz
             walk_from((struct list_end){link.node, {pair.previous, link.offset_bytes, 0}}, &walk);
             known[found_count++ % KNOWN_PAIRS] = further_on(pair);
         }
-    return found_count;
 }
 
-bool xor_lists_walk(struct name_samples *samples, void (*visit)(struct block node, void *context),
-                    void *context)
+enum xor_shape xor_lists_walk(struct name_samples *samples,
+                              void (*visit)(struct block node, void *context), void *context)
 {
-    const struct walk walk = {visit, context};
-    bool has_list = false;
+    enum xor_shape shape = XOR_NO_LIST;
+    const struct walk walk = {visit, context, &shape};
     ARRAY_EACH (end, &samples->ends)
-        has_list |= try_walk(*end, &walk);
+        try_walk(*end, &walk);
     samples->ends.count = 0;
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
         if (samples->link_counts[class_index])
-            has_list |= try_neighbours(known_pairs[class_index], samples->links[class_index],
-                                       samples->link_counts[class_index], &walk);
+            try_neighbours(known_pairs[class_index], samples->links[class_index],
+                           samples->link_counts[class_index], &walk);
         samples->link_counts[class_index] = 0;
     }
-    return has_list;
+    return shape;
 }

@@ -13,9 +13,14 @@ enum { SAMPLED_SPANS = 64, SAMPLED_BYTES = 256 };
 static struct ARRAY(struct keyed_site) sites;
 static struct hash_map places; /* by site: its index in `sites`, plus one */
 
+static bool is_hidden(unsigned state)
+{
+    return !colour_is_black(state) || state_is_held(state);
+}
+
 static void sample_block(struct name_samples *samples, struct block block, size_t weight)
 {
-    if (word_site(*block.word) < SITE_MALLOC || colour_is_black(word_state(*block.word)))
+    if (word_site(*block.word) < SITE_MALLOC || !is_hidden(word_state(*block.word)))
         return;
     uint64_t words[SAMPLED_BYTES / 8] = {0};
     size_t bytes = GENC_MIN(block.slot_bytes, sizeof words);
@@ -23,7 +28,7 @@ static void sample_block(struct name_samples *samples, struct block block, size_
         return;
     for (size_t i = 0; i < bytes / 8; i++)
         if (!heap_holds(pointer_address(words[i])) && (!i || words[i] != words[i - 1]))
-            samples_add(samples, SAMPLES_LOST | word_site(*block.word), words[i], weight, 0);
+            samples_add(samples, SAMPLES_LOST | word_site(*block.word), words[i], weight, weight);
 }
 
 static void sample_span(struct name_samples *samples, size_t span, size_t count, size_t weight)
@@ -87,8 +92,7 @@ static void take_census(size_t span)
         unsigned state = word_state(census.word);
         size_t count = census_count(&census);
         if (place)
-            keyed_site_add(&sites.items[place - 1], span, count,
-                           !colour_is_black(state) || state_is_held(state));
+            keyed_site_add(&sites.items[place - 1], span, count, is_hidden(state));
     }
 }
 

@@ -40,6 +40,7 @@ struct quarantine_findings {
     size_t passing_bytes; /* likewise, as young or doubted ones, which each search finds anew */
     size_t name_counts[NAME_ENCODINGS];
     bool needs_exact; /* of the next search */
+    bool needs_full;  /* of a cycle that is to reclaim */
 };
 
 struct quarantine_totals {
@@ -47,7 +48,7 @@ struct quarantine_totals {
     size_t named_bytes;       /* kept because they, or what leads to them, have an encoded name */
     const char *named_by;     /* the commonest encoding; NULL if nothing is named */
     size_t unproven_bytes;    /* of those waiting and held, what no conviction covers */
-    size_t releasable_bytes;  /* of those held, what a full cycle would now reclaim */
+    size_t releasable_bytes;  /* what only a full cycle would now reclaim */
     bool decision_is_pending; /* a prompt next cycle would free memory */
 };
 

@@ -170,14 +170,16 @@ static void keep_node(struct block node, void *has_marked)
 }
 
 /* A node can be added anywhere in such a list, and the list is found only from its ends, which must
- * hold still. */
+ * hold still. A ring has none, and only a full cycle tells which of its nodes pointers reach. */
 static enum mark_status keep_xor_lists(void)
 {
     enum mark_status status = MARK_DONE;
     mark_totals(&search.before);
     for (bool has_marked = true; has_marked && status == MARK_DONE;) {
         has_marked = false;
-        search.findings.needs_exact |= xor_lists_walk(mark_samples(), keep_node, &has_marked);
+        enum xor_shape shape = xor_lists_walk(mark_samples(), keep_node, &has_marked);
+        search.findings.needs_exact |= shape != XOR_NO_LIST;
+        search.findings.needs_full |= shape == XOR_RING;
         status = mark_drain(MARK_NO_DEADLINE);
     }
     count_marked();
@@ -197,7 +199,8 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact |= verdict.needs_exact;
-    if (verdict.is_inconclusive || mark_samples()->ends.has_failed)
+    if (verdict.is_inconclusive || mark_samples()->ends.has_failed ||
+        (search.findings.needs_full && !search.full))
         quarantine_cancel(plan);
     *spares_more = verdict.spares_more;
     if (!verdict.spares_more)

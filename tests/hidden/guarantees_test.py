@@ -33,8 +33,11 @@ class Safety(Case):
             with self.subTest(level):
                 self.passes(f"wrapped_{level}")
 
+    def test_each_of_several_xor_rings_is_kept(self):
+        self.passes("keeper xor_ring early block=265 kept=6 ratio=2 threads=3", **SMALL)
+
     def test_chance_names_keep_no_dead_queue(self):
-        for kind in ("random", "text"):
+        for kind in ("random", "text", "integers"):
             with self.subTest(kind):
                 self.passes(f"dead_queue {kind}")
 

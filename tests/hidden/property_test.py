@@ -11,11 +11,11 @@ from support import SMALL, Case
 # One such name proves itself.
 ABSOLUTE = """fixnum packed nan_box digits halves inverted negated big_endian number right rotated
     tagged counted safe_link hex upper_hex padded_hex swig decimal padded_decimal""".split()
-RELATIVE = "from_self from_self32 xor_self".split()
+RELATIVE = "from_self from_self32 self_minus xor_self".split()
 # These two kinds show only in numbers.
-KEYED = "keyed small_key byte_key plus_key key_minus from_base".split()
+KEYED = "keyed small_key byte_key plus_key key_minus from_base low_half".split()
 NARROW = ["from_self32"]
-LINKED = "xor_list offset_list".split()
+LINKED = "xor_list xor_ring offset_list".split()
 
 TABLES = "table global stack mapping shuffled hashed records cells nested".split()
 INSIDE = "chain branches".split()
@@ -33,7 +33,7 @@ def draw(seed):
     chance = random.Random(seed)
     codec = chance.choice(ABSOLUTE + RELATIVE + KEYED + LINKED)
     holder = chance.choice(["table"] if codec in LINKED else TABLES + INSIDE + LONE)
-    if codec in KEYED + NARROW and holder in LONE or codec in KEYED and holder in INSIDE:
+    if codec in KEYED + NARROW and holder in LONE:
         holder = chance.choice(TABLES)
     if codec == "from_self32" and holder in ("global", "stack", "mapping"):
         holder = "table"  # the heap is out of its reach

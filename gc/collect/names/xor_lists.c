@@ -120,14 +120,6 @@ static bool walk_from(struct list_end end, const struct walk *walk)
     return step_count >= SURE_STEPS || is_ring || (!address && step_count > 1);
 }
 
-static bool try_walk(struct list_end end, const struct walk *walk)
-{
-    if (!walk_from(end, &(struct walk){0}))
-        return false;
-    walk_from(end, walk);
-    return true;
-}
-
 /* By class, neighbours in the lists of the last search. The samples may miss a list that a stopped
  * thread was changing, or be crowded by another's nodes. */
 static struct list_end known_pairs[CLASS_COUNT][KNOWN_PAIRS];
@@ -146,42 +138,60 @@ static struct list_end further_on(struct list_end pair)
     return pair;
 }
 
-struct pair_walk {
+/* Where walks may start: known pairs, and sampled links, whose neighbour may be any other. */
+struct starts {
     const struct walk *outer;
-    const struct list_end *pairs;
     size_t count;
-    uint64_t *walked; /* a bit for each pair */
+    uintptr_t last_node;
+    struct start {
+        struct list_end pair;
+        uintptr_t walked_from; /* by the last walk that came by */
+    } items[KNOWN_PAIRS + SAMPLES_LINKS];
 };
 
-static void visit_and_tick(struct block node, void *context)
+static void visit_and_note(struct block node, void *context)
 {
-    const struct pair_walk *walk = context;
-    walk->outer->visit(node, walk->outer->context);
-    for (size_t i = 0; i < walk->count; i++)
-        *walk->walked |= (uint64_t)(walk->pairs[i].link.node == node.start) << i;
+    struct starts *starts = context;
+    starts->outer->visit(node, starts->outer->context);
+    for (struct start *start = starts->items; start < starts->items + starts->count; start++)
+        if (start->pair.link.node == node.start)
+            start->walked_from = starts->last_node;
+    starts->last_node = node.start;
 }
 
-/* Each start is a known pair, or a sampled link whose neighbour is to be found among the others. */
+static bool have_been_walked(const struct starts *starts, uintptr_t one, uintptr_t other)
+{
+    for (const struct start *start = starts->items; start < starts->items + starts->count; start++)
+        if ((start->pair.link.node == one && start->walked_from == other) ||
+            (start->pair.link.node == other && start->walked_from == one))
+            return true;
+    return false;
+}
+
+/* A wrong pair can lead a long way between two lists that lie alike, so every pair is tried. */
 static void try_neighbours(struct list_end *known, const struct link *links, size_t link_count,
                            const struct walk *outer)
 {
-    struct list_end starts[KNOWN_PAIRS + SAMPLES_LINKS];
-    memcpy(starts, known, KNOWN_PAIRS * sizeof *known);
+    struct starts starts = {.outer = outer, .count = KNOWN_PAIRS + link_count};
+    for (size_t i = 0; i < starts.count; i++)
+        starts.items[i].pair =
+            i < KNOWN_PAIRS ? known[i] : (struct list_end){0, links[i - KNOWN_PAIRS]};
     memset(known, 0, KNOWN_PAIRS * sizeof *known);
-    for (size_t i = 0; i < link_count; i++)
-        starts[KNOWN_PAIRS + i] = (struct list_end){0, links[i]};
-    uint64_t walked = 0;
-    struct pair_walk ticking = {outer, starts, KNOWN_PAIRS + link_count, &walked};
-    const struct walk walk = {visit_and_tick, &ticking, outer->shape};
+    const struct walk walk = {visit_and_note, &starts, outer->shape};
     size_t found_count = 0;
-    for (size_t i = 0; i < ticking.count; i++)
-        for (size_t j = 0; j < (i < KNOWN_PAIRS ? 1 : link_count) && !(walked >> i & 1); j++) {
-            struct link link = starts[i].link;
-            struct list_end pair = {i < KNOWN_PAIRS ? starts[i].previous : links[j].node, link};
-            if (pair.previous == link.node || !try_walk(pair, &walk))
+    for (size_t i = 0; i < starts.count; i++)
+        for (size_t j = 0; j < (i < KNOWN_PAIRS ? 1 : link_count); j++) {
+            struct list_end pair = starts.items[i].pair;
+            starts.last_node = pair.previous = i < KNOWN_PAIRS ? pair.previous : links[j].node;
+            if (pair.previous == pair.link.node || !walk_from(pair, &(struct walk){0}) ||
+                have_been_walked(&starts, pair.previous, pair.link.node))
                 continue;
-            walk_from((struct list_end){link.node, {pair.previous, link.offset_bytes, 0}}, &walk);
-            known[found_count++ % KNOWN_PAIRS] = further_on(pair);
+            walk_from(pair, &walk);
+            starts.last_node = pair.link.node;
+            walk_from((struct list_end){pair.link.node, {pair.previous, pair.link.offset_bytes, 0}},
+                      &walk);
+            if (found_count < KNOWN_PAIRS)
+                known[found_count++] = further_on(pair);
         }
 }
 
@@ -191,7 +201,8 @@ enum xor_shape xor_lists_walk(struct name_samples *samples,
     enum xor_shape shape = XOR_NO_LIST;
     const struct walk walk = {visit, context, &shape};
     ARRAY_EACH (end, &samples->ends)
-        try_walk(*end, &walk);
+        if (walk_from(*end, &(struct walk){0}))
+            walk_from(*end, &walk);
     samples->ends.count = 0;
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
         if (samples->link_counts[class_index])

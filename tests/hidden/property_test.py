@@ -13,7 +13,7 @@ ABSOLUTE = """fixnum packed nan_box digits halves inverted negated big_endian nu
     tagged counted safe_link hex upper_hex padded_hex swig decimal padded_decimal""".split()
 RELATIVE = "from_self from_self32 self_minus xor_self".split()
 # These two kinds show only in numbers.
-KEYED = "keyed small_key byte_key plus_key key_minus from_base low_half".split()
+KEYED = "keyed small_key byte_key plus_key key_minus from_base from_base32 low_half".split()
 NARROW = ["from_self32"]
 LINKED = "xor_list xor_ring offset_list".split()
 

@@ -30,6 +30,13 @@ void samples_clear(struct name_samples *samples)
     ARRAY_CLEAR(&samples->ends);
 }
 
+void samples_allow_repeats(struct name_samples *samples)
+{
+    for (size_t i = 0; i < SAMPLES_CLUSTERS; i++)
+        if (samples->clusters[i].total)
+            samples->clusters[i].may_repeat = true;
+}
+
 /* Only its members make a cluster worth keeping. */
 static size_t worth(const struct cluster *cluster)
 {
@@ -192,7 +199,7 @@ size_t cluster_distinct_count(const struct cluster *cluster)
     double seen_count = (double)cluster->seen_count;
     double estimate = GENC_MIN(SAMPLES_VALUES * (double)filled_count / sum, seen_count);
     /* If the words that were sampled mostly differ, so do those that they stand for. */
-    if (filled_count >= SAMPLES_VALUES / 4 && 2 * estimate >= seen_count)
+    if (filled_count >= SAMPLES_VALUES / 4 && (cluster->may_repeat || 2 * estimate >= seen_count))
         return (size_t)(estimate * (double)cluster_count(cluster) / seen_count);
     return filled_count < SAMPLES_VALUES / 2 ? filled_count : (size_t)estimate;
 }

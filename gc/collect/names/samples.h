@@ -32,6 +32,7 @@ struct cluster {
     /* Of the commonest of those, which are taken for its members. */
     unsigned low_bits;
     size_t seen_count;
+    bool may_repeat;                 /* a word may have been seen any number of times */
     uint64_t values[SAMPLES_VALUES]; /* a fair sample of the distinct ones; 0 for none */
 };
 
@@ -63,6 +64,9 @@ struct name_samples {
 
 void samples_prepare(void);
 void samples_clear(struct name_samples *samples);
+
+/* For a search that went over written pages again and again. */
+void samples_allow_repeats(struct name_samples *samples);
 
 /* Moves all of `from` into `to`. */
 void samples_merge(struct name_samples *to, struct name_samples *from);

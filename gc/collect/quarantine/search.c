@@ -194,6 +194,8 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     GENC_CHECK(search.stage == STAGE_DONE && !search.visit_roots);
     uint64_t began_ns = sys_now_ns();
     enum mark_status status = keep_xor_lists();
+    if (is_sliced)
+        samples_allow_repeats(mark_samples());
     if (plan->expiring)
         keyed_sites_sample_lost(mark_samples());
     struct keyed_verdict verdict =

@@ -79,3 +79,13 @@ static inline uint32_t cpu_match_words(const uint32_t *words, uint32_t mask, uin
     return (uint32_t)_mm_movemask_epi8(
         _mm_packs_epi16(_mm_packs_epi32(same[0], same[1]), _mm_packs_epi32(same[2], same[3])));
 }
+
+/* glibc XORs the pointers in a jmp_buf with a secret and rotates them. All then have the same bits
+ * under CPU_MANGLED_MASK, which this returns. */
+#define CPU_MANGLED_MASK 0x1ffffU
+static inline uint64_t cpu_mangled_bits(void)
+{
+    uint64_t secret;
+    __asm__("mov %%fs:0x30, %0" : "=r"(secret));
+    return secret >> 47;
+}

@@ -36,6 +36,11 @@ class Safety(Case):
     def test_each_of_several_xor_rings_is_kept(self):
         self.passes("keeper xor_ring early block=265 kept=6 ratio=2 threads=3", **SMALL)
 
+    def test_mangled_pointers_are_no_keyed_names(self):
+        for block in (200, 200000):
+            with self.subTest(block):
+                self.passes(f"jump_buffers {block}")
+
     def test_chance_names_keep_no_dead_queue(self):
         for kind in ("random", "text", "integers"):
             with self.subTest(kind):

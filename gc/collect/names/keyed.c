@@ -268,15 +268,29 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
     }
 }
 
+/* Names that agree in their low bits fit any site's granules alike. */
+static size_t count_places(const struct cluster *cluster)
+{
+    struct values values = values_of(cluster);
+    uint64_t cells[KEYED_CELLS / 64] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < values.count; i++) {
+        count += !has_cell(cells, values.items[i] >> GRANULE_SHIFT);
+        set_cell(cells, values.items[i] >> GRANULE_SHIFT);
+    }
+    return count;
+}
+
 /* However few they are beside the site's blocks. */
 static bool is_conclusive(const struct cluster *cluster, size_t distinct_count,
                           const struct keyed_site *site)
 {
     size_t bits_per_name =
         (size_t)__builtin_clzl(site->place_count) - (size_t)__builtin_clzl(KEYED_CELLS);
+    size_t telling_count = is_all_large(site) ? distinct_count : count_places(cluster);
     return has_random_key(cluster) &&
-           (distinct_count >= MANY_NAMES / 2 ||
-            (distinct_count - 1) * bits_per_name >= CONCLUSIVE_BITS) &&
+           ((distinct_count >= MANY_NAMES / 2 && telling_count > 1) ||
+            (telling_count - 1) * bits_per_name >= CONCLUSIVE_BITS) &&
            fits(cluster, distinct_count, site, 0);
 }
 

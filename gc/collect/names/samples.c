@@ -1,5 +1,6 @@
 #include "gc/collect/names/samples.h"
 
+#include "base/cpu.h"
 #include "base/window.h"
 
 #include <sys/auxv.h>
@@ -10,9 +11,11 @@ enum { WAYS = 4 };
 #define SAMPLED_MIN UNIT_BYTES
 
 static unsigned program_window, library_window;
+static uint64_t mangled_bits;
 
 void samples_prepare(void)
 {
+    mangled_bits = cpu_mangled_bits();
     program_window = (unsigned)(getauxval(AT_PHDR) >> WINDOW_SHIFT);
     library_window = (unsigned)((uintptr_t)&library_window >> WINDOW_SHIFT);
 }
@@ -117,12 +120,14 @@ static bool add(struct name_samples *samples, uint32_t kind, uint64_t word, size
     return true;
 }
 
-/* It points near the program or its libraries, perhaps from inside a NaN. */
+/* It points near the program or its libraries, perhaps from inside a NaN, or glibc mangled it. */
 static bool is_other_pointer(uint64_t word)
 {
     unsigned window = (uint8_t)(word >> WINDOW_SHIFT) & INT8_MAX;
     bool is_plain_or_boxed = word >> 47 == 0 || (word >> 47) - 0x1fff0 < 15;
-    return is_plain_or_boxed && window && (window == program_window || window == library_window);
+    return (is_plain_or_boxed && window &&
+            (window == program_window || window == library_window)) ||
+           (word >> 47 && (word & CPU_MANGLED_MASK) == mangled_bits);
 }
 
 void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,

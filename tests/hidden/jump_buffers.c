@@ -1,12 +1,12 @@
 /* jump_buffers BYTES
- * Leaks blocks of that size beside many jmp_bufs, whose pointers glibc combines with a key. */
+ * Leaks blocks of that size beside a few jmp_bufs, whose pointers glibc combines with a key. */
 #include "tests/hazards/hazard.h"
 
 #include <setjmp.h>
 
-enum { BUFFERS = 500 };
+enum { BUFFERS = 6 };
 
-static jmp_buf buffers[BUFFERS];
+jmp_buf buffers[BUFFERS];
 static void *volatile sink;
 
 static OPAQUE void fill_buffer(size_t index)

@@ -100,11 +100,13 @@ static bool walk_from(struct list_end end, const struct walk *walk)
     uintptr_t address = end.link.node;
     size_t step_count = 0;
     bool is_ring = false;
+    bool has_turned = false; /* as any walk does at a zero */
     while (!is_ring && find_node(address, first, depth, &node) &&
            (walk->visit || step_count < SURE_STEPS)) {
         if (walk->visit)
             walk->visit(node, walk->context);
         uintptr_t next = link_of(node, end.link.offset_bytes) ^ previous;
+        has_turned |= next == previous;
         previous = address;
         address = next;
         step_count++;
@@ -113,8 +115,10 @@ static bool walk_from(struct list_end end, const struct walk *walk)
     if (step_count >= SURE_STEPS && (!address || is_ring))
         *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
     if (walk->visit)
-        *walk->shape =
-            GENC_MAX(*walk->shape, is_ring && step_count >= SURE_STEPS ? XOR_RING : XOR_LIST);
+        *walk->shape = GENC_MAX(
+            *walk->shape, is_ring && !has_turned && step_count >= SURE_STEPS ? XOR_RING : XOR_LIST);
+    if (has_turned)
+        return step_count >= SURE_STEPS;
     if (is_ring && step_count <= RING_STEPS)
         return link_of(first, end.link.offset_bytes) != link_of(node, end.link.offset_bytes);
     return step_count >= SURE_STEPS || is_ring || (!address && step_count > 1);
@@ -183,7 +187,9 @@ static void try_neighbours(struct list_end *known, const struct link *links, siz
         for (size_t j = 0; j < (i < KNOWN_PAIRS ? 1 : link_count); j++) {
             struct list_end pair = starts.items[i].pair;
             starts.last_node = pair.previous = i < KNOWN_PAIRS ? pair.previous : links[j].node;
-            if (pair.previous == pair.link.node || !walk_from(pair, &(struct walk){0}) ||
+            if (pair.previous == pair.link.node ||
+                (i >= KNOWN_PAIRS && links[j].offset_bytes != pair.link.offset_bytes) ||
+                !walk_from(pair, &(struct walk){0}) ||
                 have_been_walked(&starts, pair.previous, pair.link.node))
                 continue;
             walk_from(pair, &walk);

@@ -18,8 +18,8 @@ libc = ctypes.CDLL(None)
 SYS_IO_SETUP, SYS_USERFAULTFD, SYS_IO_URING_SETUP = 206, 323, 425
 UFFD_USER_MODE_ONLY, UFFD_API, UFFDIO_API, UFFD_FEATURE_WP_ASYNC = 1, 0xAA, 0xC018AA3F, 1 << 15
 CAP_IPC_LOCK, MADV_GUARD_INSTALL = 14, 102
-TOOLS = """chromium clang dpkg-shlibdeps ecl gdb go guile nginx ruby rustc strace valgrind
-           w3m""".split()
+TOOLS = """chromium clang dpkg-shlibdeps ecl gdb go guile heaptrack nginx ruby rustc strace
+           valgrind w3m""".split()
 
 
 def read(path):

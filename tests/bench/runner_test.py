@@ -53,9 +53,15 @@ class Runner(unittest.TestCase):
         self.assertEqual(set(self.tables()["calls"]), set(declared))
 
     def test_the_other_suites_run(self):
-        self.run_bench("startup", "leaks", "scaling", "--only", "true", "--only", "trees",
-                       "--only", "commands/*", "--only", "sites*", "--peers", "none")
+        self.run_bench("startup", "leaks", "scaling", "--only", "true",
+                       "--only", "leaks-workloads/trees", "--only", "commands/*",
+                       "--only", "sites*", "--peers", "none")
         self.assertEqual(list(self.tables()), ["startup", "leaks-workloads", "commands", "scaling"])
+
+    @unittest.skipUnless(shutil.which("heaptrack"), "needs heaptrack")
+    def test_profiles_are_compared_with_heaptrack(self):
+        self.run_bench("leaks", "--only", "leaks-profile/trees")
+        self.assertEqual(list(self.tables()), ["leaks-profile"])
 
     def test_each_site_has_a_stack_of_its_own(self):
         report = self.scratch / "leaks.json"

@@ -34,6 +34,8 @@ static void time_allocation(void)
     const genc_layout *layout = NULL, *element = genc_layout_new(16, &first_word, 1);
     TIME(genc_malloc, calls, genc_malloc(bytes));
     TIME(genc_malloc_atomic, calls, genc_malloc_atomic(bytes));
+    TIME(genc_malloc_aligned, calls, genc_malloc_aligned(64, bytes));
+    TIME(genc_free, calls, (genc_free(checked(genc_malloc(bytes))), true));
     TIME(genc_realloc, calls, genc_realloc(genc_malloc(bytes / 2), bytes));
     TIME(genc_strdup, calls, genc_strdup(text));
     TIME(genc_strndup, calls, genc_strndup(text, bytes / 2));
@@ -51,6 +53,7 @@ static void time_cycles(void)
     TIME(genc_keep_alive, count, (genc_keep_alive(blocks[i]), true));
     TIME(genc_counter_get, count / 100 + 1, genc_counter_get(GENC_FULL_CYCLES) > 0);
     TIME(genc_option_set, count / 100 + 1, genc_option_set("GENC_FREE", "now") == 0);
+    TIME(genc_set_oom_handler, count, genc_set_oom_handler(NULL) == NULL);
 }
 
 static void time_questions(void)

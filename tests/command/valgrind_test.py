@@ -5,10 +5,13 @@ import unittest
 
 from support import PROGRAMS, Case, require
 
+# Valgrind's heap is usually near 75 million, where a count of CPU cycles may pass for a pointer.
+HIGH_HEAP = "--aspace-minaddr=0x200000000"
+
 
 class Agreement(Case):
     def compare(self, *command, **options):
-        log = self.call("valgrind", "--leak-check=summary", *command, **options).stderr
+        log = self.call("valgrind", "--leak-check=summary", HIGH_HEAP, *command, **options).stderr
         found = re.findall(r"(?:definitely|indirectly) lost: (\d+) bytes in (\d+) blocks",
                            log.replace(",", ""))
         expected = [sum(int(amount[i]) for amount in found) for i in (0, 1)]

@@ -76,7 +76,7 @@ struct byte_array ARRAY(char);
     for (__typeof__(*(array)->items) *(item) = (array)->items;                                     \
          (size_t)((item) - (array)->items) < (array)->count; (item)++)
 
-#define ARRAY_UNTYPED(array) &(array)->untyped, sizeof *(array)->items
+#define ARRAY_UNTYPED(array) &(array)->untyped, sizeof(__typeof__(*(array)->items))
 
 bool array_reserve(struct array *array, size_t item_bytes, size_t total);
 bool array_splice(struct array *array, size_t item_bytes, size_t index, size_t removed,

@@ -1,6 +1,7 @@
 #include "gc/collect/names/names.h"
 
 #include "base/options.h"
+#include "base/check.h"
 #include "gc/collect/names/bit_names.h"
 #include "gc/collect/names/columns.h"
 #include "gc/collect/names/relative_names.h"
@@ -121,6 +122,7 @@ static GENC_NOINLINE void sample(const struct pass *pass, uintptr_t address,
     bool is_early = *pass->sampled_count < SAMPLES_EARLY_LINES;
     *pass->sampled_count +=
         is_early && (pass->unit || range_bytes(samples->root) > SMALL_ROOT_BYTES);
+    GENC_ASSERT(pass->unit || !pass->has_fields);
     if (is_drawn && pass->has_fields)
         FOR_EACH_BIT (index, line.small)
             column_learn(column_at(pass->unit, address + 4 * index), line.aligned >> index & 1);
@@ -188,7 +190,7 @@ static GENC_NOINLINE void decode_part(struct pass *pass, uintptr_t address, size
     unsigned char line[FILTER_LINE_BYTES] = {0};
     size_t skipped = address % GRANULE_BYTES;
     memcpy(line + skipped, pass->view->bytes + (address - pass->view->address), size);
-    decode_lines(pass, address - skipped, line, 1, UINT64_MAX >> (64 - size) << skipped);
+    decode_lines(pass, address - skipped, line, 1, (((uint64_t)1 << size) - 1) << skipped);
 }
 
 void names_search(struct name_search *search, const struct view *view)

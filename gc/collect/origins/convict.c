@@ -1,5 +1,7 @@
 #include "gc/collect/origins/convict.h"
 
+#include "base/check.h"
+
 enum {
     TRUST_MAX = 40,
     DOMINANT_SHARE = 4, /* a class with a quarter of a site's losses is judged alone */
@@ -76,6 +78,7 @@ static size_t fair_part_bytes(struct site_account *sites, const struct convict_r
  * have each rarer size held in turn. */
 static void convict_site(struct site_account *site)
 {
+    GENC_ASSERT(site->origins);
     struct origin *largest = site->origins;
     size_t convicted_count = 0;
     for (struct origin *origin = largest; origin; origin = origin->next) {

@@ -89,7 +89,9 @@ static unsigned count_expiring(const struct sums *sums)
     size_t lost_bytes = sums->waiting_bytes + sums->held_bytes + outlook->expected_bytes;
     /* A large first loss waits to see if more follows, because holding it means tracing it. */
     bool is_undecided =
-        sums->first_loss_bytes > outlook->budget_bytes / LARGE_LOSS_SHARE && !outlook->desperate;
+        !outlook->desperate &&
+        sums->first_loss_bytes > GENC_MAX(outlook->budget_bytes / LARGE_LOSS_SHARE,
+                                          sums->convicted_bytes - sums->convicted_held_bytes);
     unsigned count = 0;
     while (quarantine.oldest + count + is_undecided <= quarantine.newest &&
            (lost_bytes > outlook->budget_bytes || outlook->desperate))

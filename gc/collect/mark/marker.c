@@ -14,6 +14,8 @@
 
 enum { MARGIN_BYTES = 64 };
 
+enum { LEAF_MAX_BYTES = 256 };
+
 bool work_reserve(struct work_stack *stack, size_t count)
 {
     size_t used = work_count(stack);
@@ -150,6 +152,17 @@ static void weigh_tagged(struct marker *marker, uint64_t value, uintptr_t source
         doubt(marker, block, source);
 }
 
+/* Believing a name of such a block costs less than doubting it in every cycle. */
+static bool is_small_leaf(struct block block)
+{
+    if (block.slot_bytes > LEAF_MAX_BYTES)
+        return false;
+    for (size_t i = 0; i < block.slot_bytes / sizeof(uintptr_t); i++)
+        if (heap_holds(pointer_address(((const uintptr_t *)block.start)[i])))
+            return false;
+    return true;
+}
+
 void marker_weigh_name(struct name_search *search, const struct name *name)
 {
     struct marker *marker = (struct marker *)((char *)search - offsetof(struct marker, search));
@@ -160,7 +173,7 @@ void marker_weigh_name(struct name_search *search, const struct name *name)
             return;
         marker->name_counts[name->encoding] += weight >= NAME_LIKELY;
         marker->sure_count += weight == NAME_SURE;
-        if (weight == NAME_SURE)
+        if (weight == NAME_SURE || (!name->width_bytes && is_small_leaf(name->block)))
             marker_mark(marker, name->block);
         else
             doubt(marker, name->block, name->source);

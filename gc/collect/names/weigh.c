@@ -75,6 +75,8 @@ enum name_weight name_weigh(const struct name *name)
     if (!depth && !name->other_bits && name->missing_bits < WEAK_MISSING_BITS &&
         name->address % ROUND_BYTES && !is_turned_from_little(name))
         return NAME_SURE;
+    if (is_turned(name) && name->other_bits > 1 && depth >= GRANULE_BYTES)
+        return NAME_IGNORED;
     enum surroundings surroundings = surroundings_of(name->view, name->source);
     enum name_weight weight = weigh_bits(name, depth, surroundings);
     if (weight == NAME_SURE && (is_weak(name, depth, surroundings) || name->is_constant))

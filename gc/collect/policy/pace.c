@@ -96,7 +96,10 @@ static size_t leaking_step_bytes(const struct history *history, const struct sit
     size_t bytes = nursery_bytes(history, now);
     /* The heap goes on growing while a copy marks, so such a cycle starts that much sooner. */
     bytes -= GENC_MIN(history->last.meanwhile_bytes, bytes / 2);
-    if (history->last.decision_is_pending && history->productive)
+    /* A leak that was found late has left far more waiting than the quarantine will keep. */
+    bool is_overdue =
+        history->last.waiting_bytes / 3 > GENC_MAX(bytes, now->options->quarantine_bytes);
+    if ((history->last.decision_is_pending || is_overdue) && history->productive)
         bytes = GENC_MIN(bytes, GENC_MAX(FOLLOW_UP_BYTES, history->live_bytes / 16));
     return bytes;
 }

@@ -1,7 +1,7 @@
 #include "gc/collect/names/names.h"
 
-#include "base/options.h"
 #include "base/check.h"
+#include "base/options.h"
 #include "gc/collect/names/bit_names.h"
 #include "gc/collect/names/columns.h"
 #include "gc/collect/names/relative_names.h"

@@ -127,7 +127,7 @@ static void try_near_pointer(struct search *search, uint64_t value, uintptr_t so
 {
     struct block block;
     const char *name = near_pointer(search, value, source, &block);
-    if (name)
+    if (name && !proof_rules_out_place(source, search->root))
         found(search, block, name, source);
 }
 

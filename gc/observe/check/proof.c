@@ -126,13 +126,17 @@ static bool is_offset(struct proofs *proofs, const struct name *name)
     return verdict == IS_LIST;
 }
 
-/* A module's constants and symbols, genc's variables, and the bytes of other pointers are dense
- * with near misses, and none of them is where a program keeps a name. */
+bool proof_rules_out_place(uintptr_t source, const struct root *root)
+{
+    struct range module = root ? modules_extent(source) : (struct range){0};
+    return range_bytes(module) &&
+           (root->kind != ROOT_MODULE || range_holds(module, (uintptr_t)is_list));
+}
+
+/* The bytes of other pointers are dense with near misses too. */
 static bool is_other_data(const struct name *name, const struct root *root)
 {
-    struct range module = root ? modules_extent(name->source) : (struct range){0};
-    if (range_bytes(module) &&
-        (root->kind != ROOT_MODULE || range_holds(module, (uintptr_t)is_list)))
+    if (proof_rules_out_place(name->source, root))
         return true;
     uint64_t top = view_load(name->view, align_down(name->source, 8), 8) >> 44;
     return name->other_bits > CLEAN_OTHER_BITS && (top == 5 || top == 7);

@@ -14,4 +14,8 @@ struct proofs {
 /* `root` is where the name is, or NULL if it is in a block. */
 bool proof_holds(struct proofs *proofs, const struct name *name, const struct root *root);
 
+/* A module's constants and symbols, and genc's variables, are dense with near misses, and no
+ * program keeps a name there. */
+bool proof_rules_out_place(uintptr_t source, const struct root *root);
+
 void proof_release(struct proofs *proofs);

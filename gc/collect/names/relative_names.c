@@ -31,8 +31,9 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
     struct block holder = block_at(at);
     if (search->samples && width_bytes == 8 && offset > 0 && offset % GRANULE_BYTES == 0)
         samples_note_link(search->samples, holder, at, !search->is_in_named);
-    if (xor_lists_own(holder, at))
-        return;
+    /* An XOR list's links read as offsets to all sorts of blocks. But a list of offsets can pass
+     * for one, so those to the holder's own kind always count. */
+    bool is_link = xor_lists_own(holder, at);
     struct name name = {
         .encoding = NAME_RELATIVE, .view = view, .source = at, .width_bytes = width_bytes};
     for (name.relation = 0; name.relation < NAME_UNRELATED; name.relation++) {
@@ -43,7 +44,8 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
             continue;
         name.address = combine(name.relation, holder.start, at, offset);
         if (starts_block(name.address, &name.block) && name.address != holder.start &&
-            word_site(*name.block.word) >= SITE_MALLOC)
+            word_site(*name.block.word) >= SITE_MALLOC &&
+            (!is_link || word_site(*name.block.word) == word_site(*holder.word)))
             search->found(search, &name);
     }
 }

@@ -112,7 +112,7 @@ static bool walk_from(struct list_end end, const struct walk *walk)
         step_count++;
         is_ring = previous == end.previous && address == end.link.node;
     }
-    if (step_count >= SURE_STEPS && (!address || is_ring))
+    if (step_count >= SURE_STEPS && !has_turned && (!address || is_ring))
         *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
     if (walk->visit)
         *walk->shape = GENC_MAX(

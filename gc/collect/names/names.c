@@ -83,16 +83,20 @@ static void decode_offset(const struct pass *pass, uintptr_t at, uint64_t word, 
         relative_names_decode(pass->search, pass->view, at, half, 4);
 }
 
-/* In an array of integers, some are aligned by chance. */
+/* In an array of integers, some are aligned by chance. A table of records may have as few offsets
+ * among its other fields, but it also has gaps: padding, flags and empty places. */
 static bool are_plain_integers(const struct filter_line *lines, size_t count)
 {
     size_t small_count = 0;
     size_t aligned_count = 0;
+    size_t full_count = 0;
     for (const struct filter_line *line = lines; line < lines + count; line++) {
         small_count += line->small_count;
         aligned_count += line->aligned_count;
+        full_count += line->words == UINT8_MAX;
     }
-    return small_count >= ARRAY_INTEGERS && aligned_count > 1 && 3 * aligned_count <= small_count;
+    return small_count >= ARRAY_INTEGERS && aligned_count > 1 && 3 * aligned_count <= small_count &&
+           2 * full_count >= count;
 }
 
 GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t address, struct filter_line line)

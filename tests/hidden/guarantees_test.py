@@ -41,6 +41,9 @@ class Safety(Case):
             with self.subTest(block):
                 self.passes(f"jump_buffers {block}")
 
+    def test_offsets_are_found_among_many_integers(self):
+        self.passes("keeper from_self same records kept=6 ratio=2 stride=8", **SMALL)
+
     def test_chance_names_keep_no_dead_queue(self):
         for kind in ("random", "text", "integers"):
             with self.subTest(kind):

@@ -20,7 +20,7 @@ enum holder {
     MAPPING,
     SHUFFLED, /* a table in which they keep changing places */
     HASHED,   /* a half empty table, each beside its hash */
-    RECORDS,  /* a table, each beside three integers */
+    RECORDS,  /* a table, each beside seven integers */
     CELLS,    /* one in each small block */
     NESTED,   /* in blocks that have only names themselves */
     CHAIN,    /* each in the block before */
@@ -32,7 +32,7 @@ static const char *const holders[] = {"table",    "global",  "stack", "mapping",
                                       "hashed",   "records", "cells", "nested",  "chain",
                                       "branches", "tree",    "list",  NULL};
 
-enum { NEST_NAMES = 100, GLOBAL_BYTES = 64 * MB, THREADS_MAX = 8 };
+enum { NEST_NAMES = 100, FIELD_BYTES = 56, GLOBAL_BYTES = 64 * MB, THREADS_MAX = 8 };
 
 static enum mode mode;
 static enum holder holding;
@@ -128,7 +128,7 @@ static char *place_of(struct store *store, size_t id)
     case HASHED:
         return store->names + id * 1000003 % (2 * count) * (stride_bytes + 8);
     case RECORDS:
-        return store->names + id * (stride_bytes + 24);
+        return store->names + id * (stride_bytes + FIELD_BYTES);
     case CELLS:
         return store->cells[id] + skew_bytes;
     case NESTED:
@@ -173,7 +173,10 @@ static OPAQUE void keep(struct store *store, size_t id)
     if (holding == HASHED)
         memcpy(name + stride_bytes, &(uint64_t){mix(id)}, 8);
     if (holding == RECORDS)
-        memcpy(name + stride_bytes, (uint64_t[]){id, 1700000000 + id / 7, mix(id) >> 44}, 24);
+        memcpy(name + stride_bytes,
+               (uint64_t[]){id, 1700000000 + id / 7, mix(id) >> 44, mix(id + 1) >> 44,
+                            mix(id + 2) >> 48, id * 3, id / 3},
+               FIELD_BYTES);
     if (holding == LIST && id)
         block->link = codec->decode(name);
     if (holding == TREE && id)
@@ -212,7 +215,7 @@ static void leak_blocks(size_t leak_count)
 static size_t table_bytes(void)
 {
     size_t record_bytes = holding == HASHED    ? 2 * (stride_bytes + 8)
-                          : holding == RECORDS ? stride_bytes + 24
+                          : holding == RECORDS ? stride_bytes + FIELD_BYTES
                                                : stride_bytes;
     return skew_bytes + (holding >= CHAIN || codec->append ? 1 : count) * record_bytes;
 }

@@ -17,6 +17,7 @@ enum {
     SAMPLED_ONE_LINE_IN = 32,
     COLUMN_SLOT_MAX_BYTES = 256, /* a larger block may be an array, whose places are no fields */
     ARRAY_INTEGERS = 32,         /* in a batch of lines */
+    RECORD_MAX_INTEGERS = 32,
 };
 
 #define SMALL_ROOT_BYTES (256 * KIB)
@@ -83,8 +84,29 @@ static void decode_offset(const struct pass *pass, uintptr_t at, uint64_t word, 
         relative_names_decode(pass->search, pass->view, at, half, 4);
 }
 
+/* Whether eight aligned integers follow each other at one stride, as a field of records would. */
+static bool has_aligned_field(const struct filter_line *lines, size_t count)
+{
+    enum { WORDS = BATCH_LINES / 4 };
+    uint64_t aligned[2 * WORDS] = {0};
+    for (size_t i = 0; i < count; i++)
+        aligned[i / 4] |= (uint64_t)lines[i].aligned << i % 4 * 16;
+    uint64_t any = 0;
+    for (size_t stride = 1; stride <= RECORD_MAX_INTEGERS; stride++) {
+        uint64_t row[2 * WORDS];
+        memcpy(row, aligned, sizeof row);
+        for (size_t shift = stride; shift <= 4 * stride; shift *= 2)
+            for (size_t i = 0, far = shift / 64; i < WORDS; i++)
+                row[i] &= row[i + far] >> shift % 64 | row[i + far + 1] << 1 << (63 - shift % 64);
+        for (size_t i = 0; i < WORDS; i++)
+            any |= row[i];
+    }
+    return any;
+}
+
 /* In an array of integers, some are aligned by chance. A table of records may have as few offsets
- * among its other fields, but it also has gaps: padding, flags and empty places. */
+ * among its other fields, but it also has gaps, such as padding and flags, or a whole field of
+ * them. */
 static bool are_plain_integers(const struct filter_line *lines, size_t count)
 {
     size_t small_count = 0;
@@ -96,7 +118,7 @@ static bool are_plain_integers(const struct filter_line *lines, size_t count)
         full_count += line->words == UINT8_MAX;
     }
     return small_count >= ARRAY_INTEGERS && aligned_count > 1 && 3 * aligned_count <= small_count &&
-           2 * full_count >= count;
+           2 * full_count >= count && !has_aligned_field(lines, count);
 }
 
 GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t address, struct filter_line line)

@@ -11,13 +11,14 @@ static size_t first_free;
 static bool grow(void)
 {
     const struct uncollectable_table *old = uncollectable_table;
-    size_t capacity = 2 * first_free + 254;
+    size_t old_capacity = old ? old->capacity : 0;
+    size_t capacity = 2 * old_capacity + 254;
     struct uncollectable_table *table = genc_malloc(sizeof *table + capacity * sizeof(void *));
     if (!table)
         return false;
     table->capacity = capacity;
     for (size_t i = 0; i < capacity; i++)
-        table->entries[i] = i < first_free ? old->entries[i] : (void *)(i + 1);
+        table->entries[i] = i < old_capacity ? old->entries[i] : (void *)(i + 1);
     __atomic_store_n(&uncollectable_table, table, __ATOMIC_RELEASE);
     return true;
 }

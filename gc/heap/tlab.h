@@ -48,7 +48,7 @@ GENC_INLINE void *bin_pop(struct bin *bin, unsigned site)
 /* As bin_pop, with the whole slot zeroed if `zeroed`. */
 GENC_INLINE void *bin_pop_as(struct bin *bin, unsigned class_index, unsigned site, bool zeroed)
 {
-    bool is_zeroed;
+    bool is_zeroed = false;
     void *block = bin_pop_noting(bin, site, &is_zeroed);
     if (block && zeroed && !is_zeroed)
         memset(block, 0, size_classes[class_index].slot_bytes);

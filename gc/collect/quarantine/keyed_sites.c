@@ -1,5 +1,6 @@
 #include "gc/collect/quarantine/keyed_sites.h"
 
+#include "base/check.h"
 #include "gc/collect/mark/colour.h"
 #include "gc/collect/mark/pointer.h"
 #include "gc/collect/names/keyed.h"
@@ -33,9 +34,11 @@ static void sample_block(struct name_samples *samples, struct block block, size_
 
 static void sample_span(struct name_samples *samples, size_t span, size_t count, size_t weight)
 {
-    size_t stretch = span_slot_count(span) / GENC_MIN(count, span_slot_count(span));
+    size_t slot_count = span_slot_count(span);
+    GENC_ASSERT(count && slot_count);
+    size_t stretch = slot_count / GENC_MIN(count, slot_count);
     /* Not evenly, or a counter in each block would step by a round number. */
-    for (size_t first = 0; first + stretch <= span_slot_count(span); first += stretch) {
+    for (size_t first = 0; first + stretch <= slot_count; first += stretch) {
         size_t slot = first + ((span << 16 | first) * HASH_MAP_MULTIPLIER >> 40) % stretch;
         sample_block(samples, unit_block(span_unit(span), slot), weight * stretch);
     }

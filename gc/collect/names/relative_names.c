@@ -34,8 +34,10 @@ void relative_names_decode(struct name_search *search, const struct view *view, 
     /* An XOR list's links read as offsets to all sorts of blocks. But a list of offsets can pass
      * for one, so those to the holder's own kind always count. */
     bool is_link = xor_lists_own(holder, at);
-    struct name name = {
-        .encoding = NAME_RELATIVE, .view = view, .source = at, .width_bytes = width_bytes};
+    struct name name = {.encoding = is_link ? NAME_XOR_LIST : NAME_RELATIVE,
+                        .view = view,
+                        .source = at,
+                        .width_bytes = width_bytes};
     for (name.relation = 0; name.relation < NAME_UNRELATED; name.relation++) {
         /* From a block's first word the two bases are one. A table has no use for the odd ones. */
         bool is_from_block = name.relation % 2 == 0;

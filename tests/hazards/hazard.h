@@ -148,11 +148,15 @@ static inline void warm_up(size_t size)
     leak(size, 64 * MB);
 }
 
-/* Its own inverse, and no encoding that genc knows: the key differs from block to block. */
+/* Its own inverse, and no encoding that genc knows. A plain XOR would not do, even with a key for
+ * each place in a unit: the blocks at one place would share it. The low and the top 16 bits stay. */
 static inline void *scramble(const void *pointer)
 {
-    uint64_t key = (uint16_t)(uintptr_t)pointer * 0x9e3779b97f4a7c15u >> 34 | 1 << 30;
-    return (void *)((uintptr_t)pointer ^ key << 16);
+    const uint32_t factor = 0x9e3779b1, inverse = 0x0e8b2f51, mask = INT32_MAX;
+    uint32_t key = (uint32_t)((uint16_t)(uintptr_t)pointer * 0x9e3779b97f4a7c15u >> 34) | 1 << 30;
+    uint32_t middle = (uint32_t)((uintptr_t)pointer >> 16);
+    uintptr_t change = (((middle * factor) ^ key) * inverse ^ middle) & mask;
+    return (void *)((uintptr_t)pointer ^ change << 16);
 }
 
 /* The identity, unless the negative control is on. */

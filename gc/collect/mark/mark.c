@@ -43,6 +43,7 @@ static bool give_samples(struct marker *marker)
 static bool reset(struct marker *marker, struct marker_mode mode)
 {
     ARRAY_RELEASE(&marker->doubts);
+    ARRAY_RELEASE(&marker->put_off);
     *marker =
         (struct marker){.stack = marker->stack,
                         .mode = mode,
@@ -156,6 +157,18 @@ void mark_search_pages(struct range pages)
                 (struct work){pages.start, range_bytes(pages) | WORK_RESCAN | WORK_SEARCH});
 }
 
+static void mark_each(const struct white_blocks *blocks)
+{
+    ARRAY_EACH (start, blocks)
+        marker_mark(markers, block_at(*start));
+}
+
+void mark_put_off(void)
+{
+    mark_each(&markers->put_off);
+    ARRAY_RELEASE(&markers->put_off);
+}
+
 struct name_samples *mark_samples(void)
 {
     return markers->search.samples;
@@ -252,6 +265,13 @@ static void drain_as_member(unsigned member, void *unused)
     }
 }
 
+static void take_over(struct white_blocks *to, struct white_blocks *from)
+{
+    if (!ARRAY_APPEND(to, from->items, from->count))
+        mark_each(from);
+    ARRAY_RELEASE(from);
+}
+
 static void drain_with_helpers(unsigned helper_count, uint64_t deadline_ns)
 {
     unsigned ready = 0;
@@ -271,10 +291,8 @@ static void drain_with_helpers(unsigned helper_count, uint64_t deadline_ns)
         origin_changes_settle(&helper->changes);
         if (markers->mode.searches)
             samples_merge(markers->search.samples, helper->search.samples);
-        if (!ARRAY_APPEND(&markers->doubts, helper->doubts.items, helper->doubts.count))
-            ARRAY_EACH (start, &helper->doubts)
-                marker_mark(markers, block_at(*start));
-        ARRAY_RELEASE(&helper->doubts);
+        take_over(&markers->doubts, &helper->doubts);
+        take_over(&markers->put_off, &helper->put_off);
         for (size_t encoding = 0; encoding < NAME_ENCODINGS; encoding++)
             markers->name_counts[encoding] += helper->name_counts[encoding];
         markers->overflowed |= helper->overflowed;
@@ -330,9 +348,8 @@ static bool scan_level(bool is_last)
 {
     static struct ARRAY(struct work) level;
     struct marker *marker = markers;
-    ARRAY_EACH (start, &marker->doubts)
-        if (!is_last)
-            marker_mark(marker, block_at(*start));
+    if (!is_last)
+        mark_each(&marker->doubts);
     marker->doubts.count = 0;
     if (marker->overflowed ||
         !ARRAY_APPEND(&level, marker->stack.buffer.items, work_count(&marker->stack)))
@@ -383,8 +400,7 @@ enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most
             }
         }
         marker->mode.trusts_doubts = true;
-        ARRAY_EACH (start, &marker->doubts)
-            marker_mark(marker, block_at(*start));
+        mark_each(&marker->doubts);
         status = mark_drain(MARK_NO_DEADLINE);
         colour_select(COLOUR_REACHED);
         marker->rare_states = rare_states;

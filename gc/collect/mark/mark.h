@@ -61,6 +61,10 @@ void mark_search_lists(const uint64_t *link_places);
 void mark_search_view(const struct view *view);
 void mark_search_pages(struct range pages);
 
+/* Once those pages are done: marks the blocks that offsets in them name. An XOR list's links read as
+ * offsets, and nodes that were black already would pass for the few that pointers reach. */
+void mark_put_off(void);
+
 /* Between drains. What all markers have gathered. */
 struct name_samples *mark_samples(void);
 

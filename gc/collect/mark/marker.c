@@ -173,7 +173,10 @@ void marker_weigh_name(struct name_search *search, const struct name *name)
             return;
         marker->name_counts[name->encoding] += weight >= NAME_LIKELY;
         marker->sure_count += weight == NAME_SURE;
-        if (weight == NAME_SURE || (!name->width_bytes && is_small_leaf(name->block)))
+        if (weight == NAME_SURE && name->width_bytes && !search->is_in_named &&
+            ARRAY_PUSH(&marker->put_off, name->block.start))
+            marker_remember(name->source);
+        else if (weight == NAME_SURE || (!name->width_bytes && is_small_leaf(name->block)))
             marker_mark(marker, name->block);
         else
             doubt(marker, name->block, name->source);

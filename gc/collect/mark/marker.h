@@ -30,6 +30,8 @@ struct work_stack {
     struct ARRAY(struct work) buffer; /* its count is unused */
 };
 
+struct white_blocks ARRAY(uintptr_t);
+
 /* What all markers of a cycle do alike. */
 struct marker_mode {
     const struct scanner *scanner;
@@ -52,7 +54,7 @@ struct marker {
     size_t pointer_count;    /* that `scan` has met */
     const struct view *view; /* that `scan` is working on, or NULL */
     struct name_search search;
-    struct ARRAY(uintptr_t) doubts; /* white blocks */
+    struct white_blocks doubts, put_off; /* see mark_doubted and mark_put_off */
     size_t name_counts[NAME_ENCODINGS], sure_count;
     struct origin_changes changes;
     size_t marked_bytes[STATE_COUNT]; /* by the state that the blocks had */

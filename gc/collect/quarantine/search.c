@@ -139,6 +139,10 @@ static enum mark_status advance(uint64_t deadline_ns)
         search.has_seen_roots = true;
     }
     enum mark_status status = mark_drain(deadline_ns);
+    if (status == MARK_DONE) {
+        mark_put_off();
+        status = mark_drain(deadline_ns);
+    }
     if (status == MARK_DONE && search.stage == STAGE_NAMES && find_link_places()) {
         search.stage = STAGE_LISTS;
         mark_search_lists(search.link_places);

@@ -11,7 +11,7 @@ enum { SPARE_ACCOUNTS = 64, SPANS_PER_CLOCK_READ = 8 };
 struct account {
     unsigned site, class_index;
     ptrdiff_t held_bytes;
-    bool is_convicted, site_is_convicted, site_is_keyed, site_is_sole_keyed;
+    bool is_convicted, site_is_convicted, site_is_keyed, site_is_sole_keyed, site_has_rings;
 };
 
 /* The accounts are followed by a state for each word, which is 0 where there was no block. */
@@ -51,8 +51,8 @@ bool verdict_write(void *room, const struct verdict_summary *summary)
         if (verdict->account_count == progress.account_limit)
             return false;
         verdict->accounts[verdict->account_count++] = (struct account){
-            site->site,         origin->class_index, origin->held_bytes, origin->is_convicted,
-            site->is_convicted, site->is_keyed,      site->is_sole_keyed};
+            site->site,         origin->class_index, origin->held_bytes,  origin->is_convicted,
+            site->is_convicted, site->is_keyed,      site->is_sole_keyed, site->has_rings};
     }
     size_t white_count = 0;
     FOR_EACH_SPAN (span) {
@@ -122,6 +122,7 @@ const struct verdict_summary *verdict_accept(const void *room)
         origin->site->is_convicted = account->site_is_convicted;
         origin->site->is_keyed = account->site_is_keyed;
         origin->site->is_sole_keyed = account->site_is_sole_keyed;
+        origin->site->has_rings = account->site_has_rings;
     }
     stale_set_kinds(&verdict->stale);
     return &verdict->summary;

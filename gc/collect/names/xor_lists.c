@@ -3,10 +3,14 @@
 #include "gc/collect/names/surroundings.h"
 
 enum {
-    SURE_STEPS = 32, /* a walk this long is a list, wherever it ends */
-    RING_STEPS = 4,  /* any constant leads round a ring of four */
-    KNOWN_PAIRS = 8,
+    SURE_STEPS = 32,    /* a walk this long is a list, wherever it ends */
+    RING_STEPS = 4,     /* any constant leads round a ring of four */
+    PROOF_STEPS = 256,  /* chance does not lead so far without a repeat, and then close */
+    PROOF_STEPS_MIN = 8 /* for each of several lists that make up as many */
 };
+
+/* Or as much, in fewer nodes. */
+#define PROOF_BYTES (2 * MIB)
 
 /* By call site, modulo the length. */
 static struct list_kind {
@@ -81,140 +85,126 @@ void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_plac
         }
 }
 
+/* A link of zero turns a walk back. A thread may have been stopped before it set that link. */
+enum ending { ENDS_ASTRAY, ENDS_TURNING, ENDS_IN_NULL, ENDS_AT_START, ENDS_NOT_YET };
+
 struct walk {
-    void (*visit)(struct block node, void *context); /* NULL for a trial */
+    xor_visitor *visit; /* NULL for a trial */
     void *context;
-    enum xor_shape *shape; /* the greatest that has been visited */
+    const struct link *links;
+    size_t link_count;
+
+    enum ending ending;
+    size_t step_count;
+    bool has_marked;
+    uint32_t met_links;
 };
 
-/* Returns whether it is a list. Each step can be undone, so a walk ends or comes back to its start.
- */
-static bool walk_from(struct list_end end, const struct walk *walk)
+_Static_assert(SAMPLES_LINKS <= 32, "a bit for each");
+
+static bool is_among(uintptr_t address, const uintptr_t *path, size_t count)
 {
-    struct block first;
-    struct block node;
-    if (!block_find(end.link.node, &first))
-        return false;
-    size_t depth = end.link.node - first.start;
-    uintptr_t previous = end.previous;
-    uintptr_t address = end.link.node;
-    size_t step_count = 0;
-    bool is_ring = false;
-    bool has_turned = false; /* as any walk does at a zero */
-    while (!is_ring && find_node(address, first, depth, &node) &&
-           (walk->visit || step_count < SURE_STEPS)) {
-        if (walk->visit)
-            walk->visit(node, walk->context);
-        uintptr_t next = link_of(node, end.link.offset_bytes) ^ previous;
-        has_turned |= next == previous;
-        previous = address;
-        address = next;
-        step_count++;
-        is_ring = previous == end.previous && address == end.link.node;
-    }
-    if (step_count >= SURE_STEPS && !has_turned && (!address || is_ring))
-        *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
-    if (walk->visit)
-        *walk->shape = GENC_MAX(
-            *walk->shape, is_ring && !has_turned && step_count >= SURE_STEPS ? XOR_RING : XOR_LIST);
-    if (has_turned)
-        return step_count >= SURE_STEPS;
-    if (is_ring && step_count <= RING_STEPS)
-        return link_of(first, end.link.offset_bytes) != link_of(node, end.link.offset_bytes);
-    return step_count >= SURE_STEPS || is_ring || (!address && step_count > 1);
-}
-
-/* By class, neighbours in the lists of the last search. The samples may miss a list that a stopped
- * thread was changing, or be crowded by another's nodes. */
-static struct list_end known_pairs[CLASS_COUNT][KNOWN_PAIRS];
-
-/* A list changes most at the nodes that the program starts from. */
-static struct list_end further_on(struct list_end pair)
-{
-    struct block node;
-    for (size_t i = 0; i < SURE_STEPS / 2 && block_find(pair.link.node, &node); i++) {
-        uintptr_t next = link_of(node, pair.link.offset_bytes) ^ pair.previous;
-        if (!next)
-            break;
-        pair.previous = pair.link.node;
-        pair.link.node = next;
-    }
-    return pair;
-}
-
-/* Where walks may start: known pairs, and sampled links, whose neighbour may be any other. */
-struct starts {
-    const struct walk *outer;
-    size_t count;
-    uintptr_t last_node;
-    struct start {
-        struct list_end pair;
-        uintptr_t walked_from; /* by the last walk that came by */
-    } items[KNOWN_PAIRS + SAMPLES_LINKS];
-};
-
-static void visit_and_note(struct block node, void *context)
-{
-    struct starts *starts = context;
-    starts->outer->visit(node, starts->outer->context);
-    for (struct start *start = starts->items; start < starts->items + starts->count; start++)
-        if (start->pair.link.node == node.start)
-            start->walked_from = starts->last_node;
-    starts->last_node = node.start;
-}
-
-static bool have_been_walked(const struct starts *starts, uintptr_t one, uintptr_t other)
-{
-    for (const struct start *start = starts->items; start < starts->items + starts->count; start++)
-        if ((start->pair.link.node == one && start->walked_from == other) ||
-            (start->pair.link.node == other && start->walked_from == one))
+    for (size_t i = 0; i < count; i++)
+        if (path[i] == address)
             return true;
     return false;
 }
 
-/* A wrong pair can lead a long way between two lists that lie alike, so every pair is tried. */
-static void try_neighbours(struct list_end *known, const struct link *links, size_t link_count,
-                           const struct walk *outer)
+/* Each step can be undone, so a walk ends or comes back to its first node. A true one meets no node
+ * twice. Returns whether it is a list. */
+static bool walk_from(struct list_end end, struct walk *walk)
 {
-    struct starts starts = {.outer = outer, .count = KNOWN_PAIRS + link_count};
-    for (size_t i = 0; i < starts.count; i++)
-        starts.items[i].pair =
-            i < KNOWN_PAIRS ? known[i] : (struct list_end){0, links[i - KNOWN_PAIRS]};
-    memset(known, 0, KNOWN_PAIRS * sizeof *known);
-    const struct walk walk = {visit_and_note, &starts, outer->shape};
-    size_t found_count = 0;
-    for (size_t i = 0; i < starts.count; i++)
-        for (size_t j = 0; j < (i < KNOWN_PAIRS ? 1 : link_count); j++) {
-            struct list_end pair = starts.items[i].pair;
-            starts.last_node = pair.previous = i < KNOWN_PAIRS ? pair.previous : links[j].node;
-            if (pair.previous == pair.link.node ||
-                (i >= KNOWN_PAIRS && links[j].offset_bytes != pair.link.offset_bytes) ||
-                !walk_from(pair, &(struct walk){0}) ||
-                have_been_walked(&starts, pair.previous, pair.link.node))
-                continue;
-            walk_from(pair, &walk);
-            starts.last_node = pair.link.node;
-            walk_from((struct list_end){pair.link.node, {pair.previous, pair.link.offset_bytes, 0}},
-                      &walk);
-            if (found_count < KNOWN_PAIRS)
-                known[found_count++] = further_on(pair);
+    struct block first;
+    if (!block_find(end.link.node, &first))
+        return false;
+    struct block node = first;
+    uintptr_t path[PROOF_STEPS];
+    uintptr_t previous = end.previous;
+    uintptr_t address = end.link.node;
+    size_t count = 0;
+    for (walk->ending = ENDS_NOT_YET;
+         walk->ending == ENDS_NOT_YET && (walk->visit || count < SURE_STEPS);) {
+        if (!find_node(address, first, end.link.node - first.start, &node) ||
+            is_among(address, path, count < PROOF_STEPS ? count : 1)) {
+            walk->ending = ENDS_ASTRAY;
+            break;
         }
+        if (count < PROOF_STEPS)
+            path[count] = address;
+        count++;
+        walk->has_marked |= walk->visit && walk->visit(node, walk->context);
+        for (size_t i = 0; i < walk->link_count; i++)
+            walk->met_links |= (uint32_t)(walk->links[i].node == node.start) << i;
+        uintptr_t next = link_of(node, end.link.offset_bytes) ^ previous;
+        walk->ending = !next                                              ? ENDS_IN_NULL
+                       : next == previous                                 ? ENDS_TURNING
+                       : next == end.link.node && address == end.previous ? ENDS_AT_START
+                                                                          : ENDS_NOT_YET;
+        previous = address;
+        address = next;
+    }
+    walk->step_count += count;
+    bool is_whole = walk->ending == ENDS_IN_NULL || walk->ending == ENDS_AT_START;
+    if (count >= SURE_STEPS && is_whole)
+        *kind_of(first) = (struct list_kind){word_site(*first.word), end.link.offset_bytes};
+    if (walk->ending == ENDS_AT_START && count <= RING_STEPS)
+        return link_of(first, end.link.offset_bytes) != link_of(node, end.link.offset_bytes);
+    return is_whole ? count > 1 : count >= SURE_STEPS / (walk->ending == ENDS_TURNING ? 2 : 1);
 }
 
-enum xor_shape xor_lists_walk(struct name_samples *samples,
-                              void (*visit)(struct block node, void *context), void *context)
+/* Returns whether the two neighbours lie in a ring, or in a list with both its ends. */
+static bool walk_both_ways(struct list_end pair, struct walk *walk)
 {
-    enum xor_shape shape = XOR_NO_LIST;
-    const struct walk walk = {visit, context, &shape};
+    walk_from(pair, walk);
+    if (walk->ending == ENDS_AT_START)
+        return true;
+    bool has_end = walk->ending == ENDS_IN_NULL;
+    walk_from((struct list_end){pair.link.node, {pair.previous, pair.link.offset_bytes, 0}}, walk);
+    return has_end && walk->ending == ENDS_IN_NULL;
+}
+
+/* A wrong pair can lead a long way between two lists that lie alike, so every pair is tried. */
+static bool try_neighbours(const struct link *links, size_t count, const struct xor_keeper *keeper)
+{
+    bool has_found = false;
+    uint32_t placed_links = 0;
+    size_t proven_count = 0;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < count && !(placed_links >> i & 1); j++) {
+            struct list_end pair = {links[j].node, links[i]};
+            if (pair.previous == pair.link.node || placed_links >> j & 1 ||
+                links[j].offset_bytes != pair.link.offset_bytes ||
+                !walk_from(pair, &(struct walk){0}))
+                continue;
+            has_found = true;
+            struct walk walk = {keeper->keep_node, keeper->context, links, .link_count = count};
+            if (!walk_both_ways(pair, &walk) || walk.step_count < PROOF_STEPS_MIN)
+                continue;
+            placed_links |= walk.met_links;
+            /* Any other list has just been kept from its ends. */
+            if (walk.ending != ENDS_AT_START && !walk.has_marked)
+                continue;
+            proven_count += walk.step_count;
+            if (proven_count >= PROOF_STEPS ||
+                proven_count * unit_of(pair.link.node)->slot_bytes >= PROOF_BYTES)
+                walk_both_ways(pair, &(struct walk){keeper->keep_site, .context = keeper->context});
+        }
+    return has_found;
+}
+
+bool xor_lists_walk(struct name_samples *samples, const struct xor_keeper *keeper)
+{
+    bool has_found = false;
     ARRAY_EACH (end, &samples->ends)
-        if (walk_from(*end, &(struct walk){0}))
-            walk_from(*end, &walk);
+        if (walk_from(*end, &(struct walk){0})) {
+            walk_from(*end, &(struct walk){keeper->keep_node, .context = keeper->context});
+            has_found = true;
+        }
     samples->ends.count = 0;
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
-        if (samples->link_counts[class_index])
-            try_neighbours(known_pairs[class_index], samples->links[class_index],
-                           samples->link_counts[class_index], &walk);
+        has_found |=
+            try_neighbours(samples->links[class_index], samples->link_counts[class_index], keeper);
         samples->link_counts[class_index] = 0;
     }
-    return shape;
+    return has_found;
 }

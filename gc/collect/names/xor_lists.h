@@ -12,9 +12,16 @@ void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_plac
 /* Whether the word at `at` is where a long list that has been walked has its links. */
 bool xor_lists_own(struct block holder, uintptr_t at);
 
-enum xor_shape { XOR_NO_LIST, XOR_LIST, XOR_RING };
+/* Returns whether nothing had kept the node yet. */
+typedef bool xor_visitor(struct block node, void *context);
 
-/* No thread of the program runs. Visits the nodes of each list in the samples, and forgets its
- * ends. Returns the greatest shape among them. */
-enum xor_shape xor_lists_walk(struct name_samples *samples,
-                              void (*visit)(struct block node, void *context), void *context);
+struct xor_keeper {
+    xor_visitor *keep_node;
+    /* Neighbours are only sampled, so a site that has lists which no end leads to may have more. */
+    xor_visitor *keep_site;
+    void *context;
+};
+
+/* No thread of the program runs. Keeps each list in the samples, and forgets them. Returns whether
+ * there was any. */
+bool xor_lists_walk(struct name_samples *samples, const struct xor_keeper *keeper);

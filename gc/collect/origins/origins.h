@@ -26,6 +26,7 @@ struct site_account {
     bool is_convicted;  /* in every class that has not shown life */
     bool is_keyed;      /* its blocks have names under some constant, so none is reclaimed */
     bool is_sole_keyed; /* and no other site accounts for those names */
+    bool has_rings;     /* of XOR links, or has had: it stays keyed for good */
     /* convict.c's, of the origins that are not convicted. */
     size_t weight_bytes;
     bool is_losing;

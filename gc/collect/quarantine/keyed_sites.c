@@ -117,7 +117,12 @@ static bool list_sites(bool is_whole)
 static void apply(struct site_account *account, const struct keyed_site *site, bool is_whole,
                   struct keyed_verdict *verdict)
 {
-    bool is_convicted = site->is_at_risk;
+    bool is_convicted = is_at_risk(account);
+    if (account->has_rings) {
+        verdict->spares_more |= !account->is_keyed && is_convicted;
+        account->is_keyed = true;
+        return;
+    }
     verdict->needs_exact |=
         site->is_contested && is_convicted && !(site->is_named && site->was_named);
     if (site->is_contested && site->is_named && !site->was_named && !site->is_settled) {

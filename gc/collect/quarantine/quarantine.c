@@ -72,8 +72,7 @@ void quarantine_totals(struct quarantine_totals *out)
         .held_bytes = sums.held_bytes,
         .named_bytes = named_bytes() + sums.keyed_bytes,
         .named_by = named_bytes() + sums.keyed_bytes ? name_encoding_text(commonest) : NULL,
-        .releasable_bytes =
-            quarantine.found.needs_full ? sums.convicted_bytes : sums.convicted_held_bytes,
+        .releasable_bytes = sums.convicted_held_bytes,
         .unproven_bytes = sums.unproven_bytes,
         .decision_is_pending = options.reclaim == RECLAIM_CAUTIOUS &&
                                (quarantine.was_cancelled ||
@@ -198,7 +197,6 @@ static void add_findings(const struct quarantine_plan *plan,
     for (size_t encoding = 0; encoding < NAME_ENCODINGS; encoding++)
         found->name_counts[encoding] += findings->name_counts[encoding];
     found->needs_exact = findings->needs_exact;
-    found->needs_full = findings->needs_full;
     quarantine.was_cancelled = findings->needs_exact && !plan->may_reclaim;
 }
 

@@ -40,7 +40,6 @@ struct quarantine_findings {
     size_t passing_bytes; /* likewise, as young or doubted ones, which each search finds anew */
     size_t name_counts[NAME_ENCODINGS];
     bool needs_exact; /* of the next search */
-    bool needs_full;  /* of a cycle that is to reclaim */
 };
 
 struct quarantine_totals {

@@ -166,24 +166,30 @@ enum mark_status search_step(uint64_t deadline_ns)
     return status;
 }
 
-static void keep_node(struct block node, void *has_marked)
+static bool keep_node(struct block node, void *unused)
 {
+    (void)unused;
     bool is_new = mark_block(node);
-    *(bool *)has_marked |= is_new;
     search.findings.name_counts[NAME_XOR_LIST] += is_new;
+    return is_new;
+}
+
+static bool keep_site(struct block node, void *unused)
+{
+    (void)unused;
+    origin_get(word_site(*node.word), unit_of(node.start)->class_index)->site->has_rings = true;
+    return false;
 }
 
 /* A node can be added anywhere in such a list, and the list is found only from its ends, which must
- * hold still. A ring has none, and only a full cycle tells which of its nodes pointers reach. */
+ * hold still. */
 static enum mark_status keep_xor_lists(void)
 {
+    static const struct xor_keeper keeper = {keep_node, keep_site, NULL};
     enum mark_status status = MARK_DONE;
     mark_totals(&search.before);
-    for (bool has_marked = true; has_marked && status == MARK_DONE;) {
-        has_marked = false;
-        enum xor_shape shape = xor_lists_walk(mark_samples(), keep_node, &has_marked);
-        search.findings.needs_exact |= shape != XOR_NO_LIST;
-        search.findings.needs_full |= shape == XOR_RING;
+    while (status == MARK_DONE && xor_lists_walk(mark_samples(), &keeper)) {
+        search.findings.needs_exact = true;
         status = mark_drain(MARK_NO_DEADLINE);
     }
     count_marked();
@@ -205,8 +211,7 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact |= verdict.needs_exact;
-    if (verdict.is_inconclusive || mark_samples()->ends.has_failed ||
-        (search.findings.needs_full && !search.full))
+    if (verdict.is_inconclusive || mark_samples()->ends.has_failed)
         quarantine_cancel(plan);
     *spares_more = verdict.spares_more;
     if (!verdict.spares_more)

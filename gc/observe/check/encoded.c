@@ -213,9 +213,11 @@ static void hold_keyed(struct block block, void *search)
     hold(search, block, NAME_KEYED);
 }
 
-static void hold_listed(struct block block, void *search)
+static bool hold_listed(struct block block, void *search)
 {
+    bool is_new = is_wanted(search, block);
     hold(search, block, NAME_XOR_LIST);
+    return is_new;
 }
 
 /* These names prove each other, so they are judged together. Their blocks may hold more. */
@@ -223,7 +225,7 @@ static void find_groups(struct search *search)
 {
     do {
         keys_solve(&search->keys, search->tracer, hold_keyed, search);
-        xor_lists_walk(search->lists, hold_listed, search);
+        xor_lists_walk(search->lists, &(struct xor_keeper){hold_listed, hold_listed, search});
     } while (tracer_drain(search->tracer));
 }
 

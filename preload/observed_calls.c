@@ -8,6 +8,7 @@
 #include "preload/page_calls.h"
 #include "preload/passing.h"
 #include "scan/copy/process_copy.h"
+#include "scan/os/readable.h"
 #include "scan/os/seccomp.h"
 #include "scan/os/signals.h"
 #include "scan/roots/aio.h"
@@ -41,12 +42,18 @@ static long make_prctl(long number, const long arguments[6])
     return NEXT(prctl)((int)arguments[0], arguments[1], arguments[2], arguments[3], arguments[4]);
 }
 
+static bool may_be_accepted(const struct sock_fprog *program)
+{
+    return !readable_faults(program, sizeof *program) && program->len - 1U < BPF_MAXINSNS &&
+           !readable_faults(program->filter, program->len * sizeof *program->filter);
+}
+
 /* libseccomp probes for features with requests that must fail. */
 static long install(call_maker *make, long number, const long arguments[6], bool strict,
                     unsigned flags)
 {
     const struct sock_fprog *program = strict ? NULL : (const struct sock_fprog *)arguments[2];
-    if (strict ? flags : !program || !program->filter || program->len - 1U >= BPF_MAXINSNS)
+    if (strict ? flags : !may_be_accepted(program))
         return make(number, arguments);
     process_copy_before_confinement();
     logfile_hold(LOGFILE_SAME_USER);

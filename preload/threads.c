@@ -5,6 +5,7 @@
 #include "preload/next.h"
 #include "scan/modules/symbol.h"
 #include "scan/os/held_fd.h"
+#include "scan/os/readable.h"
 #include "scan/stop/resume/resume.h"
 #include "scan/stop/stop_handler.h"
 #include "scan/stop/stop_signal.h"
@@ -108,7 +109,7 @@ void threads_after_action(int number)
 
 GENC_EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 {
-    if (wanted && !(wanted->ss_flags & SS_DISABLE))
+    if (wanted && !readable_faults(wanted, sizeof *wanted) && !(wanted->ss_flags & SS_DISABLE))
         stop_signal_note_alternate_stack(wanted->ss_size);
     return NEXT(sigaltstack)(wanted, old);
 }

@@ -5,6 +5,7 @@
 
 #include "preload/next.h"
 #include "preload/observed_calls.h"
+#include "scan/os/readable.h"
 #include "scan/stop/resume/resume.h"
 #include "scan/stop/resume/socket_error.h"
 #include "scan/stop/world.h"
@@ -79,15 +80,21 @@ GENC_INLINE uint64_t start_ns(enum timing timing)
     return sys_clock_ns(timing == FINE ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
 }
 
+GENC_INLINE bool can_read(const void *argument, size_t bytes)
+{
+    return argument && !readable_faults(argument, bytes);
+}
+
 GENC_INLINE uint64_t span_ns(long address)
 {
     const struct timespec *span = (const struct timespec *)address;
-    return span ? sys_span_ns(span->tv_sec, span->tv_nsec) : 0;
+    return can_read(span, sizeof *span) ? sys_span_ns(span->tv_sec, span->tv_nsec) : 0;
 }
 
 /* See struct resume_hint. It reads the program's memory only where the answer can matter. */
 GENC_INLINE uint64_t overwritten_by(long number, long a, long b, long c, long d, long e)
 {
+    const struct msghdr *header = (const struct msghdr *)b;
     switch (number) {
     case SYS_nanosleep:
         return a == b ? span_ns(a) : 0;
@@ -96,7 +103,7 @@ GENC_INLINE uint64_t overwritten_by(long number, long a, long b, long c, long d,
     case SYS_recvmmsg:
         return span_ns(e);
     case SYS_recvmsg:
-        return b && c & MSG_WAITALL ? ((const struct msghdr *)b)->msg_controllen : 0;
+        return c & MSG_WAITALL && can_read(header, sizeof *header) ? header->msg_controllen : 0;
     default:
         return 0;
     }
@@ -126,7 +133,7 @@ GENC_INLINE bool fails_with_held_error(long descriptor)
 GENC_INLINE void strip_stop_signal(long *argument, sigset_t *copy)
 {
     const signal_mask *set = (const signal_mask *)*argument;
-    if (GENC_UNLIKELY(set && *set & SIGNALS_ONE(WORLD_SIGNAL))) {
+    if (GENC_UNLIKELY(can_read(set, sizeof *set) && *set & SIGNALS_ONE(WORLD_SIGNAL))) {
         *copy = (sigset_t){{*set & ~SIGNALS_ONE(WORLD_SIGNAL)}};
         *argument = (long)copy;
     }

@@ -5,6 +5,7 @@
 #include "base/hash_map.h"
 #include "base/range.h"
 #include "base/window.h"
+#include "scan/os/readable.h"
 
 #include <string.h>
 #include <sys/uio.h>
@@ -167,12 +168,9 @@ void passed_add(enum passed_kind kind, uint64_t key, uint64_t value)
         append((struct entry){key, heap_address(value), 0, kind});
 }
 
-/* The kernel reads the set before it objects to the operation. */
 static bool is_readable(uintptr_t page)
 {
-    enum { NO_OPERATION = -1 };
-    if (!page || (page != readable_page && sys_call(SYS_rt_sigprocmask, NO_OPERATION, page, NULL,
-                                                    sizeof(signal_mask)) == -EFAULT))
+    if (!page || (page != readable_page && readable_ask(page) == READABLE_NO))
         return false;
     readable_page = page;
     return true;

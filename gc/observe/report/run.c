@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "gc/observe/record/timeline.h"
 #include "gc/observe/report/folder.h"
+#include "scan/os/readable.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 /* Programs overwrite their arguments, so they are copied when the run begins. */
@@ -22,15 +24,32 @@ static uint32_t own_pid(void)
 static size_t join(char *text, size_t capacity, char *const *words)
 {
     size_t length = text_format(text, capacity, "%s", "");
-    for (; words && *words; words++)
+    for (; words && length + 1 < capacity && *words; words++)
         length += text_format(text + length, capacity - length, length ? " %s" : "%s", *words);
     return length + 1;
+}
+
+/* Looks at no fewer words than join takes. */
+static bool words_fault(char *const *words)
+{
+    for (size_t length = 0; words && length < START_TEXT_MAX; words++) {
+        if (readable_faults(words, sizeof *words) || (*words && readable_text_faults(*words)))
+            return true;
+        if (!*words)
+            break;
+        length += strlen(*words) + (length > 0);
+    }
+    return false;
 }
 
 static void log_start(struct start_record record, const char *path, char *const *arguments)
 {
     if (!options.snapshot_dir[0])
         return;
+    if (record.kind == START_EXEC && (readable_text_faults(path) || words_fault(arguments))) {
+        path = NULL;
+        arguments = NULL;
+    }
     struct {
         struct start_record record;
         char text[START_TEXT_MAX];

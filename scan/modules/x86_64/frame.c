@@ -1,18 +1,15 @@
 /* The steps of a walk that are too rare to inline. */
 #include "scan/modules/frame.h"
 
-#include "base/sys.h"
+#include "scan/os/readable.h"
 
-#include <errno.h>
 #include <ucontext.h>
 
 #define GUESSED_FRAME_MAX_BYTES MIB
 
-/* The kernel reads a signal set before it looks at what to do with it. */
 static bool is_readable(uintptr_t address)
 {
-    return address >= PAGE_BYTES &&
-           sys_call(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+    return readable_ask(address) == READABLE_YES;
 }
 
 bool frame_probe(struct frame_pages *pages, uintptr_t address)

@@ -130,10 +130,14 @@ void *GC_malloc_explicitly_typed(size_t size, GC_word descriptor)
     return GC_calloc_explicitly_typed(1, size, descriptor);
 }
 
+/* Like memalign, rounds the alignment up to a power of two. */
 EXPORT void *GC_memalign(size_t alignment, size_t size)
 {
+    size_t power = 1;
+    while (power < alignment && power <= SIZE_MAX / 2)
+        power *= 2;
     cycles_poll();
-    return checked(genc_malloc_aligned(alignment ? alignment : 1, size), size);
+    return checked(genc_malloc_aligned(power, size), size);
 }
 
 EXPORT int GC_posix_memalign(void **place, size_t alignment, size_t size)
@@ -192,6 +196,7 @@ EXPORT int GC_is_heap_ptr(const void *pointer)
 }
 
 struct facts {
+    const char *start;
     size_t size;
     int kind; /* as if it were collected */
     bool is_uncollectable, is_typed;
@@ -208,7 +213,7 @@ static struct facts facts_of(const void *block, const char *call)
                : description.kind == GENC_KIND_ATOMIC ? GC_I_PTRFREE
                                                       : GC_I_NORMAL;
     return (struct facts){
-        description.slot_size - (is_uncollectable ? UNCOLLECTABLE_EXTRA_BYTES : 0), kind,
+        block, description.slot_size - (is_uncollectable ? UNCOLLECTABLE_EXTRA_BYTES : 0), kind,
         is_uncollectable, kind == GC_I_NORMAL && description.kind != GENC_KIND_SCANNED};
 }
 
@@ -227,7 +232,8 @@ EXPORT int GC_get_kind_and_size(const void *block, size_t *size)
     return facts.kind == GC_I_NORMAL ? KIND_UNCOLLECTABLE : KIND_ATOMIC_UNCOLLECTABLE;
 }
 
-/* A scanned block stays zero beyond its size, so it can grow into its slot. */
+/* A scanned block stays zero beyond its size, so it can grow into its slot. A pointer into a
+ * block stands for the rest of it. */
 void *GC_realloc(void *block, size_t size)
 {
     if (!block)
@@ -239,6 +245,7 @@ void *GC_realloc(void *block, size_t size)
     struct facts old = facts_of(block, __func__);
     if (old.is_typed)
         messages_stop(__func__, "a typed block cannot be resized");
+    old.size -= MIN(old.size, (size_t)((char *)block - old.start));
     if (asked(size) < old.size && size >= old.size / 2) {
         if (old.kind != GC_I_PTRFREE)
             memset((char *)block + size, 0, old.size - size);

@@ -21,6 +21,8 @@ START_TEST(base_and_size)
     ck_assert(!GC_is_heap_ptr(plain));
     free(plain);
     ck_assert_uint_eq((uintptr_t)GC_memalign(256, 10) % 256, 0);
+    void *rounded = GC_memalign(48, 10);
+    ck_assert(!is_on_genc() || (rounded && (uintptr_t)rounded % 64 == 0));
     ck_assert_int_eq(GC_posix_memalign(&plain, 24, 10), EINVAL);
     ck_assert_str_eq(GC_strndup("abcdef", 3), "abc");
     ck_assert_ptr_null(GC_strdup(NULL));
@@ -44,6 +46,25 @@ START_TEST(realloc_keeps_bytes_and_kind)
     }
     char *block = GC_realloc(memset(GC_malloc(100), 7, 100), 90);
     ck_assert_int_eq(((char *)GC_realloc(block, 100))[95], 0);
+}
+END_TEST
+
+START_TEST(realloc_of_an_interior_pointer_stays_in_its_block)
+{
+    enum { COUNT = 64, BYTES = 100, OFFSET = 64 };
+    char *blocks[COUNT], expected[BYTES];
+    memset(expected, 7, BYTES);
+    for (int i = 0; i < COUNT; i++)
+        blocks[i] = memset(GC_malloc(BYTES), 7, BYTES);
+    for (int i = 0; i < COUNT; i += 2) {
+        size_t size = i % 4 ? BYTES : 4 * BYTES;
+        char *resized = GC_realloc(blocks[i] + OFFSET, size);
+        ck_assert_mem_eq(resized, expected, BYTES - OFFSET);
+        ck_assert_ptr_null(memchr(resized + BYTES - OFFSET, 7, size - (BYTES - OFFSET)));
+        memset(resized, 9, size);
+    }
+    for (int i = 1; i < COUNT; i += 2)
+        ck_assert_mem_eq(blocks[i], expected, BYTES);
 }
 END_TEST
 
@@ -277,6 +298,8 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, base_and_size, 0, 2);
     tcase_add_loop_test(tests, realloc_keeps_bytes_and_kind, 0, 2);
+    if (is_on_genc()) /* Boehm's overruns. */
+        tcase_add_test(tests, realloc_of_an_interior_pointer_stays_in_its_block);
     tcase_add_test(tests, uncollectable_blocks_are_roots_until_freed);
     tcase_add_test(tests, typed_with_a_long_bitmap);
     tcase_add_test(tests, typed_array);

@@ -7,6 +7,7 @@
 #include "tests/libgc/boehm_headers.h"
 #include "tests/unit/unit.h"
 
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -42,6 +43,11 @@ static APART void collect(void)
     char dead[16384];
     explicit_bzero(dead, sizeof dead);
     GC_gcollect();
+}
+
+static inline bool is_on_genc(void)
+{
+    return dlsym(RTLD_DEFAULT, "genc_malloc");
 }
 
 /* Cycles that the collector starts itself, which on genc are mostly minor, and then a full one. */

@@ -136,11 +136,6 @@ static void coroutine(void)
     assert_intact(own, 1, &own_deaths);
 }
 
-static bool is_on_genc(void)
-{
-    return dlsym(RTLD_DEFAULT, "genc_malloc");
-}
-
 /* Boehm must be given the stack that is left, and genc must find it. */
 static void *switch_stacks(void *kind)
 {

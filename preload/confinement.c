@@ -57,8 +57,10 @@ void confinement_note(long number, const long arguments[6])
         break;
     case SYS_execve:
     case SYS_execveat:
-    case SYS_exit_group:
         process_copy_dismiss();
+        break;
+    case SYS_exit_group:
+        process_copy_before_exit();
         break;
     default:
         break;

@@ -50,7 +50,7 @@ GENC_EXPORT void __lsan_unregister_root_region(const void *start, size_t bytes)
 /* The check takes the place of the one at exit. */
 GENC_EXPORT void __lsan_do_leak_check(void)
 {
-    triggers_at_exit();
+    triggers_check_last();
 }
 
 GENC_EXPORT int __lsan_do_recoverable_leak_check(void)

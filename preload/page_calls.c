@@ -3,6 +3,7 @@
 #include "base/window.h"
 #include "gc/heap/altered.h"
 #include "preload/next.h"
+#include "scan/copy/copy_obstacle.h"
 #include "scan/roots/roots.h"
 #include "scan/roots/shared.h"
 #include "scan/roots/uring.h"
@@ -13,9 +14,14 @@
 /* Older headers lack these. */
 enum { ADVICE_DONTNEED_LOCKED = 24, ADVICE_COLLAPSE = 25, ADVICE_GUARD_INSTALL = 102 };
 
+static bool advice_withholds(int advice)
+{
+    return advice == MADV_DONTFORK || advice == MADV_WIPEONFORK;
+}
+
 static bool advice_lasts(int advice)
 {
-    return advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == ADVICE_GUARD_INSTALL;
+    return advice_withholds(advice) || advice == ADVICE_GUARD_INSTALL;
 }
 
 static void note_advice(struct range range, int advice)
@@ -69,6 +75,8 @@ void page_calls_before(long number, const long arguments[6])
         altered_note(range.start);
         break;
     case SYS_madvise:
+        if (advice_withholds((int)arguments[2]))
+            copy_obstacle_note_withheld(range);
         if (advice_lasts((int)arguments[2]))
             note_unseen(range);
         note_advice(range, (int)arguments[2]);

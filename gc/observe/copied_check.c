@@ -93,3 +93,10 @@ bool copied_check_serve(const struct occasion *request)
     pending.request.token = 0;
     return token == request->token ? answer != NULL : start(request);
 }
+
+void copied_check_after_fork(void)
+{
+    if (pending.request.token)
+        process_copy_end(COPY_FOR_CHECK);
+    pending.request.token = 0;
+}

@@ -6,3 +6,6 @@
 
 /* Inside world_enter, with the collector's lock held. False if the caller must make the check. */
 bool copied_check_serve(const struct occasion *request);
+
+/* In the child, which must not pass its parent's answer on. */
+void copied_check_after_fork(void);

@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "base/sys.h"
+#include "gc/observe/copied_check.h"
 #include "gc/observe/fatal.h"
 #include "gc/observe/leak_check.h"
 #include "gc/observe/record/record.h"
@@ -48,11 +49,16 @@ static bool on_signal(const siginfo_t *info, ucontext_t *context)
     return true;
 }
 
-void triggers_at_exit(void)
+void triggers_check_last(void)
 {
     if (publish_reports_the_end())
         leak_check_run(&(struct occasion){.cause = SNAPSHOT_AT_EXIT});
-    process_copy_dismiss();
+}
+
+void triggers_at_exit(void)
+{
+    triggers_check_last();
+    process_copy_before_exit();
 }
 
 void triggers_before_exec(const char *path, char *const *arguments)
@@ -91,6 +97,7 @@ void triggers_after_fork(void)
 {
     run_begin(NULL);
     publish_after_fork();
+    copied_check_after_fork();
     figures_after_fork();
     record_after_fork();
     schedule(false);

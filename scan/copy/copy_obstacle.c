@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -21,6 +22,7 @@ enum { STRICT_OVERCOMMIT = 2 };
 
 static bool names_container, names_cluster, is_service;
 static struct byte_array status, text;
+static struct range withheld; /* spans all that was ever kept from forks */
 
 void copy_obstacle_init(char *const *environment)
 {
@@ -28,6 +30,20 @@ void copy_obstacle_init(char *const *environment)
         names_container |= text_after(*environment, "container=") != NULL;
         names_cluster |= text_after(*environment, "KUBERNETES_SERVICE_HOST=") != NULL;
         is_service |= text_after(*environment, "INVOCATION_ID=") != NULL;
+    }
+}
+
+static bool replace(uintptr_t *word, uintptr_t *from, uintptr_t to)
+{
+    return __atomic_compare_exchange_n(word, from, to, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+void copy_obstacle_note_withheld(struct range range)
+{
+    uintptr_t start = GENC_LOAD(withheld.start), end = GENC_LOAD(withheld.end);
+    while ((!start || range.start < start) && !replace(&withheld.start, &start, range.start)) {
+    }
+    while (range.end > end && !replace(&withheld.end, &end, range.end)) {
     }
 }
 
@@ -136,6 +152,9 @@ const char *copy_obstacle(size_t headroom_bytes)
         return "the process's status cannot be read";
     if (valgrind_is_running() || own_number("TracerPid:"))
         return "the process is being traced";
+    /* The kernel writes there for rseq, so the copy would dump core before it could forbid that. */
+    if (range_holds(withheld, (uintptr_t)pthread_self()))
+        return "the thread's own data may be kept from forks";
     if (!filters_allow())
         return "a seccomp filter may forbid it";
     /* A fork waits for the reader of a userfaultfd, who is stopped. Older kernels may leave a

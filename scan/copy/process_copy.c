@@ -42,6 +42,7 @@ static struct copy {
 } copies[COPY_USES];
 
 static uint64_t confined_ns;
+static pid_t exiting_id; /* the child of a vfork stores its own */
 
 static enum stage stage(const struct copy *copy)
 {
@@ -143,11 +144,12 @@ bool process_copy_start(enum copy_use use, process_copy_work *work, size_t share
     struct copy *copy = &copies[use];
     GENC_ASSERT(world_is_stopped() && !copy->shared);
     uint64_t since_ns = GENC_LOAD(confined_ns);
-    if (is_running(copy) || copy->has_hung ||
+    pid_t self = (pid_t)sys_call(SYS_getpid);
+    if (is_running(copy) || copy->has_hung || self == GENC_LOAD(exiting_id) ||
         (since_ns && sys_clock_ns(CLOCK_MONOTONIC_COARSE) < since_ns + CONFINING_NS))
         return false;
     copy->work = work;
-    copy->parent = (pid_t)sys_call(SYS_getpid);
+    copy->parent = self;
     struct raw_clone child;
     char *stack_end = (char *)__builtin_frame_address(0) - STACK_GAP_BYTES;
     if (map_shared(copy, shared_bytes) && raw_clone_start(&child, 0, stack_end, run, copy)) {
@@ -192,6 +194,15 @@ void process_copy_before_confinement(void)
 {
     if (!__libc_single_threaded)
         GENC_STORE(confined_ns, sys_clock_ns(CLOCK_MONOTONIC_COARSE));
+    GENC_ORDER();
+    process_copy_dismiss();
+}
+
+/* Other threads go on while exit flushes the streams. */
+void process_copy_before_exit(void)
+{
+    if (!__libc_single_threaded)
+        GENC_STORE(exiting_id, (pid_t)sys_call(SYS_getpid));
     GENC_ORDER();
     process_copy_dismiss();
 }

@@ -30,9 +30,12 @@ const void *process_copy_result(enum copy_use use);
 /* Kills the copy if it still runs. */
 void process_copy_end(enum copy_use use);
 
-/* Any thread, at any time. Before an exec or an exit, after which a copy's end would raise
- * SIGCHLD. Kills them all, and waits until they are gone. */
+/* Any thread, at any time. Before an exec, after which a copy's end would raise SIGCHLD.
+ * Kills them all, and waits until they are gone. */
 void process_copy_dismiss(void);
 
 /* The same before the program gives up a privilege, which the copy must not keep. */
 void process_copy_before_confinement(void);
+
+/* The same before an exit, after which no other is made. */
+void process_copy_before_exit(void);

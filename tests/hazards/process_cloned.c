@@ -182,6 +182,42 @@ static void it_ends_with_the_process(void)
     EXPECT(has_given_up);
 }
 
+static ssize_t leak_while_flushing(void *unused, const char *text, size_t bytes)
+{
+    (void)unused;
+    (void)text;
+    EXPECT(!leak_until(has_copy));
+    return (ssize_t)bytes;
+}
+
+static void none_starts_during_an_exit(void)
+{
+    join(start(start_a_copy, NULL));
+    FILE *stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = leak_while_flushing});
+    EXPECT(stream && fputc('x', stream) == 'x');
+    exit(0);
+}
+
+/* A copy would dump core at once, and be reaped before the program could see it. */
+static void *expect_no_copy(void *unused)
+{
+    struct rusage before = {0}, after = {0};
+    EXPECT(getrusage(RUSAGE_CHILDREN, &before) == 0 && !leak_until(has_copy));
+    EXPECT(getrusage(RUSAGE_CHILDREN, &after) == 0 && memcmp(&before, &after, sizeof after) == 0);
+    return unused;
+}
+
+static void a_stack_may_be_kept_from_forks(void)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    void *stack = map_private(MB);
+    EXPECT(leak_until(has_no_copy) && madvise(stack, MB, MADV_DONTFORK) == 0);
+    EXPECT(!pthread_attr_init(&attributes) && !pthread_attr_setstack(&attributes, stack, MB));
+    EXPECT(pthread_create(&thread, &attributes, expect_no_copy, NULL) == 0);
+    join(thread);
+}
+
 /* Not through libc, so that genc does not hear of it. */
 static void advise_unseen(void *start, size_t bytes, long advice)
 {
@@ -266,6 +302,8 @@ int main(int argc, char **argv)
         a_killed_copy_is_made_up_for,
         the_thread_may_end,
         it_ends_with_the_process,
+        none_starts_during_an_exit,
+        a_stack_may_be_kept_from_forks,
         what_forks_lack_is_scanned,
         the_last_processes_are_the_programs,
         a_new_namespace_is_left_empty,

@@ -5,6 +5,7 @@
 #include "gc/heap/heap.h"
 #include "gc/heap/pages.h"
 #include "gc/heap/wrapper.h"
+#include "scan/modules/modules.h"
 
 #include <string.h>
 
@@ -27,7 +28,7 @@ struct calls {
     uintptr_t frames[SITE_FRAMES];
 };
 
-/* Added to under the pages lock. */
+/* Changed under the pages lock. Above a wrapper's meaning is its return address. */
 static struct hash_map meanings = {.is_dense = true};
 static struct ARRAY(struct calls) sites; /* from SITE_MALLOC + 1 on */
 
@@ -50,12 +51,13 @@ static void cache(uint64_t key, uint64_t meaning)
 }
 
 /* `frame_words` is 0 if the calls make a site. */
-static uint64_t add_meaning(uint64_t key, const struct calls *calls, size_t frame_words)
+static uint64_t add_meaning(uint64_t key, const struct calls *calls, size_t depth,
+                            size_t frame_words)
 {
     pages_lock();
     uint64_t meaning = hash_map_get(&meanings, key);
     if (!meaning) {
-        meaning = SITE_LIMIT + frame_words;
+        meaning = calls->frames[depth] << SITE_KEY_SHIFT | (SITE_LIMIT + frame_words);
         if (!frame_words) {
             bool is_numbered =
                 SITE_MALLOC + sites.count + 1 < SITE_LIMIT && ARRAY_PUSH(&sites, *calls);
@@ -81,8 +83,9 @@ static GENC_NOINLINE unsigned look_up(struct caller caller, size_t bytes)
             size_t frame_words = depth + 1 < SITE_FRAMES
                                      ? wrapper_frame_words(calls.frames[depth], caller.stack, bytes)
                                      : 0;
-            meaning = add_meaning(key << SITE_KEY_SHIFT | 1, &calls, frame_words);
+            meaning = add_meaning(key << SITE_KEY_SHIFT | 1, &calls, depth, frame_words);
         }
+        meaning %= SITE_COUNT;
         cache(key, meaning);
         if (meaning < SITE_LIMIT)
             return (unsigned)meaning;
@@ -95,6 +98,23 @@ unsigned site_of(struct caller caller, size_t bytes)
 {
     unsigned site = site_cached(caller);
     return GENC_LIKELY(site) ? site : look_up(caller, bytes);
+}
+
+static bool is_unloaded_wrapper(uint64_t meaning)
+{
+    uintptr_t pc = meaning >> SITE_KEY_SHIFT;
+    return pc && !range_bytes(modules_extent(pc - 1));
+}
+
+/* Sites stay, so that a module which is loaded again and again uses up no numbers. */
+void site_forget_unloaded(void)
+{
+    pages_lock();
+    hash_map_forget(&meanings, is_unloaded_wrapper);
+    pages_unlock();
+    for (size_t index = 0; index <= GENC_LOAD(site_cache_mask); index++)
+        if (GENC_LOAD(site_cache[index]) % SITE_COUNT >= SITE_LIMIT)
+            GENC_STORE(site_cache[index], 0);
 }
 
 size_t site_frames(unsigned site, uintptr_t frames[SITE_FRAMES])

@@ -69,6 +69,9 @@ unsigned site_of(struct caller caller, size_t bytes);
  * Pages lock held. */
 size_t site_frames(unsigned site, uintptr_t frames[SITE_FRAMES]);
 
+/* After modules were unloaded: other code at a wrapper's address would have another frame. */
+void site_forget_unloaded(void);
+
 /* Smaller blocks with a fixed site may come straight from a thread's cache. It starts at 0, so the
  * first takes the slow path, which may then raise it unless the fast path is disabled. */
 GENC_SHARED size_t site_fixed_limit_bytes;

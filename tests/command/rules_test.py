@@ -28,6 +28,20 @@ class Rules(Case):
     def test_operator_new_is_not_the_cpp_librarys(self):
         self.assertEqual(self.suppressed(TANGLE, "leak:libstdc++.so"), 301)
 
+    def test_a_rule_may_name_the_allocating_function(self):
+        Path("main.c").write_text("""#include <stdlib.h>
+            void *volatile sink;
+            __attribute__((noinline)) void *pass_on(size_t bytes) { return malloc(bytes); }
+            int main(int count, char **_) {
+                sink = malloc(1), sink = calloc(1, 20), sink = realloc(malloc(7), 300);
+                sink = pass_on(4000 * count), sink = 0; }""")
+        for flags in (["-no-pie"], ["-fno-plt"], ["-fcf-protection", "-Wl,-z,ibtplt"]):
+            program = self.compile("program", Path("main.c").resolve(), "-O2", "-fno-builtin",
+                                   *flags)
+            for pattern, expected in (("malloc", 4001), ("^calloc$", 20), ("realloc", 300),
+                                      ("memalign", 0)):
+                self.assertEqual(self.suppressed(program, f"leak:{pattern}"), expected, flags)
+
     @unittest.skipUnless(shutil.which("clang++"), "needs clang")
     def test_the_results_are_leaksanitizers(self):
         flags = ["-g", "-O1", "-fno-omit-frame-pointer"]
@@ -35,7 +49,7 @@ class Rules(Case):
         peer = self.compile("peer", "tangle.cc", *flags, "-fsanitize=leak", compiler="clang++")
         self.leaks(plain, flags=["--snapshots", "kept"])
         for pattern in ("nothing", "libstdc++.so", "operator new", "make_first", "make_second",
-                        "make_right", "lose_map"):
+                        "make_right", "lose_map", "^malloc$", "calloc"):
             Path("rules").write_text(f"leak:{pattern}\n")
             done = self.call(peer, env={"LSAN_OPTIONS": "suppressions=rules"}, status=23)
             report = self.json("report", "-s", "rules", "kept")

@@ -1,7 +1,8 @@
 # The reader and what consumes its results, built again with the sanitizers.
 set(command ${PROJECT_SOURCE_DIR}/tools/genc)
 file(GLOB sources CONFIGURE_DEPENDS ${command}/profile/*.c ${command}/render/*.c
-                                    ${command}/support/*.c ${command}/symbols/*.c)
+                                    ${command}/support/*.c ${command}/symbols/*.c
+                                    ${command}/symbols/*/*.c)
 
 function(command_fuzzer name sanitizers)
   add_executable(${name} ${ARGN} target.c ${sources})

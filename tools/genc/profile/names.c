@@ -33,6 +33,7 @@ static void name_location(struct symbols *symbols, struct location *location)
         ARRAY_PUSH(location->frames, (struct frame){.function = name});
     } else {
         symbols_name_code(symbols, location->address, &location->frames, &location->symbol_start);
+        location->allocator = symbols_name_allocator(symbols, location->address);
     }
 }
 

@@ -44,3 +44,8 @@ bool pattern_matches_location(const char *pattern, const struct location *locati
             return true;
     return location->module && pattern_matches(pattern, location->module->path);
 }
+
+bool pattern_matches_allocator(const char *pattern, const struct location *location)
+{
+    return !pattern_is_operator_new(location) && pattern_matches(pattern, location->allocator);
+}

@@ -9,3 +9,7 @@
  * library's operator new matches by its name alone, since LeakSanitizer replaces it. */
 bool pattern_matches_location(const char *pattern, const struct location *location);
 bool pattern_is_operator_new(const struct location *location);
+
+/* Tries the function of the malloc family that the location calls, which is LeakSanitizer's first
+ * frame unless that is operator new. */
+bool pattern_matches_allocator(const char *pattern, const struct location *location);

@@ -25,7 +25,9 @@ struct location {
     bool is_wanted;
     frames frames;         /* once named. A variable has one frame, with its name as the function */
     uint64_t symbol_start; /* once named: of the variable or function */
-    uint64_t code_hash;    /* see fingerprint.h */
+    const char
+        *allocator;     /* once named: the function of the malloc family that it calls, if known */
+    uint64_t code_hash; /* see fingerprint.h */
 };
 
 enum amount_kind {

@@ -107,10 +107,12 @@ struct matcher {
 
 static size_t next_pattern(const suppressions *rules, size_t from, const struct location *location)
 {
-    for (; from < rules->count; from++)
-        if (rules->items[from].pattern &&
-            pattern_matches_location(rules->items[from].pattern, location))
+    for (; from < rules->count; from++) {
+        const char *pattern = rules->items[from].pattern;
+        if (pattern && (pattern_matches_location(pattern, location) ||
+                        pattern_matches_allocator(pattern, location)))
             break;
+    }
     return from;
 }
 

@@ -2,6 +2,7 @@
 
 #include "tools/genc/support/printable.h"
 #include "tools/genc/symbols/binary.h"
+#include "tools/genc/symbols/callee.h"
 #include "tools/genc/symbols/shorten.h"
 #include "tools/genc/symbols/source.h"
 #include "tools/genc/symbols/symtab.h"
@@ -12,6 +13,7 @@ struct symbols {
     const char *path;
     struct binary_files files;
     struct symtab table;
+    struct callees callees;
     bool source_tried;
     struct source *source;
 };
@@ -22,6 +24,7 @@ struct symbols *symbols_open(const char *path, const char *build_id, struct load
     symbols->path = path;
     symbols->files = binary_find(path, build_id, loading);
     symtab_read(&symbols->table, symbols->files.module.elf, symbols->files.debug.elf);
+    callees_read(&symbols->callees, symbols->files.module.elf);
     return symbols;
 }
 
@@ -29,6 +32,7 @@ void symbols_close(struct symbols *symbols)
 {
     source_close(symbols->source);
     symtab_free(&symbols->table);
+    callees_free(&symbols->callees);
     binary_close(&symbols->files.debug);
     binary_close(&symbols->files.module);
     free(symbols);
@@ -149,6 +153,11 @@ void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found,
         ARRAY_PUSH(*found, frame);
     }
     free(positions.items);
+}
+
+const char *symbols_name_allocator(const struct symbols *symbols, uint64_t address)
+{
+    return callees_find(&symbols->callees, address);
 }
 
 char *symbols_name_data(struct symbols *symbols, uint64_t address, uint64_t *start)

@@ -29,6 +29,8 @@ bool symbols_found_files(const struct symbols *symbols);
 
 /* Appends at least one frame, innermost first. Sets `start` if a symbol holds the address. */
 void symbols_name_code(struct symbols *symbols, uint64_t address, frames *found, uint64_t *start);
+/* The function of the malloc family that the frame calls, or NULL. This string is static. */
+const char *symbols_name_allocator(const struct symbols *symbols, uint64_t address);
 /* The variable that holds the address, or NULL. Sets `start` if there is one. */
 char *symbols_name_data(struct symbols *symbols, uint64_t address, uint64_t *start);
 

@@ -3,6 +3,7 @@
 #include "base/sys.h"
 #include "gc/observe/leak_check.h"
 #include "gc/observe/record/ignore.h"
+#include "gc/observe/report/publish.h"
 #include "gc/observe/triggers.h"
 #include "genc.h"
 #include "preload/next.h"
@@ -35,4 +36,13 @@ GENC_EXPORT void _exit(int status)
 GENC_EXPORT void _Exit(int status)
 {
     _exit(status);
+}
+
+/* The parent ends inside libc, unless the fork fails. */
+GENC_EXPORT int daemon(int nochdir, int noclose)
+{
+    triggers_at_exit();
+    int result = NEXT(daemon)(nochdir, noclose);
+    publish_go_on();
+    return result;
 }

@@ -262,8 +262,10 @@ static void drop_ended_stacks(const struct stopped_thread *threads, size_t threa
         for (uintptr_t pointer; (pointer = stacks_next_down(mapping, &stack));) {
             const struct region *thread = NULL;
             regions_split(&running, (struct range){pointer, pointer + 1}, &thread);
-            if (!thread)
-                add_gap(stacks_ended_frames(stack, pointer));
+            if (thread)
+                continue;
+            add_gap(stacks_ended_frames(stack, pointer));
+            add_gap(stacks_ended_descriptor(pointer));
         }
     }
 }

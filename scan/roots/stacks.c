@@ -199,6 +199,14 @@ struct range stacks_ended_frames(struct range stack, uintptr_t pointer)
     return (struct range){0};
 }
 
+/* The table of TLS blocks, which glibc keeps with the stack, is named before the id. */
+struct range stacks_ended_descriptor(uintptr_t pointer)
+{
+    if (!is_given_up(pointer))
+        return (struct range){0};
+    return (struct range){pointer + ABI_DESCRIPTOR_TID_OFFSET, pointer + ABI_DESCRIPTOR_BYTES};
+}
+
 uintptr_t stacks_frame_at(const struct stopped_thread *thread, uintptr_t address)
 {
     const struct mapping *mapping = mappings_find(abi_stack_pointer(thread->context));

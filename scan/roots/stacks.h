@@ -28,6 +28,9 @@ uintptr_t stacks_next_down(const struct mapping *mapping, struct range *stack);
  * it is joined or detached. May be empty. */
 struct range stacks_ended_frames(struct range stack, uintptr_t thread_pointer);
 
+/* Where such a thread's argument and result are left once it is joined or detached, or empty. */
+struct range stacks_ended_descriptor(uintptr_t thread_pointer);
+
 /* After or during a visit of the roots. An address in the code of the function whose frame holds
  * `address`, or 0. */
 uintptr_t stacks_frame_at(const struct stopped_thread *thread, uintptr_t address);

@@ -61,6 +61,10 @@ class Reachability(SubjectTest):
                           snapshot.lost()], [40, 2, 42])
         self.assertEqual(snapshot.total("allocated", "lose_in_frame"), 40)
 
+    def test_a_thread_that_is_given_up_keeps_neither_argument_nor_result(self):
+        snapshot, = self.run_scene("thread_values", "return")
+        self.assertEqual([snapshot.lost("trade"), snapshot.lost()], [2, 4])
+
     def test_what_a_system_call_does_not_preserve_keeps_nothing(self):
         snapshot, = self.run_scene("scratch", "return", status=-signal.SIGTERM)
         self.assertEqual(snapshot.lost(), 1)
@@ -85,6 +89,16 @@ class Stacks(SubjectTest):
         for size in [256, 512]:
             self.assertEqual(snapshot.total("direct_bytes", f"lose_{size}"), 3 * size)
         self.assertEqual([snapshot.lost("plugins"), snapshot.lost()], [6, 6])
+
+    def test_a_plugin_is_not_taken_for_an_unloaded_one_without_stacks(self):
+        found = self.run_scene("checked_plugins", "return", *PLUGINS, GENC_STACKS="none")
+        for snapshot, plugin, other in zip(found, PLUGINS, reversed(PLUGINS)):
+            paths = [snapshot.text(module.path) for module in snapshot.modules]
+            self.assertIn(str(plugin), paths)
+            self.assertNotIn(str(other), paths)
+
+    def test_an_exec_with_bad_pointers_fails_as_usual(self):
+        self.assertTrue(self.run_scene("clean", "exec_badly"))
 
     def test_allocations_before_the_constructor_are_recorded(self):
         snapshot, = self.run_scene("nothing", "return", LOSE_EARLY=1,
@@ -141,6 +155,11 @@ class Endings(SubjectTest):
         self.assertEqual([parent.lost("lose_one"), parent.lost()], [1, 1])
         self.assertEqual([child.lost("lose_list"), child.lost()], [10, 10])
         self.assertEqual(child.process.parent, parent.process.pid)
+
+    def test_the_parent_that_daemon_ends_is_checked(self):
+        parent, child = self.run_scene("daemonise", "return", status=0)
+        self.assertEqual([parent.process.cause, parent.lost(), child.lost()],
+                         [child.process.cause, 1, 10])
 
     def test_files_are_private(self):
         self.finish(self.start("lose_one", "return"))

@@ -10,6 +10,7 @@ import struct
 import time
 import unittest
 from pathlib import Path
+from types import SimpleNamespace
 
 import snapshots
 from subjects import TIMEOUT_S, SubjectTest
@@ -26,8 +27,8 @@ def send(process, kind, token):
     assert ctypes.CDLL(None).syscall(SYS_RT_SIGQUEUEINFO, process.pid, REQUEST_SIGNAL, info) == 0
 
 
-def ask(process, kind):
-    token = next(tokens)
+def ask(process, kind, token=None):
+    token = token or next(tokens)
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"\0genc-{token:016x}")
         listener.listen()
@@ -63,6 +64,18 @@ class Requests(SubjectTest):
                                  [process.pid, lost, lost])
                 self.assertEqual(second.process.sequence, first.process.sequence + 1)
                 self.assertEqual(self.finish(process), "")
+
+    def test_a_child_does_not_pass_on_the_answer_of_its_parents_copy(self):
+        process = self.start("lose_one", "fork", GENC_CYCLES="cloned")
+        token = next(tokens)
+        send(process, SNAPSHOT, token)
+        time.sleep(0.2)  # for the copy to finish
+        process.stdin.write(b"\n")
+        process.stdin.flush()
+        child = SimpleNamespace(pid=int(process.stdout.readline()))
+        self.assertEqual(ask(child, SNAPSHOT, token).process.pid, child.pid)
+        self.assertEqual(ask(process, SNAPSHOT, token).process.pid, process.pid)
+        self.assertEqual(self.finish(process), "")
 
     def test_a_process_without_options_answers(self):
         process = self.start("flood", "idle", GENC_SNAPSHOT_DIR=None)

@@ -206,6 +206,32 @@ SCENE threads(void)
     pthread_join(joined, NULL);
 }
 
+static void *trade(void *argument)
+{
+    void *result = make(44);
+    USE(argument);
+    return result;
+}
+
+/* The last thread has yet to be joined, so it keeps its two blocks. */
+SCENE thread_values(void)
+{
+    pthread_t each[3];
+    for (int i = 0; i < 3; i++)
+        REQUIRE(pthread_create(&each[i], NULL, trade, make(33)) == 0);
+    for (int i = 0; i < 3; i++)
+        await_end(each[i]);
+    pthread_join(each[0], NULL);
+    pthread_detach(each[1]);
+}
+
+SCENE daemonise(void)
+{
+    lose_one();
+    REQUIRE(daemon(1, 1) == 0);
+    lose_list();
+}
+
 /* Leaves the pointer where the red zone will be, and in a vector register. */
 SCENE lose_in_scratch(void)
 {
@@ -244,6 +270,18 @@ SCENE plugins(void)
         dlclose(plugin);
     }
     REQUIRE(chdir("/") == 0);
+}
+
+SCENE checked_plugins(void)
+{
+    long (*check)(void) = (long (*)(void))dlsym(RTLD_DEFAULT, "genc_leaks_check");
+    for (int i = 0; i < 2; i++) {
+        void *plugin = dlopen(arguments[3 + i], RTLD_NOW);
+        REQUIRE(plugin);
+        ((void (*)(void))dlsym(plugin, "plugin_run"))();
+        REQUIRE(check() >= 0);
+        dlclose(plugin);
+    }
 }
 
 SCENE free_badly(void *pointer)
@@ -367,6 +405,25 @@ static void idle(void)
     REQUIRE(dup(0) == next);
 }
 
+/* Forks when a byte comes. The child gives its pid, and both go on when the input ends. */
+static void fork_on_demand(void)
+{
+    char byte;
+    REQUIRE(write(STDOUT_FILENO, "\n", 1) == 1 && read(STDIN_FILENO, &byte, 1) == 1);
+    if (fork() == 0)
+        REQUIRE(dprintf(STDOUT_FILENO, "%d\n", getpid()) > 0);
+    REQUIRE(read(STDIN_FILENO, &byte, 1) == 0);
+    wait(NULL);
+}
+
+static void exec_badly(void)
+{
+    char *volatile bad = (char *)8;
+    REQUIRE(execv(bad, arguments) == -1 && errno == EFAULT);
+    REQUIRE(execv("/bin/sh", (char **)bad) == -1 && errno == EFAULT);
+    REQUIRE(execv("/bin/sh", (char *[]){"sh", bad, NULL}) == -1 && errno == EFAULT);
+}
+
 static void end(const char *how)
 {
     if (strcmp(how, "exit") == 0)
@@ -381,6 +438,10 @@ static void end(const char *how)
         raise(SIGTERM);
     if (strcmp(how, "idle") == 0)
         idle();
+    if (strcmp(how, "fork") == 0)
+        fork_on_demand();
+    if (strcmp(how, "exec_badly") == 0)
+        exec_badly();
     if (strcmp(how, "churn") == 0 && write(STDOUT_FILENO, "\n", 1) == 1)
         churn();
     if (strcmp(how, "hide") == 0)
@@ -389,11 +450,15 @@ static void end(const char *how)
 
 int main(int count, char **given)
 {
-    const struct scene scenes[] = {NAMED(lose_one), NAMED(shapes),          NAMED(clean),
-                                   NAMED(late),     NAMED(threads),         NAMED(family),
-                                   NAMED(plugins),  NAMED(bad_frees),       NAMED(api),
-                                   NAMED(busy),     NAMED(dispositions),    NAMED(flood),
-                                   NAMED(scratch),  NAMED(forbid_handlers), NAMED(strict)};
+    const struct scene scenes[] = {NAMED(lose_one),      NAMED(shapes),
+                                   NAMED(clean),         NAMED(late),
+                                   NAMED(threads),       NAMED(family),
+                                   NAMED(plugins),       NAMED(bad_frees),
+                                   NAMED(api),           NAMED(busy),
+                                   NAMED(dispositions),  NAMED(flood),
+                                   NAMED(scratch),       NAMED(forbid_handlers),
+                                   NAMED(strict),        NAMED(checked_plugins),
+                                   NAMED(thread_values), NAMED(daemonise)};
     arguments = given;
     REQUIRE(count > 2);
     play(scenes, sizeof scenes / sizeof *scenes);

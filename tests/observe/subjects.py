@@ -31,7 +31,7 @@ class SubjectTest(unittest.TestCase):
             env={name: str(value) for name, value in environment.items() if value is not None})
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
-        if arguments[1] in ["idle", "churn"]:
+        if arguments[1] in ["idle", "churn", "fork"]:
             self.assertEqual(process.stdout.readline(), b"\n")
         return process
 

@@ -34,6 +34,11 @@ void publish_after_fork(void)
     memset(&state, 0, sizeof state);
 }
 
+void publish_go_on(void)
+{
+    GENC_STORE(state.has_ended, false);
+}
+
 bool publish_reports_the_end(void)
 {
     return options.leaks[0] || options.snapshot_dir[0];

@@ -17,6 +17,9 @@ struct findings {
 /* In the child of a fork. */
 void publish_after_fork(void);
 
+/* The process has not ended after all, so its end is to be checked again. */
+void publish_go_on(void);
+
 /* Whether the options ask for a check when the program ends. */
 bool publish_reports_the_end(void);
 

@@ -114,17 +114,28 @@ static bool is_mapped(const struct cluster *cluster)
     return count > values.count / 2;
 }
 
-/* Numbered strings differ in a few of their characters. */
+static uint64_t varying_bits(const struct values *values)
+{
+    uint64_t varying = 0;
+    for (size_t i = 1; i < values->count; i++)
+        varying |= values->items[i] ^ values->items[0];
+    return varying;
+}
+
+/* Numbered strings differ in a few of their characters. Anything may follow one that has no end. */
 static bool is_text(const struct cluster *cluster)
 {
     struct values values = values_of(cluster);
+    uint64_t varying = varying_bits(&values);
     size_t size = cluster_is_of_halves(cluster) ? 4 : 8;
+    bool is_printable = true;
+    bool varies_in_digits = values.count >= FEWEST_NAMES_OF_SMALL / 2;
     for (size_t i = 0; i < values.count * size; i++) {
         uint8_t byte = (uint8_t)(values.items[i / size] >> i % size * 8);
-        if (byte > '~' || (byte < ' ' && byte && byte != '\n' && byte != '\t'))
-            return false;
+        is_printable &= byte <= '~' && (byte >= ' ' || !byte || byte == '\n' || byte == '\t');
+        varies_in_digits &= (byte >= '0' && byte <= '9') || !(uint8_t)(varying >> i % size * 8);
     }
-    return true;
+    return is_printable || varies_in_digits;
 }
 
 /* 0 if the cluster is not one of names. */
@@ -196,14 +207,31 @@ static bool some_key_fits(struct values values, int shift, const uint64_t *cells
     return false;
 }
 
+/* Whether three in four of the values are as close to one of them as two blocks can be. */
+static bool fit_in_heap(const struct values *values, int shift, enum operation operation)
+{
+    uint64_t limit = operation == OPERATION_XOR ? name_xor_limit() : range_bytes(heap_range());
+    limit = limit << SHIFT_LEFT_MAX >> (SHIFT_LEFT_MAX - shift);
+    for (size_t pivot = 0; pivot < values->count; pivot += TRIAL_NAMES) {
+        size_t miss_count = 0;
+        for (size_t i = 0; i < values->count; i++) {
+            uint32_t one = (uint32_t)values->items[pivot];
+            uint32_t other = (uint32_t)values->items[i];
+            miss_count += (operation == OPERATION_XOR ? one ^ other
+                                                      : GENC_MIN(one - other, other - one)) > limit;
+        }
+        if (miss_count <= values->count / 4)
+            return true;
+    }
+    return false;
+}
+
 /* The address may have been shifted a little, too, unless any aligned integers would then fit. */
 static bool fits(const struct cluster *cluster, size_t distinct_count,
                  const struct keyed_site *site, int least_shift)
 {
     struct values values = values_of(cluster);
-    uint64_t varying = 0;
-    for (size_t i = 1; i < values.count; i++)
-        varying |= values.items[i] ^ values.items[0];
+    uint64_t varying = varying_bits(&values);
     int most_shift = GENC_MIN(__builtin_ctzl(varying) - GRANULE_SHIFT, (int)SHIFT_LEFT_MAX);
     /* So many blocks cannot lie closer together than their slots allow. */
     uint64_t least_bytes = distinct_count * site->least_bytes / 4;
@@ -213,6 +241,7 @@ static bool fits(const struct cluster *cluster, size_t distinct_count,
     for (int shift = least_shift; shift <= most_shift; shift++)
         for (enum operation operation = 0; operation < OPERATIONS; operation++)
             if ((shift >= 0 || site->place_count << -shift <= KEYED_CELLS / 4) &&
+                fit_in_heap(&values, shift, operation) &&
                 some_key_fits(values, GRANULE_SHIFT + shift, site->granules, operation) &&
                 some_key_fits(values, UNIT_SHIFT + shift, site->units, operation))
                 return true;

@@ -207,18 +207,26 @@ static bool some_key_fits(struct values values, int shift, const uint64_t *cells
     return false;
 }
 
-/* Whether three in four of the values are as close to one of them as two blocks can be. */
+static uint64_t shifted(uint64_t value, int shift)
+{
+    return value << SHIFT_LEFT_MAX >> (SHIFT_LEFT_MAX - shift);
+}
+
+/* Whether three in four of the values are as close to one of them as two blocks can be. The heap
+ * lies in at most two aligned ranges of `bytes`, so an XOR's higher bits have two forms. */
 static bool fit_in_heap(const struct values *values, int shift, enum operation operation)
 {
-    uint64_t limit = operation == OPERATION_XOR ? name_xor_limit() : range_bytes(heap_range());
-    limit = limit << SHIFT_LEFT_MAX >> (SHIFT_LEFT_MAX - shift);
+    struct range range = heap_range();
+    uint64_t bytes = shifted((UINT64_MAX >> __builtin_clzl(range_bytes(range) | 1)) + 1, shift);
+    uint32_t across = (uint32_t)shifted(range.start ^ (range.end - 1), shift);
     for (size_t pivot = 0; pivot < values->count; pivot += TRIAL_NAMES) {
         size_t miss_count = 0;
         for (size_t i = 0; i < values->count; i++) {
             uint32_t one = (uint32_t)values->items[pivot];
             uint32_t other = (uint32_t)values->items[i];
-            miss_count += (operation == OPERATION_XOR ? one ^ other
-                                                      : GENC_MIN(one - other, other - one)) > limit;
+            miss_count +=
+                (operation == OPERATION_XOR ? GENC_MIN(one ^ other, one ^ other ^ across)
+                                            : GENC_MIN(one - other, other - one)) >= bytes;
         }
         if (miss_count <= values->count / 4)
             return true;

@@ -227,6 +227,7 @@ static void whiten_new_blocks(size_t span)
         else
             census_count(&census);
     }
+    span_facts(span)->has_old = true; /* or a search would pass over the blocks that get marked */
     if (!has_cached)
         span_set_flag(span, SPAN_WAITING);
 }

@@ -1,4 +1,6 @@
-/* Sweeping: turning white blocks into lost or free ones. It reads and writes only side words.
+/* Sweeping: turning white blocks into lost or free ones. Only a large block, or one that needs
+ * fresh pages or poison, takes more than a change to its side word.
+ *
  * Young spans are swept in the stop that completes marking, because only then is a new block known
  * to be older than the marks. The rest hold no such block, and can be swept later. */
 #pragma once

@@ -70,7 +70,7 @@ bool verdict_write(void *room, const struct verdict_summary *summary)
 }
 
 /* As with any marker, a slot that is being freed and reused may be blackened, which only keeps the
- * new block. The sweep works out the span's facts. */
+ * new block. The sweep works out the span's other facts. */
 static void apply_span(const struct verdict *verdict, size_t span, struct origin_changes *changes)
 {
     const struct unit *unit = span_unit(span);
@@ -86,8 +86,10 @@ static void apply_span(const struct verdict *verdict, size_t span, struct origin
             continue;
         bool is_black = colour_is_black(states[slot]);
         white_count += !is_black;
-        if (GENC_UNLIKELY(state_is_lost(state) && is_black))
+        if (GENC_UNLIKELY(state_is_lost(state) && is_black)) {
             origin_changes_add(changes, word, unit->class_index, -(ptrdiff_t)unit->slot_bytes);
+            GENC_STORE(span_facts(span)->has_old, true);
+        }
         if (is_black)
             word_set_state(&words[slot], states[slot] | (state & STATE_WATCHED));
     }

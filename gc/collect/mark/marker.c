@@ -14,7 +14,7 @@
 
 enum { MARGIN_BYTES = 64 };
 
-enum { LEAF_MAX_BYTES = 256 };
+enum { LEAF_MAX_BYTES = 256, SEARCHED_RUNS = 64 };
 
 bool work_reserve(struct work_stack *stack, size_t count)
 {
@@ -75,7 +75,7 @@ bool marker_mark(struct marker *marker, struct block block)
     return true;
 }
 
-void marker_search(struct marker *marker, const struct view *view, size_t search_flag)
+static void search_view(struct marker *marker, const struct view *view, size_t search_flag)
 {
     if (marker->mode.link_places)
         xor_lists_find_ends(marker->search.samples, marker->mode.link_places, view);
@@ -84,17 +84,54 @@ void marker_search(struct marker *marker, const struct view *view, size_t search
         names_search(&marker->search, view);
 }
 
-/* Pushes, or searches, the plain blocks that `slots` picks from a group, neighbours as one run. */
+void marker_search_slots(struct marker *marker, const struct range *runs, size_t count,
+                         size_t search_flag)
+{
+    for (const struct range *run = runs; marker->mode.link_places && run < runs + count; run++)
+        xor_lists_find_ends(
+            marker->search.samples, marker->mode.link_places,
+            &(struct view){run->start, (const void *)run->start, range_bytes(*run)});
+    marker->search.is_in_named = !search_flag;
+    if (!marker->mode.link_places || !search_flag)
+        names_search_slots(&marker->search, runs, count);
+}
+
+/* Runs of small blocks that are on their way into the cache, to be searched. */
+struct runs {
+    size_t count;
+    struct range items[SEARCHED_RUNS];
+};
+
+static void search_runs(struct marker *marker, struct runs *runs)
+{
+    marker_search_slots(marker, runs->items, runs->count, WORK_SEARCH);
+    runs->count = 0;
+}
+
+static void add_run(struct marker *marker, struct runs *runs, struct range run)
+{
+    if (runs->count && runs->items[runs->count - 1].end == run.start) {
+        runs->items[runs->count - 1].end = run.end;
+        return;
+    }
+    if (runs->count == SEARCHED_RUNS)
+        search_runs(marker, runs);
+    for (size_t line = 0; line < 3; line++)
+        __builtin_prefetch((const void *)GENC_MIN(run.start + 64 * line, run.end - 1));
+    runs->items[runs->count++] = run;
+}
+
+/* Pushes the plain blocks that `slots` picks from a group, neighbours as one run. If there is
+ * `searched`, they go there instead. */
 static void push_runs(struct marker *marker, const struct unit *unit, size_t base, uint32_t slots,
-                      size_t search_flag)
+                      struct runs *searched)
 {
     while (slots) {
         unsigned low = (unsigned)__builtin_ctz(slots);
         unsigned length = (unsigned)__builtin_ctzl(~(uint64_t)(slots >> low));
         struct work run = {unit_block(unit, base + low).start, length * (size_t)unit->slot_bytes};
-        if (search_flag)
-            marker_search(marker, &(struct view){run.start, (const void *)run.start, run.bytes},
-                          search_flag);
+        if (searched)
+            add_run(marker, searched, (struct range){run.start, run.start + run.bytes});
         else
             marker_push(marker, run);
         slots &= (uint32_t)(UINT64_MAX << (low + length));
@@ -119,7 +156,7 @@ void marker_mark_alike(struct marker *marker, size_t span, slot_word word)
                 marker_mark(marker, unit_block(unit, base + bit));
             plain_count += is_plain;
         }
-        push_runs(marker, unit, base, is_plain ? alike : 0, 0);
+        push_runs(marker, unit, base, is_plain ? alike : 0, NULL);
     }
     if (plain_count)
         account(marker, (struct block){unit->start, plain_count * unit->slot_bytes, unit->words},
@@ -199,12 +236,17 @@ void marker_follow(struct marker *marker, uint64_t value, uintptr_t source)
 }
 
 static void push_black_in_span(struct marker *marker, const struct unit *unit, size_t slot_count,
-                               struct range part, size_t search_flag)
+                               struct range part, struct runs *searched)
 {
+    size_t search_flag = searched ? WORK_SEARCH : 0;
     size_t first = unit_slot(unit, part.start);
     size_t end = GENC_MIN(unit_slot(unit, part.end - 1) + 1, slot_count);
     for (size_t base = align_down(first, WORD_GROUP); base < end; base += WORD_GROUP) {
         uint32_t rest = group_slots(base, end) & UINT32_MAX << (first > base ? first - base : 0);
+        if (!colour_is_black(STATE_LOST))
+            rest &= ~group_match(unit->words + base, word_make(0, STATE_LOST),
+                                 word_make(0, STATE_LOST));
+        rest &= rest ? ~group_match(unit->words + base, word_make(0, UINT8_MAX), STATE_NEW) : 0;
         uint32_t plain = 0;
         while (rest) {
             slot_word word;
@@ -232,12 +274,14 @@ static void push_black_in_span(struct marker *marker, const struct unit *unit, s
                                                   range_bytes(range) | WORK_CAREFUL | search_flag});
             }
         }
-        push_runs(marker, unit, base, plain, search_flag);
+        push_runs(marker, unit, base, plain, searched);
     }
 }
 
 void marker_push_black(struct marker *marker, struct range pages, size_t search_flag)
 {
+    struct runs runs;
+    runs.count = 0;
     while (pages.start < pages.end) {
         const struct unit *unit = unit_of(pages.start);
         if (!unit->start) {
@@ -246,9 +290,11 @@ void marker_push_black(struct marker *marker, struct range pages, size_t search_
         }
         size_t span = unit_index(unit->start);
         struct range part = range_overlap(pages, unit_range(span, span_unit_count(span)));
-        push_black_in_span(marker, unit, span_slot_count(span), part, search_flag);
+        push_black_in_span(marker, unit, span_slot_count(span), part, search_flag ? &runs : NULL);
         pages.start = part.end;
     }
+    if (runs.count)
+        search_runs(marker, &runs);
 }
 
 struct block_scan {
@@ -265,7 +311,7 @@ static void scan_view(const struct view *view, void *context)
     if (!scan->search_flag)
         marker->mode.scanner->scan(marker, view, scan->layout, scan->block_start);
     if (marker->mode.searches && !scan->layout)
-        marker_search(marker, view, scan->search_flag);
+        search_view(marker, view, scan->search_flag);
 }
 
 /* Between slices, a large block may have been freed, shrunk or replaced. */

@@ -98,7 +98,8 @@ void marker_mark_alike(struct marker *marker, size_t span, slot_word word);
 void marker_follow(struct marker *marker, uint64_t value, uintptr_t source);
 void marker_do_special(struct marker *marker, struct work work);
 void marker_push_black(struct marker *marker, struct range pages, size_t search_flag);
-void marker_search(struct marker *marker, const struct view *view, size_t search_flag);
+void marker_search_slots(struct marker *marker, const struct range *runs, size_t count,
+                         size_t search_flag);
 void marker_weigh_name(struct name_search *search, const struct name *name);
 
 /* Notes that the page of `source`, if it is in the heap, points to a young block. */

@@ -231,8 +231,6 @@ SCANNER_TARGET GENC_INLINE void scan_long(struct gatherer *gatherer, const unsig
 SCANNER_TARGET GENC_INLINE void scan_slots(struct gatherer *gatherer, uintptr_t start, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)start;
-    if (GENC_UNLIKELY(gatherer->marker->mode.searches))
-        marker_search(gatherer->marker, &(struct view){start, bytes, size}, 0);
     if (size > MATCH_BYTES) {
         scan_long(gatherer, bytes, size, start, false);
         return;
@@ -320,6 +318,8 @@ SCANNER_TARGET static GENC_NOINLINE void drain_few(struct marker *marker, size_t
                                 0,      true};
     struct work_stack *stack = &marker->stack;
     size_t scanned_bytes = marker->scanned_bytes;
+    struct range searched[BATCH_BLOCKS];
+    size_t searched_count = 0;
     while (scanned_bytes < limit_bytes && work_count(stack) - 1 < FEW_BLOCKS) {
         /* The oldest goes first, so that several lists advance together. */
         struct work *bottom = stack->buffer.items;
@@ -331,11 +331,28 @@ SCANNER_TARGET static GENC_NOINLINE void drain_few(struct marker *marker, size_t
             bottom[0].bytes = GENC_LOAD(bottom[1].bytes);
         }
         scanned_bytes += work.bytes;
+        if (GENC_UNLIKELY(marker->mode.searches)) {
+            searched[searched_count++] = (struct range){work.start, work.start + work.bytes};
+            limit_bytes = searched_count < BATCH_BLOCKS ? limit_bytes : 0;
+        }
         scan_slots(&gatherer, work.start, work.bytes);
         if (GENC_UNLIKELY(gatherer.end != batch.candidates))
             gatherer.end = follow(marker, &batch, gatherer.end);
     }
     marker->scanned_bytes = scanned_bytes;
+    if (searched_count)
+        marker_search_slots(marker, searched, searched_count, 0);
+}
+
+static GENC_NOINLINE void search_batch(struct marker *marker, const struct work *blocks,
+                                       size_t count)
+{
+    struct range runs[BATCH_BLOCKS];
+    size_t run_count = 0;
+    for (const struct work *work = blocks; work < blocks + count; work++)
+        if (!(work->bytes & WORK_TYPED))
+            runs[run_count++] = (struct range){work->start, work->start + work->bytes};
+    marker_search_slots(marker, runs, run_count, 0);
 }
 
 SCANNER_TARGET static void scanner_drain(struct marker *marker)
@@ -359,6 +376,8 @@ SCANNER_TARGET static void scanner_drain(struct marker *marker)
                 return;
         }
         size_t scanned_bytes = 0;
+        if (GENC_UNLIKELY(marker->mode.searches))
+            search_batch(marker, blocks, count);
         while (count-- > 0) {
             uintptr_t start = blocks[count].start;
             size_t bytes = blocks[count].bytes & WORK_BYTES_MASK;

@@ -16,8 +16,9 @@ struct column {
     uint32_t tag, score;
 };
 
-GENC_INLINE struct column column_at(const struct unit *unit, uintptr_t at)
+GENC_INLINE struct column column_at(uintptr_t at)
 {
+    const struct unit *unit = unit_of(at);
     struct block holder = unit_block(unit, unit_slot(unit, at));
     uint64_t hash = ((uint64_t)word_site(GENC_LOAD(*holder.word)) << 32 | unit->class_index << 16 |
                      (at - holder.start)) *

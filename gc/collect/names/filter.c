@@ -55,59 +55,65 @@ static bool ends_pair(const struct filter *filter, unsigned previous, unsigned r
            filter->upper[previous] & filter->lower[byte];
 }
 
-static void filter_halves(const struct filter *filter, uint64_t word, size_t index,
-                          struct filter_line *out)
+static bool gather(const struct filter *filter, const unsigned char *bytes, uintptr_t address,
+                   size_t count, uint64_t before, struct filter_words *out)
 {
-    for (size_t i = 2 * index; i < 2 * index + 2; i++, word >>= 32) {
-        uint32_t half = (uint32_t)word;
+    bool has_pointers = false;
+    bool was_equal = false;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t word;
+        memcpy(&word, bytes + i * sizeof word, sizeof word);
+        bool is_pointer = range_holds(filter->bounds, word);
+        out->values[out->count] = word;
+        out->places[out->count] = (address + i * sizeof word) | before >> 56 << 56;
+        out->count +=
+            !is_pointer && !(word == before && was_equal) && (word >= FILTER_TINY || before >> 48);
+        has_pointers |= is_pointer;
+        was_equal = word == before;
+        before = word;
+    }
+    return has_pointers;
+}
+
+static void pick_halves(const struct filter *filter, const struct filter_words *words, size_t index,
+                        struct filter_picks *out)
+{
+    for (unsigned i = 0; i < 2; i++) {
+        uint32_t half = (uint32_t)(words->values[index] >> 32 * i);
+        uint64_t place = words->places[index] + 4 * i;
+        unsigned bit = 1U << (2 * (index % FILTER_GROUP) + i);
         if (half + filter->reach >= 2 * filter->reach || half + FILTER_TINY <= 2 * FILTER_TINY - 1)
             continue;
-        out->small |= 1U << i;
-        out->small_count++;
-        if (half % 16 == 0 || (half + 4 * i) % 16 == 0 || (half - 4 * i) % 16 == 0) {
-            out->aligned |= 1U << i;
-            out->aligned_count++;
+        out->small[index / FILTER_GROUP] |= bit;
+        if (half % 16 == 0 || (half + place) % 16 == 0 || (half - place) % 16 == 0)
+            out->aligned[index / FILTER_GROUP] |= bit;
+    }
+}
+
+static void pick(const struct filter *filter, const struct filter_words *words,
+                 const uint32_t centres[FILTER_CENTRES], struct filter_picks *out)
+{
+    *out = (struct filter_picks){0};
+    for (size_t index = 0; index < words->count; index++) {
+        size_t group = index / FILTER_GROUP;
+        size_t member = index % FILTER_GROUP;
+        uint64_t word = words->values[index];
+        uint64_t previous = word << 8 | words->places[index] >> 56;
+        for (size_t i = 0; i < 64; i += 8)
+            if (ends_pair(filter, (uint8_t)(previous >> i),
+                          (uint8_t)(i ? previous >> i : word >> 56), (uint8_t)(word >> i)))
+                out->pairs[group] |= (uint64_t)1 << (8 * member + i / 8);
+        if (range_holds(filter->bounds, word << 16 >> 16)) {
+            out->pairs[group] &= ~(FILTER_OWN_PAIRS & (uint64_t)UINT8_MAX << 8 * member);
+        } else if (word >= FILTER_TINY) {
+            out->others[group] |= 1U << member;
+            for (size_t i = 0; i < FILTER_CENTRES; i++)
+                if ((uint32_t)(word >> 32) - centres[i] + filter->slack <= 2 * filter->slack &&
+                    word + filter->reach >= 2 * (uint64_t)filter->reach)
+                    out->near[group] |= 1U << member;
+            pick_halves(filter, words, index, out);
         }
     }
 }
 
-static void filter_word(const struct filter *filter, const struct filter_input *input,
-                        uint64_t word, uint64_t before, bool is_repeat, size_t index,
-                        struct filter_line *out)
-{
-    out->pointers |= range_holds(filter->bounds, word) << index;
-    if (is_repeat || range_holds(filter->bounds, word))
-        return;
-    uint64_t previous = word << 8 | before >> 56;
-    for (size_t i = 0; i < 64; i += 8)
-        if (ends_pair(filter, (uint8_t)(previous >> i), (uint8_t)(i ? previous >> i : word >> 56),
-                      (uint8_t)(word >> i)))
-            out->pairs |= (uint64_t)1 << (8 * index + i / 8);
-    if (range_holds(filter->bounds, word << 16 >> 16)) {
-        out->pairs &= ~(FILTER_OWN_PAIRS & (uint64_t)UINT8_MAX << 8 * index);
-    } else if (word >= FILTER_TINY) {
-        out->words |= 1U << index;
-        for (size_t i = 0; i < FILTER_CENTRES; i++)
-            if ((uint32_t)(word >> 32) - input->centres[i] + filter->slack <= 2 * filter->slack &&
-                word + filter->reach >= 2 * (uint64_t)filter->reach)
-                out->near |= 1U << index;
-        filter_halves(filter, word, index, out);
-    }
-}
-
-void filter_portably(const struct filter *filter, const struct filter_input *input,
-                     struct filter_line *out)
-{
-    const size_t line_words = FILTER_LINE_BYTES / sizeof(uint64_t);
-    memset(out, 0, input->line_count * sizeof *out);
-    uint64_t before = input->before;
-    bool was_equal = false;
-    for (size_t i = 0; i < input->line_count * line_words; i++) {
-        uint64_t word;
-        memcpy(&word, input->bytes + i * sizeof word, sizeof word);
-        filter_word(filter, input, word, before, word == before && was_equal, i % line_words,
-                    out + i / line_words);
-        was_equal = word == before;
-        before = word;
-    }
-}
+const struct filter_version filter_portable = {gather, pick};

@@ -1,4 +1,5 @@
-/* Picks out, 64 bytes at a time, the few places that the decoders need to look at.
+/* Picks out the few places that the decoders need to look at. Most words are pointers or tiny, so
+ * the others are first gathered side by side, and only they are examined.
  *
  * The upper bits of all heap addresses are nearly constant. However an address is shifted, two
  * neighbouring bytes then hold its sixteen bits from one of the eight positions FILTER_FIRST_BIT
@@ -9,7 +10,9 @@
 #include "base/range.h"
 
 enum {
-    FILTER_LINE_BYTES = 64,
+    FILTER_GROUP = 8, /* words */
+    FILTER_GROUPS = 32,
+    FILTER_WORDS = FILTER_GROUPS * FILTER_GROUP,
     FILTER_FIRST_BIT = 26,
     FILTER_ADDRESS_BITS = 45, /* no heap address has more */
     FILTER_INVERTED = 8,
@@ -32,39 +35,47 @@ struct filter {
     uint8_t prefixes[FILTER_PREFIXES][2];
 };
 
-/* What to filter. Lines follow each other from `bytes` on. */
-struct filter_input {
-    const unsigned char *bytes;
-    size_t line_count;
-    uint64_t before; /* the word that precedes them, which counts as no repeat */
-    uint32_t centres[FILTER_CENTRES];
+/* Words that are not dull. A word is dull if it is a pointer into the heap, if it repeats the two
+ * before, or if it is tiny and no name can run into it from the one before. */
+struct filter_words {
+    size_t count;
+    _Alignas(64) uint64_t values[FILTER_WORDS + FILTER_GROUP];
+    uint64_t places[FILTER_WORDS + FILTER_GROUP]; /* the address, under the byte that precedes it */
 };
 
-/* A word is dull if it repeats the two before or is a pointer into the heap. Nothing is set for
- * one, except pairs for a tagged pointer, which some names resemble by chance. */
-struct filter_line {
+static inline uintptr_t filter_address(const struct filter_words *words, size_t index)
+{
+    return words->places[index] << 8 >> 8;
+}
+
+/* By group. Only pairs are set for a tagged pointer, which some names resemble by chance. */
+struct filter_picks {
     /* Bit i: byte i may end such a pair, in either order or round its word, or follow a first digit
      * as the second or as a zero. */
-    uint64_t pairs;
-    uint16_t small; /* bit i: 32-bit integer i is within reach of zero, and not tiny */
-    uint16_t
-        aligned; /* and it could be an offset to a block, from its own block or its own place */
-    uint8_t small_count, aligned_count;
-    uint8_t words;    /* bit i: word i is not tiny */
-    uint8_t near;     /* and its upper half is near one of the centres */
-    uint8_t pointers; /* bit i: word i is a plain pointer into the heap */
+    uint64_t pairs[FILTER_GROUPS];
+    uint16_t small[FILTER_GROUPS]; /* bit i: 32-bit integer i is within reach of 0, and not tiny */
+    /* And it could be an offset to a block, from its own block or its own place. */
+    uint16_t aligned[FILTER_GROUPS];
+    uint8_t others[FILTER_GROUPS]; /* bit i: word i is neither tiny nor a tagged pointer */
+    uint8_t near[FILTER_GROUPS];   /* and its upper half is near one of the centres */
 };
 
-/* `bytes` lies at a multiple of 16 in the program's memory. */
-typedef void filter_function(const struct filter *filter, const struct filter_input *input,
-                             struct filter_line *out);
+struct filter_version {
+    /* Adds to `out`, which has room, from the `count` words that are at `address` in the program's
+     * memory and follow the word `before`. Returns whether any is a pointer. */
+    bool (*gather)(const struct filter *filter, const unsigned char *bytes, uintptr_t address,
+                   size_t count, uint64_t before, struct filter_words *out);
+    /* The last group is filled up with zeros. */
+    void (*pick)(const struct filter *filter, const struct filter_words *words,
+                 const uint32_t centres[FILTER_CENTRES], struct filter_picks *out);
+};
 
 void filter_build(struct filter *filter, struct range bounds);
 
-filter_function filter_portably;
+extern const struct filter_version filter_portable;
 
 /* This CPU's vector versions, the quickest first, and then NULL. */
-filter_function *filter_for_cpu(size_t rank);
+const struct filter_version *filter_for_cpu(size_t rank);
 
-/* Where the pair of each aligned pointer in a line ends. */
+/* Where the pair of each pointer in a group ends. */
 #define FILTER_OWN_PAIRS 0x2020202020202020U

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "gc/collect/names/bit_names.h"
 #include "gc/collect/names/columns.h"
+#include "gc/collect/names/integers.h"
 #include "gc/collect/names/relative_names.h"
 #include "gc/collect/names/samples.h"
 #include "gc/collect/names/text_names.h"
@@ -13,11 +14,9 @@
 #include <sys/mman.h>
 
 enum {
-    BATCH_LINES = 32,
-    SAMPLED_ONE_LINE_IN = 32,
+    SAMPLED_ONE_GROUP_IN = 32,
     COLUMN_SLOT_MAX_BYTES = 256, /* a larger block may be an array, whose places are no fields */
-    ARRAY_INTEGERS = 32,         /* in a batch of lines */
-    RECORD_MAX_INTEGERS = 32,
+    LEAST_ROOM_WORDS = 64,       /* with less, the gathered words are decoded */
 };
 
 #define SMALL_ROOT_BYTES (256 * KIB)
@@ -28,7 +27,7 @@ enum {
 uint32_t columns[1 << COLUMN_BITS];
 
 static struct filter filter;
-static filter_function *run_filter;
+static const struct filter_version *version;
 
 void names_prepare(void)
 {
@@ -37,220 +36,229 @@ void names_prepare(void)
                            align_up(heap_range().end + 1, (size_t)1 << FILTER_FIRST_BIT)};
     if (filter.bounds.end != bounds.end)
         filter_build(&filter, bounds);
-    run_filter = options.scanner == SCANNER_AUTO ? filter_for_cpu(0) : NULL;
-    run_filter = run_filter ? run_filter : filter_portably;
+    version = options.scanner == SCANNER_AUTO ? filter_for_cpu(0) : NULL;
+    version = version ? version : &filter_portable;
     samples_prepare();
 }
 
-/* One view's search. */
+/* The search of one view, or of any number of small blocks. */
 struct pass {
     struct name_search *search;
-    const struct view *view;
-    const struct unit *unit; /* NULL for roots */
-    bool has_fields;
-    uint8_t pointers;       /* not 0 if it has met any */
-    uint8_t *sampled_count; /* of this kind of holder's lines; NULL if nothing is sampled */
+    const struct view *view; /* NULL for those blocks */
+    bool is_in_heap, has_fields;
+    uint8_t *sampled_count; /* of this kind of holder's groups; NULL if it is past the early ones */
+    struct filter_words words;
 };
 
-/* Returns the words that proved to be names. */
-static GENC_NOINLINE uint32_t decode_pairs(const struct pass *pass, uintptr_t address,
-                                           uint64_t pairs)
+static const struct view *view_at(const struct pass *pass, uintptr_t at, struct view *room)
+{
+    if (pass->view)
+        return pass->view;
+    struct block block = block_at(at);
+    *room = (struct view){block.start, (const void *)block.start, block.slot_bytes};
+    return room;
+}
+
+/* Returns the words of the group that proved to be names. */
+static GENC_NOINLINE uint32_t decode_pairs(const struct pass *pass, size_t first, uint64_t pairs)
 {
     uint32_t named = 0;
     for (; pairs; pairs &= pairs - 1) {
-        unsigned index = (unsigned)__builtin_ctzl(pairs);
-        uintptr_t at = address + index;
-        unsigned previous = (unsigned)view_load(pass->view, at - 1, 1);
-        unsigned byte = pass->view->bytes[at - pass->view->address];
-        unsigned round = index % 8 ? previous : (unsigned)view_load(pass->view, at + 7, 1);
-        if ((filter.lower[previous] | filter.lower[round]) & filter.upper[byte] ||
-            filter.upper[previous] & filter.lower[byte])
-            named |= (uint32_t)bit_names_decode(pass->search, &filter, pass->view, at) << index / 8;
+        unsigned bit = (unsigned)__builtin_ctzl(pairs);
+        size_t index = first + bit / 8;
+        uint64_t word = pass->words.values[index];
+        uintptr_t at = filter_address(&pass->words, index) + bit % 8;
+        unsigned previous = (uint8_t)((word << 8 | pass->words.places[index] >> 56) >> bit % 8 * 8);
+        unsigned byte = (uint8_t)(word >> bit % 8 * 8);
+        unsigned round = bit % 8 ? previous : (unsigned)(word >> 56);
+        struct view room;
+        if (index < pass->words.count &&
+            ((filter.lower[previous] | filter.lower[round]) & filter.upper[byte] ||
+             filter.upper[previous] & filter.lower[byte]))
+            named |= (uint32_t)bit_names_decode(pass->search, &filter, view_at(pass, at, &room), at)
+                     << bit / 8;
         if (previous - '1' < 3)
-            text_names_decode(pass->search, pass->view, at - 1);
+            text_names_decode(pass->search, view_at(pass, at, &room), at - 1);
     }
     return named;
 }
 
-/* The integer at `at` is one half of `word`. */
-static void decode_offset(const struct pass *pass, uintptr_t at, uint64_t word, bool has_partner)
+static GENC_NOINLINE void decode_offset(const struct pass *pass, uintptr_t at, uint64_t word)
 {
+    struct view room;
     int32_t half = (int32_t)(word >> at % 8 * 8);
-    int32_t other = (int32_t)(word >> (32 - at % 8 * 8));
-    if (word == (uint64_t)(int64_t)half)
-        relative_names_decode(pass->search, pass->view, at, half, 8);
-    else if (has_partner || (uint64_t)half + LONE_HALF_MAX < 2 * LONE_HALF_MAX ||
-             (uint64_t)other + LONE_HALF_MAX < 2 * LONE_HALF_MAX)
-        relative_names_decode(pass->search, pass->view, at, half, 4);
+    relative_names_decode(pass->search, view_at(pass, at, &room), at, half,
+                          word == (uint64_t)(int64_t)half ? 8 : 4);
 }
 
-/* Whether eight aligned integers follow each other at one stride, as a field of records would. */
-static bool has_aligned_field(const struct filter_line *lines, size_t count)
+static bool is_short(uint64_t half)
 {
-    enum { WORDS = BATCH_LINES / 4 };
-    uint64_t aligned[2 * WORDS] = {0};
-    for (size_t i = 0; i < count; i++)
-        aligned[i / 4] |= (uint64_t)lines[i].aligned << i % 4 * 16;
-    uint64_t any = 0;
-    for (size_t stride = 1; stride <= RECORD_MAX_INTEGERS; stride++) {
-        uint64_t row[2 * WORDS];
-        memcpy(row, aligned, sizeof row);
-        for (size_t shift = stride; shift <= 4 * stride; shift *= 2)
-            for (size_t i = 0, far = shift / 64; i < WORDS; i++)
-                row[i] &= row[i + far] >> shift % 64 | row[i + far + 1] << 1 << (63 - shift % 64);
-        for (size_t i = 0; i < WORDS; i++)
-            any |= row[i];
-    }
-    return any;
+    return (uint32_t)half + (uint32_t)LONE_HALF_MAX < 2 * LONE_HALF_MAX;
 }
 
-/* In an array of integers, some are aligned by chance. A table of records may have as few offsets
- * among its other fields, but it also has gaps, such as padding and flags, or a whole field of
- * them. */
-static bool are_plain_integers(const struct filter_line *lines, size_t count)
+/* Bit i of `aligned` stands for half i from the word `first` on. */
+GENC_INLINE void decode_offsets(const struct pass *pass, size_t first, uint64_t aligned)
 {
-    size_t small_count = 0;
-    size_t aligned_count = 0;
-    size_t full_count = 0;
-    for (const struct filter_line *line = lines; line < lines + count; line++) {
-        small_count += line->small_count;
-        aligned_count += line->aligned_count;
-        full_count += line->words == UINT8_MAX;
-    }
-    return small_count >= ARRAY_INTEGERS && aligned_count > 1 && 3 * aligned_count <= small_count &&
-           2 * full_count >= count && !has_aligned_field(lines, count);
-}
-
-GENC_INLINE void decode_offsets(const struct pass *pass, uintptr_t address, struct filter_line line)
-{
-    FOR_EACH_BIT (index, line.aligned) {
-        uintptr_t at = address + 4 * index;
-        if (!pass->has_fields || !column_is_plain(column_at(pass->unit, at)))
-            decode_offset(pass, at, view_load(pass->view, align_down(at, 8), 8),
-                          line.aligned >> (index ^ 1) & 1);
+    for (uint64_t rest = aligned; rest; rest &= rest - 1) {
+        unsigned bit = (unsigned)__builtin_ctzl(rest);
+        uint64_t word = pass->words.values[first + bit / 2];
+        uintptr_t at = filter_address(&pass->words, first + bit / 2) + bit % 2 * 4;
+        if ((is_short(word >> 32) || is_short(word) || aligned >> (bit ^ 1) & 1) &&
+            (!pass->has_fields || !column_is_plain(column_at(at))))
+            decode_offset(pass, at, word);
     }
 }
 
-static GENC_NOINLINE void decode_near(const struct pass *pass, uintptr_t address, uint32_t near)
+static GENC_NOINLINE void decode_near(const struct pass *pass, size_t first, uint32_t near)
 {
-    FOR_EACH_BIT (index, near) {
-        uintptr_t at = address + 8 * index;
-        relative_names_decode_wide(pass->search, pass->view, at, view_load(pass->view, at, 8));
+    FOR_EACH_BIT (bit, near) {
+        struct view room;
+        uintptr_t at = filter_address(&pass->words, first + bit);
+        relative_names_decode_wide(pass->search, view_at(pass, at, &room), at,
+                                   pass->words.values[first + bit]);
     }
 }
 
-/* The first lines of each kind of holder are all sampled, for the sake of short tables, and so is a
- * small mapping. */
-static GENC_NOINLINE void sample(const struct pass *pass, uintptr_t address,
-                                 struct filter_line line, uint32_t named, bool is_drawn)
+/* The upper half of a pointer to a virtual table is the same aligned integer in every object. */
+static void learn_columns(const struct filter_words *words, size_t first, uint32_t small,
+                          uint32_t aligned)
+{
+    FOR_EACH_BIT (bit, small)
+        column_learn(column_at(filter_address(words, first + bit / 2) + bit % 2 * 4),
+                     aligned >> bit & 1 &&
+                         !samples_is_other_pointer(words->values[first + bit / 2]));
+}
+
+/* The first groups of each kind of holder are all sampled, for the sake of short tables, and so is
+ * a small mapping. */
+static GENC_NOINLINE void sample(struct pass *pass, size_t first, uint32_t others, bool is_drawn)
 {
     struct name_samples *samples = pass->search->samples;
-    bool is_early = *pass->sampled_count < SAMPLES_EARLY_LINES;
-    *pass->sampled_count +=
-        is_early && (pass->unit || range_bytes(samples->root) > SMALL_ROOT_BYTES);
-    GENC_ASSERT(pass->unit || !pass->has_fields);
-    if (is_drawn && pass->has_fields)
-        FOR_EACH_BIT (index, line.small)
-            column_learn(column_at(pass->unit, address + 4 * index), line.aligned >> index & 1);
-    uint64_t kind = samples_kind(samples, address);
-    FOR_EACH_BIT (index, line.words & ~named)
-        samples_add(samples, kind, view_load(pass->view, address + 8 * index, 8),
-                    is_early || samples->is_exact ? 1 : SAMPLED_ONE_LINE_IN,
-                    is_early ? 1 : is_drawn * SAMPLED_ONE_LINE_IN);
+    bool is_early = pass->sampled_count;
+    if (is_early && (pass->is_in_heap || range_bytes(samples->root) > SMALL_ROOT_BYTES) &&
+        ++*pass->sampled_count >= SAMPLES_EARLY_GROUPS)
+        pass->sampled_count = NULL;
+    FOR_EACH_BIT (bit, others)
+        samples_add(samples, samples_kind(samples, filter_address(&pass->words, first + bit)),
+                    pass->words.values[first + bit],
+                    is_early || samples->is_exact ? 1 : SAMPLED_ONE_GROUP_IN,
+                    is_early ? 1 : is_drawn * SAMPLED_ONE_GROUP_IN);
 }
 
-/* `valid` has a bit for each byte of the line that lies in the view. */
-GENC_INLINE struct filter_line clip(struct filter_line line, uint64_t valid)
+/* Empties the gathered words. */
+static void decode(struct pass *pass)
 {
-    unsigned first = (unsigned)__builtin_ctzl(valid);
-    unsigned end = 64 - (unsigned)__builtin_clzl(valid);
-    uint32_t halves = (1U << end / 4) - (1U << (first + 3) / 4);
-    uint32_t words = (1U << end / 8) - (1U << GENC_MIN((first + 7) / 8, end / 8));
-    line.pairs &= valid;
-    line.small &= halves;
-    line.aligned &= halves;
-    line.words &= words;
-    line.near &= words;
-    line.pointers &= words;
-    return line;
-}
-
-/* Only part of the last line may be `valid`. */
-GENC_INLINE void decode_lines(struct pass *pass, uintptr_t address, const unsigned char *bytes,
-                              size_t count, uint64_t valid)
-{
+    struct filter_words *words = &pass->words;
+    if (!words->count)
+        return;
+    memset(words->values + words->count, 0, FILTER_GROUP * sizeof *words->values);
+    memset(words->places + words->count, 0, FILTER_GROUP * sizeof *words->places);
     uint32_t home = (uint32_t)(filter.bounds.start >> 32);
-    uint32_t here = (uint32_t)(address >> 32);
-    struct filter_input input = {
-        bytes,
-        count,
-        address > pass->view->address ? view_load(pass->view, address - 8, 8) : 0,
-        {home ^ here >> PAGE_SHIFT, home - here, here - home, home ^ here}};
-    struct filter_line lines[BATCH_LINES];
-    run_filter(&filter, &input, lines);
-    if (valid != UINT64_MAX)
-        lines[count - 1] = clip(lines[count - 1], valid);
-    bool has_offsets = pass->has_fields || (pass->unit && !are_plain_integers(lines, count));
-    for (const struct filter_line *line = lines; line < lines + count;
-         line++, address += FILTER_LINE_BYTES) {
-        pass->pointers |= line->pointers;
-        uint32_t named = GENC_UNLIKELY(line->pairs) ? decode_pairs(pass, address, line->pairs) : 0;
-        if (!line->words)
-            continue;
-        if (GENC_UNLIKELY(line->near))
-            decode_near(pass, address, line->near);
-        if (line->aligned && has_offsets)
-            decode_offsets(pass, address, *line);
-        if (!pass->sampled_count)
-            continue;
-        bool is_drawn = address * HASH_MAP_MULTIPLIER < UINT64_MAX / SAMPLED_ONE_LINE_IN;
-        if (GENC_UNLIKELY(is_drawn || *pass->sampled_count < SAMPLES_EARLY_LINES ||
-                          pass->search->samples->is_exact))
-            sample(pass, address, *line, named, is_drawn);
+    uint32_t here = (uint32_t)(filter_address(words, 0) >> 32);
+    const uint32_t centres[] = {home ^ here >> PAGE_SHIFT, home - here, here - home, home ^ here};
+    struct filter_picks picks;
+    version->pick(&filter, words, centres, &picks);
+
+    const struct name_samples *samples = pass->search->samples;
+    bool has_offsets = pass->has_fields || (pass->is_in_heap && !integers_are_plain(words, &picks));
+    uint64_t aligned = 0; /* of four groups at a time, since a loop's end is seldom foreseen */
+    for (size_t group = 0, first = 0; first < words->count; group++, first += FILTER_GROUP) {
+        uint64_t pairs = picks.pairs[group];
+        uint32_t named = GENC_UNLIKELY(pairs) ? decode_pairs(pass, first, pairs) : 0;
+        if (GENC_UNLIKELY(picks.near[group]))
+            decode_near(pass, first, picks.near[group]);
+        aligned |= (uint64_t)picks.aligned[group] << group % 4 * 16;
+        if (has_offsets && (group % 4 == 3 || first + FILTER_GROUP >= words->count)) {
+            decode_offsets(pass, align_down(first, 4 * FILTER_GROUP), aligned);
+            aligned = 0;
+        }
+        bool is_drawn =
+            filter_address(words, first) * HASH_MAP_MULTIPLIER < UINT64_MAX / SAMPLED_ONE_GROUP_IN;
+        if (GENC_UNLIKELY(samples && is_drawn && pass->has_fields))
+            learn_columns(words, first, picks.small[group], picks.aligned[group]);
+        if (GENC_UNLIKELY(samples && (is_drawn || pass->sampled_count || samples->is_exact)))
+            sample(pass, first, picks.others[group] & ~named, is_drawn);
     }
+    words->count = 0;
 }
 
-/* Less than a line, which may start anywhere. */
-static GENC_NOINLINE void decode_part(struct pass *pass, uintptr_t address, size_t size)
+/* Returns whether any of the words is a pointer. */
+GENC_INLINE bool gather(struct pass *pass, const unsigned char *bytes, uintptr_t address,
+                        size_t count, uint64_t before)
 {
-    unsigned char line[FILTER_LINE_BYTES] = {0};
-    size_t skipped = address % GRANULE_BYTES;
-    memcpy(line + skipped, pass->view->bytes + (address - pass->view->address), size);
-    decode_lines(pass, address - skipped, line, 1, (((uint64_t)1 << size) - 1) << skipped);
+    bool has_pointers = false;
+    while (count) {
+        if (FILTER_WORDS - pass->words.count < LEAST_ROOM_WORDS)
+            decode(pass);
+        size_t part_count = GENC_MIN(count, FILTER_WORDS - pass->words.count);
+        has_pointers |= version->gather(&filter, bytes, address, part_count, before, &pass->words);
+        count -= part_count;
+        bytes += part_count * sizeof before;
+        address += part_count * sizeof before;
+        memcpy(&before, bytes - sizeof before, sizeof before);
+    }
+    return has_pointers;
+}
+
+/* Of which only a part lies in the view. */
+static GENC_NOINLINE void gather_cut_word(struct pass *pass, uintptr_t address)
+{
+    uint64_t word = view_load(pass->view, address, sizeof word);
+    gather(pass, (const void *)&word, address, 1, view_load(pass->view, address - 8, sizeof word));
+}
+
+static uint8_t *early_count(struct name_samples *samples, uintptr_t address)
+{
+    uint8_t *count = samples ? samples_group_count(samples, address) : NULL;
+    return count && *count < SAMPLES_EARLY_GROUPS ? count : NULL;
+}
+
+/* Leaves the words unset, which are too many to clear. */
+GENC_INLINE void pass_open(struct pass *pass, struct name_search *search, const struct view *view)
+{
+    pass->search = search;
+    pass->view = view;
+    pass->is_in_heap = !view || (heap_holds(view->address) && unit_of(view->address)->start);
+    pass->has_fields =
+        !view || (pass->is_in_heap && unit_of(view->address)->slot_bytes <= COLUMN_SLOT_MAX_BYTES);
+    pass->sampled_count = view ? early_count(search->samples, view->address) : NULL;
+    pass->words.count = 0;
 }
 
 void names_search(struct name_search *search, const struct view *view)
 {
-    uintptr_t address = view->address;
-    const uintptr_t end = address + view->size;
-    const struct unit *unit =
-        heap_holds(address) && unit_of(address)->start ? unit_of(address) : NULL;
-    struct pass pass = {.search = search,
-                        .view = view,
-                        .unit = unit,
-                        .has_fields = unit && unit->slot_bytes <= COLUMN_SLOT_MAX_BYTES,
-                        .sampled_count =
-                            search->samples ? samples_line_count(search->samples, address) : NULL};
-    if (address % GRANULE_BYTES && view->size) {
-        size_t size = GENC_MIN(FILTER_LINE_BYTES - address % GRANULE_BYTES, view->size);
-        decode_part(&pass, address, size);
-        address += size;
+    struct pass pass;
+    pass_open(&pass, search, view);
+    const uintptr_t end = view->address + view->size;
+    const uintptr_t first = align_up(view->address, 8);
+    if (first != view->address)
+        gather_cut_word(&pass, first - 8);
+    bool has_pointers =
+        first < end &&
+        gather(&pass, view->bytes + (first - view->address), first, (end - first) / 8,
+               first != view->address ? view_load(view, first - 8, 8) : 0);
+    if (first < end && end % 8)
+        gather_cut_word(&pass, align_down(end, 8));
+    decode(&pass);
+    if (has_pointers && pass.is_in_heap && search->samples)
+        search->samples->has_pointers[unit_of(view->address)->class_index] = true;
+}
+
+void names_search_slots(struct name_search *search, const struct range *runs, size_t count)
+{
+    struct pass pass;
+    pass_open(&pass, search, NULL);
+    for (const struct range *run = runs; run < runs + count; run++) {
+        const struct unit *unit = unit_of(run->start);
+        const unsigned char *bytes = (const void *)run->start;
+        if (unit->slot_bytes - 1 >= COLUMN_SLOT_MAX_BYTES ||
+            early_count(search->samples, run->start))
+            names_search(search, &(struct view){run->start, bytes, range_bytes(*run)});
+        else
+            search->samples->has_pointers[unit->class_index] |=
+                gather(&pass, bytes, run->start, range_bytes(*run) / 8, 0);
     }
-    /* The rest of a page can be read, whatever it holds. */
-    size_t rest = (end - address) % FILTER_LINE_BYTES;
-    bool may_overrun = (uintptr_t)view->bytes == view->address &&
-                       (end - rest) % PAGE_BYTES <= PAGE_BYTES - FILTER_LINE_BYTES;
-    for (size_t left = (end - address) / FILTER_LINE_BYTES + (rest && may_overrun); left;) {
-        size_t count = GENC_MIN(left, (size_t)BATCH_LINES);
-        left -= count;
-        decode_lines(&pass, address, view->bytes + (address - view->address), count,
-                     !left && rest && may_overrun ? ((uint64_t)1 << rest) - 1 : UINT64_MAX);
-        address += count * FILTER_LINE_BYTES;
-    }
-    if (address < end)
-        decode_part(&pass, address, end - address);
-    if (pass.pointers && unit && search->samples)
-        search->samples->has_pointers[unit->class_index] = true;
+    decode(&pass);
 }
 
 /* genc's own variables name no block, and the loader's tables hold rows of aligned integers. */

@@ -11,6 +11,9 @@ void names_prepare(void);
  * pointer in an aligned word. */
 void names_search(struct name_search *search, const struct view *view);
 
+/* The same for runs of whole slots that are smaller than a page. The search has samples. */
+void names_search_slots(struct name_search *search, const struct range *runs, size_t count);
+
 /* The same for a view of the roots, with the world stopped. */
 void names_search_root(struct name_search *search, const struct view *view);
 

@@ -23,7 +23,7 @@ void samples_prepare(void)
 void samples_clear(struct name_samples *samples)
 {
     memset(samples->recent, 0, sizeof samples->recent);
-    memset(samples->line_counts, 0, sizeof samples->line_counts);
+    memset(samples->group_counts, 0, sizeof samples->group_counts);
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++)
         if (samples->clusters[i].total)
             samples->clusters[i].total = 0;
@@ -120,8 +120,7 @@ static bool add(struct name_samples *samples, uint32_t kind, uint64_t word, size
     return true;
 }
 
-/* It points near the program or its libraries, perhaps from inside a NaN, or glibc mangled it. */
-static bool is_other_pointer(uint64_t word)
+bool samples_is_other_pointer(uint64_t word)
 {
     unsigned window = (uint8_t)(word >> WINDOW_SHIFT) & INT8_MAX;
     bool is_plain_or_boxed = word >> 47 == 0 || (word >> 47) - 0x1fff0 < 15;
@@ -133,7 +132,7 @@ static bool is_other_pointer(uint64_t word)
 void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,
                  size_t half_weight)
 {
-    if (word + SAMPLED_MIN < 2 * SAMPLED_MIN || is_other_pointer(word) ||
+    if (word + SAMPLED_MIN < 2 * SAMPLED_MIN || samples_is_other_pointer(word) ||
         add(samples, kind, word, weight) || !half_weight)
         return;
     for (size_t shift = 0; shift < 64; shift += 32) {

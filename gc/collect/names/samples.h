@@ -12,7 +12,7 @@
 enum {
     SAMPLES_RECENT_BITS = 10,
     SAMPLES_HOLDER_BITS = 12,
-    SAMPLES_EARLY_LINES = 96,
+    SAMPLES_EARLY_GROUPS = 96,
     SAMPLES_CLUSTERS = 128,
     SAMPLES_VALUES = 32,
     SAMPLES_LINKS = 32,
@@ -53,7 +53,7 @@ struct name_samples {
     bool is_exact;                             /* every word is to be counted */
     struct range root;                         /* the mapping that is being searched */
     uint64_t recent[1 << SAMPLES_RECENT_BITS]; /* by hash: the last word, until it finds its like */
-    uint8_t line_counts[1 << SAMPLES_HOLDER_BITS];
+    uint8_t group_counts[1 << SAMPLES_HOLDER_BITS];
     struct cluster clusters[SAMPLES_CLUSTERS];
     uint64_t link_places[CLASS_COUNT]; /* a bit for each word of a slot, modulo 64 */
     bool has_pointers[CLASS_COUNT];    /* as the end of a list does */
@@ -81,15 +81,18 @@ static inline uint32_t samples_kind(const struct name_samples *samples, uintptr_
                                             : unit->class_index;
 }
 
-/* For the caller to count lines in, apart for each kind and call site. */
-static inline uint8_t *samples_line_count(struct name_samples *samples, uintptr_t address)
+/* For the caller to count groups of words in, apart for each kind and call site. */
+static inline uint8_t *samples_group_count(struct name_samples *samples, uintptr_t address)
 {
     uint64_t site =
         heap_holds(address) ? word_site(*block_at(address).word) : address >> UNIT_SHIFT;
-    return &samples
-                ->line_counts[(site << 32 | samples_kind(samples, address)) * HASH_MAP_MULTIPLIER >>
-                              (64 - SAMPLES_HOLDER_BITS)];
+    return &samples->group_counts[(site << 32 | samples_kind(samples, address)) *
+                                      HASH_MAP_MULTIPLIER >>
+                                  (64 - SAMPLES_HOLDER_BITS)];
 }
+
+/* It points near the program or its libraries, perhaps from inside a NaN, or glibc mangled it. */
+bool samples_is_other_pointer(uint64_t word);
 
 /* `word` stands for `weight` words, and each of its halves for `half_weight`, which may be 0. */
 void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,

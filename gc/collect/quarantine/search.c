@@ -79,14 +79,13 @@ static void push(struct range *run, struct range pages)
     run->end = pages.end;
 }
 
-/* Young and revived blocks lie in flagged spans. */
+/* Young and revived blocks lie in flagged spans. Reviving a block gives its span old ones. */
 static void push_pages(void)
 {
     struct range run = {0};
     for (size_t span = 0;
          (span = search.is_whole ? span_next(span + 1) : span_next_flagged(span + 1));)
-        if (is_wanted(span) &&
-            (search.is_whole || span_flag(span) == SPAN_YOUNG || span_facts(span)->has_old))
+        if (is_wanted(span) && (span_flag(span) != SPAN_WAITING || span_facts(span)->has_old))
             push(&run, unit_range(span, span_unit_count(span)));
     for (size_t i = 0; i < written.count && !search.is_whole; i++)
         for (uintptr_t at = written.items[i].start, end; at < written.items[i].end; at = end) {

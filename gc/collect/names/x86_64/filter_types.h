@@ -7,9 +7,8 @@
 #include <immintrin.h>
 
 typedef uint8_t bytes_vector __attribute__((vector_size(WIDTH)));
-typedef int8_t signed_bytes_vector __attribute__((vector_size(WIDTH)));
 typedef uint32_t halves_vector __attribute__((vector_size(WIDTH)));
 typedef uint64_t words_vector __attribute__((vector_size(WIDTH)));
 
 /* NULL if the CPU lacks the instructions. */
-filter_function *filter_for_avx512(void);
+const struct filter_version *filter_for_avx512(void);

@@ -1,0 +1,71 @@
+#include "gc/collect/names/integers.h"
+
+#include "gc/heap/span.h"
+
+enum {
+    ARRAY_INTEGERS = 32,
+    GAP_SHARE = 12, /* an array has at most one dull word in so many */
+    RECORD_MAX_INTEGERS = 32,
+    FIELD_RECORDS = 8,
+    PLACES = 2 * (FILTER_WORDS + FILTER_WORDS / GAP_SHARE),
+};
+
+struct places {
+    size_t count;
+    uint64_t bits[PLACES / 64 + 1];
+};
+
+static bool is_set(const struct places *places, size_t place)
+{
+    return place < places->count && places->bits[place / 64] >> place % 64 & 1;
+}
+
+/* Whether aligned integers follow each other at one stride, from within a record of `edge` on. */
+static bool has_field_from(const struct places *aligned, size_t edge, size_t step)
+{
+    for (size_t i = 0, first = edge; i < RECORD_MAX_INTEGERS; i++, first += step) {
+        if (!is_set(aligned, first))
+            continue;
+        for (size_t stride = 1; stride <= RECORD_MAX_INTEGERS; stride++) {
+            size_t count = 1;
+            while (count < FIELD_RECORDS && is_set(aligned, first + count * stride * step))
+                count++;
+            if (count == FIELD_RECORDS)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* In line, which the compiler's own would not be. */
+static size_t count_bits(uint32_t bits)
+{
+    bits -= bits >> 1 & 0x5555;
+    bits = (bits & 0x3333) + (bits >> 2 & 0x3333);
+    return ((bits + (bits >> 4)) & 0x0f0f) * 0x0101 >> 8 & UINT8_MAX;
+}
+
+bool integers_are_plain(const struct filter_words *words, const struct filter_picks *picks)
+{
+    const size_t group_count = (words->count + FILTER_GROUP - 1) / FILTER_GROUP;
+    const uintptr_t start = filter_address(words, 0);
+    struct places aligned = {.count = (filter_address(words, words->count - 1) + 8 - start) / 4};
+    if (aligned.count / 2 > words->count + words->count / GAP_SHARE)
+        return false;
+    size_t small_count = 0;
+    size_t aligned_count = 0;
+    for (size_t group = 0; group < group_count; group++)
+        small_count += count_bits(picks->small[group]);
+    /* Random data has few enough to try. */
+    if (small_count < GENC_MAX((size_t)ARRAY_INTEGERS, words->count / 2))
+        return false;
+    for (size_t group = 0; group < group_count; group++)
+        FOR_EACH_BIT (bit, picks->aligned[group]) {
+            size_t place = (filter_address(words, group * FILTER_GROUP + bit / 2) - start) / 4;
+            aligned.bits[place / 64] |= (uint64_t)1 << (place + bit % 2) % 64;
+            aligned_count++;
+        }
+    return aligned_count > 1 && 3 * aligned_count <= small_count &&
+           !has_field_from(&aligned, 0, 1) &&
+           !has_field_from(&aligned, aligned.count - 1, SIZE_MAX);
+}

@@ -1,0 +1,9 @@
+/* In an array of integers, some are aligned by chance, and would read as offsets to blocks. A table
+ * of records may have as few offsets among its other fields, but it also has gaps, such as padding
+ * and flags, or a whole field of them. */
+#pragma once
+
+#include "gc/collect/names/filter.h"
+
+/* Whether the words, which come from one view, are part of such an array. */
+bool integers_are_plain(const struct filter_words *words, const struct filter_picks *picks);

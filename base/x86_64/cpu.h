@@ -4,8 +4,13 @@
 #include <emmintrin.h>
 #include <linux/audit.h>
 #include <stdint.h>
+#include <sys/platform/x86.h>
 
 #define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
+
+/* For a second copy of a function whose loops gain from wider vectors, if the CPU has them. */
+#define CPU_WIDE_TARGET __attribute__((target("avx2")))
+#define CPU_HAS_WIDE_VECTORS() CPU_FEATURE_ACTIVE(AVX2)
 
 static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

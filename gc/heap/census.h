@@ -4,17 +4,14 @@
 #pragma once
 
 #include "gc/heap/class.h"
-#include "gc/heap/heap.h"
-
-typedef slot_word word_vector __attribute__((vector_size(16), may_alias));
-enum { VECTOR_WORDS = sizeof(word_vector) / sizeof(slot_word) };
+#include "gc/heap/span.h"
 
 struct census {
     const struct unit *unit;
     size_t slot_count;
     slot_word word; /* the current one; never 0, which is a free slot */
     size_t first;   /* the first slot that has it */
-    _Alignas(word_vector) slot_word left[UNIT_BYTES / GRANULE_BYTES + VECTOR_WORDS];
+    _Alignas(64) slot_word left[UNIT_BYTES / GRANULE_BYTES + WORD_GROUP];
 };
 
 void census_open(struct census *census, size_t span);

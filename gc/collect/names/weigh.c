@@ -1,6 +1,7 @@
 #include "gc/collect/names/weigh.h"
 
 #include "gc/collect/names/relative_names.h"
+#include "gc/collect/names/samples.h"
 #include "gc/collect/names/surroundings.h"
 
 enum { WEAK_MISSING_BITS = 8 };
@@ -11,6 +12,8 @@ enum { WEAK_MISSING_BITS = 8 };
 
 static enum name_weight weigh_offset(const struct name *name)
 {
+    if (samples_is_other_pointer(view_load(name->view, align_down(name->source, 8), 8)))
+        return NAME_POSSIBLE;
     enum recurrence recurrence = relative_names_recur(name);
     if (recurrence == RECURS_ALIKE)
         return NAME_SURE;

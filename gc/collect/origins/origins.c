@@ -11,6 +11,7 @@ static struct lock lock;
 static struct hash_map by_key; /* sites, and origins */
 static struct site_account *sites;
 static size_t origin_count;
+static bool are_incomplete;
 
 static ptrdiff_t cohorts[COHORTS];
 static uint32_t cycle;
@@ -23,6 +24,11 @@ struct site_account *origins_sites(void)
 size_t origins_count(void)
 {
     return origin_count;
+}
+
+bool origins_are_incomplete(void)
+{
+    return are_incomplete;
 }
 
 struct origin *origin_find(unsigned site, unsigned class_index)
@@ -89,6 +95,7 @@ struct origin *origin_get(unsigned site, unsigned class_index)
     lock_acquire(&lock);
     origin = origin_find(site, class_index);
     origin = origin ? origin : open_origin(site, class_index);
+    are_incomplete |= !origin;
     lock_release(&lock);
     return origin ? origin : &unlisted;
 }

@@ -54,6 +54,9 @@ struct origin *origin_get(unsigned site, unsigned class_index);
 
 size_t origins_count(void);
 
+/* Whether origin_get has ever been short of memory. */
+bool origins_are_incomplete(void);
+
 static inline size_t origin_bytes(const struct origin *origin)
 {
     return (size_t)GENC_MAX(origin->waiting_bytes, 0) + (size_t)GENC_MAX(origin->held_bytes, 0);

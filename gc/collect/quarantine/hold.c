@@ -16,6 +16,7 @@ static struct {
     struct origin *charged; /* for what is on the mark stack */
     size_t scanned_bytes;   /* when it was last charged */
     size_t review_bytes;
+    bool has_spared[CLASS_COUNT]; /* origins, as holding began */
 } hold;
 
 void hold_begin(const struct quarantine_plan *plan, bool full)
@@ -95,6 +96,15 @@ static size_t next_span(size_t unit, bool full)
     return full ? span_next(unit) : span_next_flagged(unit);
 }
 
+/* Every waiting block has an account, unless memory ran out. */
+static void find_spared_classes(void)
+{
+    for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++)
+        hold.has_spared[class_index] = origins_are_incomplete();
+    FOR_EACH_ORIGIN (origin)
+        hold.has_spared[origin->class_index] |= origin_is_spared(origin);
+}
+
 enum mark_status hold_trace(uint64_t deadline_ns)
 {
     if (hold.done)
@@ -104,13 +114,16 @@ enum mark_status hold_trace(uint64_t deadline_ns)
         hold.scanned_bytes = mark_scanned_bytes();
         hold.charged = NULL;
         quarantine_convict();
+        find_spared_classes();
         colour_select(COLOUR_HELD);
     }
     enum mark_status status = drain_and_charge(deadline_ns);
     while (status == MARK_DONE && (hold.full || hold.cohorts) &&
            (hold.span = next_span(hold.span, hold.full))) {
         const struct span_facts *span = span_facts(hold.span);
-        bool due = (span->cohorts & hold.cohorts) || (hold.full && span->has_held);
+        bool due = ((span->cohorts & hold.cohorts) &&
+                    hold.has_spared[span_unit(hold.span)->class_index]) ||
+                   (hold.full && span->has_held);
         status = due ? hold_span(hold.span, deadline_ns) : MARK_DONE;
         if (status != MARK_DONE)
             break;

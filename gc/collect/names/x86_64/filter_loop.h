@@ -80,8 +80,6 @@ FILTER_TARGET GENC_INLINE uint64_t match_pairs(const struct filter *filter,
                      EQUAL(8, previous, none + prefixes[1][0]) |
                      EQUAL(8, previous, none + prefixes[2][0]);
     uint64_t pairs = ~EQUAL(8, found, none) & UINT64_MAX >> (64 - WIDTH);
-    if (!first)
-        return pairs;
     return pairs | (first & (EQUAL(8, bytes | 0x20, none + prefixes[0][1]) |
                              EQUAL(8, bytes, none + prefixes[1][1]) |
                              EQUAL(8, bytes, none + prefixes[2][1]) | EQUAL(8, bytes, none)));

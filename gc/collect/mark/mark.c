@@ -43,6 +43,7 @@ static bool give_samples(struct marker *marker)
 static bool reset(struct marker *marker, struct marker_mode mode)
 {
     ARRAY_RELEASE(&marker->doubts);
+    ARRAY_RELEASE(&marker->feeble_doubts);
     ARRAY_RELEASE(&marker->put_off);
     *marker =
         (struct marker){.stack = marker->stack,
@@ -292,6 +293,7 @@ static void drain_with_helpers(unsigned helper_count, uint64_t deadline_ns)
         if (markers->mode.searches)
             samples_merge(markers->search.samples, helper->search.samples);
         take_over(&markers->doubts, &helper->doubts);
+        take_over(&markers->feeble_doubts, &helper->feeble_doubts);
         take_over(&markers->put_off, &helper->put_off);
         for (size_t encoding = 0; encoding < NAME_ENCODINGS; encoding++)
             markers->name_counts[encoding] += helper->name_counts[encoding];
@@ -342,6 +344,31 @@ enum mark_status mark_drain(uint64_t deadline_ns)
     return status;
 }
 
+/* Small blocks are searched together, and fetched ahead. */
+static void scan_all(const struct work *first, const struct work *end)
+{
+    enum { AHEAD = 8, TOGETHER = 64 };
+    struct marker *marker = markers;
+    struct range runs[TOGETHER];
+    size_t count = 0;
+    for (const struct work *work = first; work < end; work++) {
+        __builtin_prefetch((const void *)work[work + AHEAD < end ? AHEAD : 0].start);
+        if (work->bytes > WORK_BYTES_MASK) {
+            marker_do_special(
+                marker, (struct work){work->start, (work->bytes & WORK_BYTES_MASK) | WORK_CAREFUL});
+        } else {
+            marker->scanned_bytes += work->bytes;
+            mark_view(&(struct view){work->start, (const void *)work->start, work->bytes});
+            runs[count] = (struct range){work->start, work->start + work->bytes};
+            count += marker->mode.searches;
+        }
+        if (count == TOGETHER || (count && work + 1 == end)) {
+            marker_search_slots(marker, runs, count, 0);
+            count = 0;
+        }
+    }
+}
+
 /* Scans what is on the stack, and leaves there what that marks. The rest of a long block comes
  * later too. With `is_last`, malloc blocks are kept but keep nothing. */
 static bool scan_level(bool is_last)
@@ -351,26 +378,38 @@ static bool scan_level(bool is_last)
     if (!is_last)
         mark_each(&marker->doubts);
     marker->doubts.count = 0;
-    if (marker->overflowed ||
-        !ARRAY_APPEND(&level, marker->stack.buffer.items, work_count(&marker->stack)))
+    if (marker->overflowed || !ARRAY_RESERVE(&level, work_count(&marker->stack)))
         return false;
-    marker->stack.top = marker->stack.buffer.items;
-    ARRAY_EACH (work, &level)
+    struct work *end = level.items;
+    for (const struct work *work = marker->stack.buffer.items; work < marker->stack.top; work++)
         if (!is_last || word_site(*block_at(work->start).word) < SITE_MALLOC)
-            marker_do_special(
-                marker, (struct work){work->start, (work->bytes & WORK_BYTES_MASK) | WORK_CAREFUL});
-    level.count = 0;
+            *end++ = *work;
+    marker->stack.top = marker->stack.buffer.items;
+    scan_all(level.items, end);
     if (level.capacity * sizeof *level.items > KEPT_STACK_BYTES)
         ARRAY_RELEASE(&level);
     return !marker->unreadable;
 }
 
-static size_t marked_bytes(void)
+/* False if it had to give up. */
+static bool follow_doubts(unsigned depth, unsigned offset_depth, size_t most_bytes)
 {
-    size_t bytes = 0;
-    for (unsigned state = 0; state < STATE_COUNT; state++)
-        bytes += markers->marked_bytes[state];
-    return bytes;
+    struct marker *marker = markers;
+    size_t limit_bytes = marker->scanned_bytes + most_bytes;
+    bool is_over = false;
+    for (unsigned level = 0; work_count(&marker->stack) || marker->doubts.count; level++) {
+        is_over =
+            is_over || (level && level % offset_depth == 0 && marker->scanned_bytes > limit_bytes);
+        marker->mode.ignores_offsets = is_over;
+        size_t sure_count = marker->sure_count;
+        if (!scan_level(is_over && level >= depth))
+            return false;
+        if (marker->sure_count != sure_count) {
+            level = 0;
+            is_over = false;
+        }
+    }
+    return true;
 }
 
 enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most_bytes,
@@ -379,7 +418,7 @@ enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most
     struct marker *marker = markers;
     GENC_ASSERT(world_is_stopped() && !work_count(&marker->stack));
     enum mark_status status = MARK_DONE;
-    if (marker->doubts.count) {
+    if (marker->doubts.count || marker->feeble_doubts.count) {
         /* These blocks belong to no generation. */
         size_t totals[STATE_COUNT];
         memcpy(totals, marker->marked_bytes, sizeof totals);
@@ -387,24 +426,19 @@ enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most
         unsigned rare_states = marker->rare_states;
         marker->rare_states = UINT8_MAX;
         colour_select(COLOUR_DOUBTED);
-        bool is_over = false;
-        for (unsigned level = 0; work_count(&marker->stack) || marker->doubts.count; level++) {
-            is_over = is_over || (level % offset_depth == 0 && marked_bytes() > most_bytes);
-            marker->mode.ignores_offsets = is_over;
-            size_t sure_count = marker->sure_count;
-            if (!scan_level(is_over && level >= depth))
-                break;
-            if (marker->sure_count != sure_count) {
-                level = 0;
-                is_over = false;
-            }
-        }
+        bool is_following = follow_doubts(depth, offset_depth, most_bytes);
+        marker->mode.joins_doubts = true;
+        take_over(&marker->doubts, &marker->feeble_doubts);
+        if (is_following)
+            follow_doubts(depth, offset_depth, 0);
         marker->mode.trusts_doubts = true;
         mark_each(&marker->doubts);
         status = mark_drain(MARK_NO_DEADLINE);
         colour_select(COLOUR_REACHED);
         marker->rare_states = rare_states;
-        *kept_bytes = marked_bytes();
+        *kept_bytes = 0;
+        for (unsigned state = 0; state < STATE_COUNT; state++)
+            *kept_bytes += marker->marked_bytes[state];
         memcpy(marker->marked_bytes, totals, sizeof totals);
     }
     marker->mode.trusts_doubts = true;

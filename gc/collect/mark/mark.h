@@ -61,8 +61,8 @@ void mark_search_lists(const uint64_t *link_places);
 void mark_search_view(const struct view *view);
 void mark_search_pages(struct range pages);
 
-/* Once those pages are done: marks the blocks that offsets in them name. An XOR list's links read as
- * offsets, and nodes that were black already would pass for the few that pointers reach. */
+/* Once those pages are done: marks the blocks that offsets in them name. An XOR list's links read
+ * as offsets, and nodes that were black already would pass for the few that pointers reach. */
 void mark_put_off(void);
 
 /* Between drains. What all markers have gathered. */
@@ -73,7 +73,8 @@ void mark_name_counts(size_t counts[NAME_ENCODINGS]);
 
 /* World stopped, with the stack empty. Keeps what doubtful pointers and names lead to, breadth
  * first. Once that is more than `most_bytes`, it stops at `depth`, and at `offset_depth` for small
- * integers. A sure name starts the count again. Later doubts are taken for pointers. */
+ * integers; after a feeble name it always does. A sure name starts the count again. Later doubts
+ * are taken for pointers. */
 enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most_bytes,
                               size_t *kept_bytes);
 

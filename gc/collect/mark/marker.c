@@ -164,9 +164,11 @@ void marker_mark_alike(struct marker *marker, size_t span, slot_word word)
 }
 
 /* Either way the block is young afterwards, if only for this cycle. */
-static void doubt(struct marker *marker, struct block block, uintptr_t source)
+static void doubt(struct marker *marker, struct block block, uintptr_t source, bool is_feeble)
 {
-    if (marker->mode.trusts_doubts || !ARRAY_PUSH(&marker->doubts, block.start))
+    struct white_blocks *doubts =
+        is_feeble && !marker->mode.joins_doubts ? &marker->feeble_doubts : &marker->doubts;
+    if (marker->mode.trusts_doubts || !ARRAY_PUSH(doubts, block.start))
         marker_mark(marker, block);
     marker_remember(source);
 }
@@ -186,7 +188,7 @@ static void weigh_tagged(struct marker *marker, uint64_t value, uintptr_t source
     if (is_sure || !marker->mode.weighs_doubts || word_site(*block.word) < SITE_MALLOC)
         marker_mark(marker, block);
     else
-        doubt(marker, block, source);
+        doubt(marker, block, source, false);
 }
 
 /* Believing a name of such a block costs less than doubting it in every cycle. */
@@ -216,7 +218,7 @@ void marker_weigh_name(struct name_search *search, const struct name *name)
         else if (weight == NAME_SURE || (!name->width_bytes && is_small_leaf(name->block)))
             marker_mark(marker, name->block);
         else
-            doubt(marker, name->block, name->source);
+            doubt(marker, name->block, name->source, name_is_feeble(name));
     }
     if (state_is_young(word_load_state(name->block.word)))
         marker_remember(name->source);

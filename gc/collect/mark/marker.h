@@ -37,7 +37,8 @@ struct marker_mode {
     const struct scanner *scanner;
     bool young_only;      /* a minor cycle: quiet spans hold only black blocks */
     bool weighs_doubts;   /* malloc blocks wait in the quarantine, so a doubt may be put off */
-    bool trusts_doubts;   /* it is too late for that */
+    bool joins_doubts;    /* feeble ones are being followed, like the rest */
+    bool trusts_doubts;   /* it is too late to put one off */
     bool searches;        /* for names, in whatever is scanned */
     bool ignores_offsets; /* small integers that nothing bears out */
     const uint64_t *link_places; /* if set, it looks for XOR lists, and WORK_SEARCH for no more */
@@ -54,7 +55,7 @@ struct marker {
     size_t pointer_count;    /* that `scan` has met */
     const struct view *view; /* that `scan` is working on, or NULL */
     struct name_search search;
-    struct white_blocks doubts, put_off; /* see mark_doubted and mark_put_off */
+    struct white_blocks doubts, feeble_doubts, put_off; /* see mark_doubted and mark_put_off */
     size_t name_counts[NAME_ENCODINGS], sure_count;
     struct origin_changes changes;
     size_t marked_bytes[STATE_COUNT]; /* by the state that the blocks had */

@@ -88,3 +88,9 @@ enum name_weight name_weigh(const struct name *name)
         return NAME_IGNORED;
     return weight;
 }
+
+bool name_is_feeble(const struct name *name)
+{
+    size_t step_bytes = (size_t)1 << name->missing_bits;
+    return step_bytes >= ROUND_BYTES && name->block.slot_bytes < step_bytes / 2;
+}

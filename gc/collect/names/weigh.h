@@ -5,3 +5,7 @@
 
 /* From a search's `found`. Slow, so ask only about blocks that nothing else keeps. */
 enum name_weight name_weigh(const struct name *name);
+
+/* It names its block only because that happens to start at a round address, as some counter in any
+ * large heap does. */
+bool name_is_feeble(const struct name *name);

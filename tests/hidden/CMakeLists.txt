@@ -7,6 +7,7 @@ link_libraries(Threads::Threads)
 
 add_executable(hidden_keeper keeper.c codecs.c)
 add_executable(hidden_pressure pressure.c codecs.c)
+add_executable(hidden_dead_arrays dead_arrays.c)
 add_executable(hidden_dead_queue dead_queue.c)
 add_executable(hidden_jump_buffers jump_buffers.c)
 foreach(level O0 O2)

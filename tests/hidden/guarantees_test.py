@@ -49,6 +49,11 @@ class Safety(Case):
             with self.subTest(kind):
                 self.passes(f"dead_queue {kind}")
 
+    def test_integers_keep_no_dead_arrays(self):
+        for kind in ("counting 4", "counting 8", "random 4", "random 8"):
+            with self.subTest(kind):
+                self.passes(f"dead_arrays {kind}")
+
 
 class Reasons(Case):
     def test_the_log_says_what_is_kept_and_why(self):

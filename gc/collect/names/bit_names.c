@@ -5,6 +5,7 @@
 enum {
     DOUBLE_SHIFT = 8, /* of an address in a double's mantissa */
     DOUBLE_EXPONENT = 1023 + FILTER_ADDRESS_BITS - 1,
+    WITNESS_REACH_BYTES = 128,
     SPLIT_SURE_BIT = 24,
     SPLIT_MIN_BIT = FILTER_ADDRESS_BITS - 32,
 };
@@ -147,7 +148,10 @@ static bool read_pair(struct name_search *search, const struct filter *filter,
         unsigned position = (unsigned)__builtin_ctz(positions);
         struct reading reading = {
             .search = search,
-            .name = {.view = view, .source = GENC_MIN(lower, upper), .relation = NAME_UNRELATED},
+            .name = {.view = view,
+                     .filter = filter,
+                     .source = GENC_MIN(lower, upper),
+                     .relation = NAME_UNRELATED},
             .lower = lower,
             .bit = FILTER_FIRST_BIT + position % FILTER_INVERTED,
             .flip = position >= FILTER_INVERTED ? UINT64_MAX : 0,
@@ -171,4 +175,34 @@ bool bit_names_decode(struct name_search *search, const struct filter *filter,
     if (at % 8 == 0)
         has_named |= read_pair(search, filter, view, at + 7, at);
     return has_named;
+}
+
+struct witnesses {
+    struct name_search search; /* first, so that it leads back here */
+    enum name_encoding encoding;
+    bool has_hit, has_missed;
+};
+
+static void hear(struct name_search *search, const struct name *name)
+{
+    struct witnesses *witnesses = (struct witnesses *)search;
+    if (name->encoding == witnesses->encoding)
+        *(name->address - name->block.start < GRANULE_BYTES ? &witnesses->has_hit
+                                                            : &witnesses->has_missed) = true;
+}
+
+bool bit_names_recur(const struct name *name)
+{
+    size_t hit_count = 0;
+    size_t miss_count = 0;
+    for (ptrdiff_t distance = -WITNESS_REACH_BYTES; distance <= WITNESS_REACH_BYTES;
+         distance += 4) {
+        struct witnesses witnesses = {{.found = hear}, .encoding = name->encoding};
+        if (distance)
+            bit_names_decode(&witnesses.search, name->filter, name->view,
+                             name->source + 1 + (uintptr_t)distance);
+        hit_count += witnesses.has_hit;
+        miss_count += witnesses.has_missed && !witnesses.has_hit;
+    }
+    return hit_count && hit_count >= miss_count;
 }

@@ -8,3 +8,6 @@
 /* The byte at `at` may end one of the filter's pairs. Returns whether a block's start was named. */
 bool bit_names_decode(struct name_search *search, const struct filter *filter,
                       const struct view *view, uintptr_t at);
+
+/* Whether the words around that read as `name` does mostly lead to the starts of blocks. */
+bool bit_names_recur(const struct name *name);

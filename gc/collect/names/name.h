@@ -42,11 +42,14 @@ enum name_relation {
     NAME_UNRELATED,
 };
 
+struct filter;
+
 struct name {
     enum name_encoding encoding;
     struct block block; /* from malloc */
     uintptr_t address;  /* in the block */
     const struct view *view;
+    const struct filter *filter; /* that it was read with, if it is made of the address's bits */
     uintptr_t source;    /* where the name's constant bits are, or its first byte if it has none */
     unsigned other_bits; /* in its container, neither padding nor the address's: 0, 1 or many */
     unsigned missing_bits; /* low ones that its container has no room for, as in a page number */

@@ -1,10 +1,11 @@
 #include "gc/collect/names/weigh.h"
 
+#include "gc/collect/names/bit_names.h"
 #include "gc/collect/names/relative_names.h"
 #include "gc/collect/names/samples.h"
 #include "gc/collect/names/surroundings.h"
 
-enum { WEAK_MISSING_BITS = 8 };
+enum { WEAK_MISSING_BITS = 8, NARROW_MISSING_BITS = FILTER_ADDRESS_BITS - 32 };
 
 /* Deeper than this, random data would name more large blocks than it lies in. */
 #define INTERIOR_MAX_BYTES PAGE_BYTES
@@ -50,11 +51,24 @@ static bool is_turned(const struct name *name)
     return name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
 }
 
-static bool is_turned_from_little(const struct name *name)
+static bool is_in_small_integer(const struct name *name)
 {
     uint64_t word = view_load(name->view, align_down(name->source, 8), 8);
-    return is_turned(name) &&
-           (name->block.start % ROUND_BYTES == 0 || word + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX);
+    return word + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX;
+}
+
+static bool is_turned_from_little(const struct name *name)
+{
+    return is_turned(name) && (name->block.start % ROUND_BYTES == 0 || is_in_small_integer(name));
+}
+
+/* A large block's address has few bits to match, so any long array of integers would name most such
+ * blocks, and those that are arrays would name the rest. */
+static bool is_just_a_number(const struct name *name)
+{
+    return name->filter &&
+           (name->missing_bits >= NARROW_MISSING_BITS || is_in_small_integer(name)) &&
+           surroundings_are_integers(name->view, name->source) && !bit_names_recur(name);
 }
 
 /* Small integers, and runs of zeros and ones, are common in any data. So these are never sure: a
@@ -79,6 +93,8 @@ enum name_weight name_weigh(const struct name *name)
         name->address % ROUND_BYTES && !is_turned_from_little(name))
         return NAME_SURE;
     if (is_turned(name) && name->other_bits > 1 && depth >= GRANULE_BYTES)
+        return NAME_IGNORED;
+    if (is_just_a_number(name))
         return NAME_IGNORED;
     enum surroundings surroundings = surroundings_of(name->view, name->source);
     enum name_weight weight = weigh_bits(name, depth, surroundings);

@@ -19,6 +19,8 @@ REASONS = {
     "xor_list": "an XOR list",
     "keyed": "combined with a constant",
 }
+ARRAY_KINDS = ("counting32", "counting64", "moderate32", "moderate64", "negative32", "aligned32",
+               "aligned64", "sparse8", "sparse16", "sparse32", "doubles", "sizes")
 
 
 class Safety(Case):
@@ -50,9 +52,10 @@ class Safety(Case):
                 self.passes(f"dead_queue {kind}")
 
     def test_integers_keep_no_dead_arrays(self):
-        for kind in ("counting 4", "counting 8", "random 4", "random 8"):
-            with self.subTest(kind):
-                self.passes(f"dead_arrays {kind}")
+        for kind in ARRAY_KINDS:
+            for size in (100, 3000, 60000, 500000):
+                with self.subTest(kind=kind, size=size):
+                    self.passes(f"dead_arrays {kind} {size}")
 
 
 class Reasons(Case):

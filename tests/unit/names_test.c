@@ -1,4 +1,5 @@
 /* The decoders behind each filter: every member of each family is found, wherever it lies. */
+#include "gc/collect/names/filter.h"
 #include "gc/collect/names/names.h"
 #include "tests/unit/blocks.h"
 
@@ -177,8 +178,72 @@ START_TEST(noise_names_nothing_for_sure)
 }
 END_TEST
 
+/* Pointers, small integers, repeats, shifted addresses and noise. */
+static uint64_t any_word(uint64_t before)
+{
+    uint64_t address = any_block().start;
+    unsigned shift = (unsigned)random_below(64);
+    const uint64_t words[] = {address,
+                              address | random_next() << 48,
+                              address << shift | address >> (-shift & 63),
+                              ~address << shift % 16,
+                              __builtin_bswap64(address),
+                              address - any_block().start,
+                              random_next() >> shift,
+                              random_next() & 0x3f3f3f3f3f3f3f3f,
+                              random_below(FILTER_TINY),
+                              before,
+                              before};
+    return words[random_below(GENC_COUNT(words))];
+}
+
+static void expect_no_fewer_picks(const struct filter_version *version, const struct filter *filter)
+{
+    uint64_t input[FILTER_WORDS];
+    size_t count = 1 + random_below(FILTER_WORDS);
+    for (size_t i = 0; i < count; i++)
+        input[i] = any_word(i ? input[i - 1] : 0);
+    struct filter_words plain = {0};
+    struct filter_words words = {0};
+    const void *bytes = input;
+    bool has_pointers = filter_portable.gather(filter, bytes, (uintptr_t)input, count, 0, &plain);
+    ck_assert(version->gather(filter, bytes, (uintptr_t)input, count, 0, &words) == has_pointers);
+    size_t found_count = 0;
+    for (size_t i = 0; i < words.count; i++)
+        found_count += words.places[i] == plain.places[found_count] &&
+                       words.values[i] == plain.values[found_count];
+    ck_assert_uint_eq(found_count, plain.count);
+
+    memset(plain.values + plain.count, 0, FILTER_GROUP * sizeof *plain.values);
+    memset(plain.places + plain.count, 0, FILTER_GROUP * sizeof *plain.places);
+    const uint32_t centres[FILTER_CENTRES] = {0, 1 << 8, 1 << 16, 1 << 24};
+    struct filter_picks least;
+    struct filter_picks picks;
+    filter_portable.pick(filter, &plain, centres, &least);
+    version->pick(filter, &plain, centres, &picks);
+    for (size_t group = 0; group * FILTER_GROUP < plain.count; group++) {
+        ck_assert_uint_eq(least.pairs[group] & ~picks.pairs[group], 0);
+        ck_assert_uint_eq(least.small[group] & ~picks.small[group], 0);
+        ck_assert_uint_eq(least.aligned[group] & ~picks.aligned[group], 0);
+        ck_assert_uint_eq(least.others[group] & ~picks.others[group], 0);
+        ck_assert_uint_eq(least.near[group] & ~picks.near[group], 0);
+    }
+}
+
+START_TEST(every_vector_filter_picks_what_the_portable_one_does)
+{
+    static struct filter filter;
+    prepare(0);
+    filter_build(&filter, heap_range());
+    for (size_t rank = 0; filter_for_cpu(rank); rank++)
+        for (size_t round = 0; round < 500; round++)
+            expect_no_fewer_picks(filter_for_cpu(rank), &filter);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, every_vector_filter_picks_what_the_portable_one_does);
     const TTest *const all[] = {
         every_rotation_is_found_with_any_tags,
         every_shift_is_found_at_any_alignment_in_either_byte_order,

@@ -5,7 +5,9 @@
 enum {
     DOUBLE_SHIFT = 8, /* of an address in a double's mantissa */
     DOUBLE_EXPONENT = 1023 + FILTER_ADDRESS_BITS - 1,
-    WITNESS_REACH_BYTES = 128,
+    WITNESS_REACH_BYTES = 256,
+    FEW_WORDS = 8,
+    RECORD_MAX_WORDS = 16,
     SPLIT_SURE_BIT = 24,
     SPLIT_MIN_BIT = FILTER_ADDRESS_BITS - 32,
 };
@@ -179,30 +181,38 @@ bool bit_names_decode(struct name_search *search, const struct filter *filter,
 
 struct witnesses {
     struct name_search search; /* first, so that it leads back here */
-    enum name_encoding encoding;
+    const struct name *name;
     bool has_hit, has_missed;
 };
 
-static void hear(struct name_search *search, const struct name *name)
+static void hear(struct name_search *search, const struct name *other)
 {
     struct witnesses *witnesses = (struct witnesses *)search;
-    if (name->encoding == witnesses->encoding)
-        *(name->address - name->block.start < GRANULE_BYTES ? &witnesses->has_hit
-                                                            : &witnesses->has_missed) = true;
+    const struct name *name = witnesses->name;
+    bool is_alike = other->address - other->block.start < GRANULE_BYTES ||
+                    (other->address - other->block.start == name->address - name->block.start &&
+                     other->block.start != name->block.start);
+    if (other->encoding == name->encoding)
+        *(is_alike || !name_is_narrow(name) ? &witnesses->has_hit : &witnesses->has_missed) = true;
 }
 
-bool bit_names_recur(const struct name *name)
+bool bit_names_is_chance(const struct name *name)
 {
+    size_t word_count = 0;
     size_t hit_count = 0;
     size_t miss_count = 0;
-    for (ptrdiff_t distance = -WITNESS_REACH_BYTES; distance <= WITNESS_REACH_BYTES;
-         distance += 4) {
-        struct witnesses witnesses = {{.found = hear}, .encoding = name->encoding};
-        if (distance)
-            bit_names_decode(&witnesses.search, name->filter, name->view,
-                             name->source + 1 + (uintptr_t)distance);
+    for (uintptr_t at = name->source + 1 - WITNESS_REACH_BYTES;
+         at <= name->source + 1 + WITNESS_REACH_BYTES; at += 4) {
+        uint64_t word = view_load(name->view, align_down(at, 8), 8);
+        if (word < FILTER_TINY || heap_holds(word) || at == name->source + 1)
+            continue;
+        word_count += at % 8 < 4;
+        struct witnesses witnesses = {{.found = hear}, .name = name};
+        bit_names_decode(&witnesses.search, name->filter, name->view, at);
         hit_count += witnesses.has_hit;
         miss_count += witnesses.has_missed && !witnesses.has_hit;
     }
-    return hit_count && hit_count >= miss_count;
+    return word_count > FEW_WORDS &&
+           (hit_count < miss_count || (hit_count + 1) * RECORD_MAX_WORDS <= word_count ||
+            !hit_count);
 }

@@ -9,5 +9,13 @@
 bool bit_names_decode(struct name_search *search, const struct filter *filter,
                       const struct view *view, uintptr_t at);
 
-/* Whether the words around that read as `name` does mostly lead to the starts of blocks. */
-bool bit_names_recur(const struct name *name);
+/* The word holds at most 32 bits of the address. */
+static inline bool name_is_narrow(const struct name *name)
+{
+    uint64_t word = view_load(name->view, align_down(name->source, 8), 8);
+    return name->missing_bits >= FILTER_ADDRESS_BITS - 32 ||
+           word + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX;
+}
+
+/* Whether it lies among many other numbers, of which too few are names like it. */
+bool bit_names_is_chance(const struct name *name);

@@ -1,19 +1,27 @@
-/* Which fields of small blocks hold plain integers. One in eight of those would read as an offset
- * to a block, whereas a field of offsets holds nothing else. A field is a place in the blocks of
- * one call site and class. Markers share what they learn, and may lose each other's updates. */
+/* Which fields of small blocks hold plain integers. One in eight of those is aligned as an offset
+ * to a block would be, and sizes often are, whereas a field of offsets leads to blocks' starts
+ * alone. A field is a place in the blocks of one call site and class. Markers share what they
+ * learn, and may lose each other's updates. */
 #pragma once
 
 #include "base/hash_map.h"
-#include "gc/heap/heap.h"
+#include "gc/collect/names/name.h"
 
-enum { COLUMN_BITS = 12, COLUMN_PROOF = 8, COLUMN_SCORE_MAX = 63 };
+enum {
+    COLUMN_BITS = 12,
+    COLUMN_UNALIGNED = NAME_UNRELATED, /* has a score, as each relation does */
+    COLUMN_SCORE_BITS = 6,
+    COLUMN_SCORE_MAX = (1 << COLUMN_SCORE_BITS) - 1,
+    COLUMN_TAG_SHIFT = (COLUMN_UNALIGNED + 1) * COLUMN_SCORE_BITS,
+    COLUMN_PROOF = 8,
+};
 
-/* A field's hash, with its score in the low bits. */
-GENC_SHARED uint32_t columns[1 << COLUMN_BITS];
+/* A field's hash, above its scores. */
+GENC_SHARED uint64_t columns[1 << COLUMN_BITS];
 
 struct column {
-    uint32_t *entry;
-    uint32_t tag, score;
+    uint64_t *entry;
+    uint64_t value;
 };
 
 GENC_INLINE struct column column_at(uintptr_t at)
@@ -23,24 +31,34 @@ GENC_INLINE struct column column_at(uintptr_t at)
     uint64_t hash = ((uint64_t)word_site(GENC_LOAD(*holder.word)) << 32 | unit->class_index << 16 |
                      (at - holder.start)) *
                     HASH_MAP_MULTIPLIER;
-    struct column column = {&columns[hash >> (64 - COLUMN_BITS)],
-                            (uint32_t)(hash >> 20) & ~(uint32_t)COLUMN_SCORE_MAX, 0};
-    uint32_t score = GENC_LOAD(*column.entry) ^ column.tag;
-    column.score = score <= COLUMN_SCORE_MAX ? score : 0;
-    return column;
+    uint64_t *entry = &columns[hash >> (64 - COLUMN_BITS)];
+    uint64_t tag = hash << COLUMN_BITS >> COLUMN_TAG_SHIFT << COLUMN_TAG_SHIFT;
+    uint64_t value = GENC_LOAD(*entry);
+    return (struct column){entry, (value ^ tag) >> COLUMN_TAG_SHIFT ? tag : value};
 }
 
-GENC_INLINE bool column_is_plain(struct column column)
+GENC_INLINE uint64_t column_score(struct column column, unsigned which)
 {
-    return column.score >= COLUMN_PROOF;
+    return column.value >> which * COLUMN_SCORE_BITS & COLUMN_SCORE_MAX;
 }
 
-/* For a fair sample of the field's small integers. An offset counts double, so a field that holds
- * either stays in doubt. */
-GENC_INLINE void column_learn(struct column column, bool is_aligned)
+/* Whether the field's integers fail under that relation, or are unaligned. */
+GENC_INLINE bool column_fails(struct column column, unsigned which)
 {
-    uint32_t score = is_aligned ? (uint32_t)size_minus(column.score, 2)
-                                : GENC_MIN(column.score + 1, (uint32_t)COLUMN_SCORE_MAX);
-    if (score != column.score)
-        GENC_STORE(*column.entry, column.tag | score);
+    return column_score(column, which) >= COLUMN_PROOF;
+}
+
+/* For a fair sample of the field's small integers, with a bit for each score. A pass counts double,
+ * so a field that holds either kind stays in doubt. */
+GENC_INLINE void column_learn(struct column column, unsigned passes, unsigned failures)
+{
+    uint64_t value = column.value;
+    for (unsigned which = 0; which <= COLUMN_UNALIGNED; which++) {
+        uint64_t score = column_score(column, which);
+        uint64_t step = (uint64_t)1 << which * COLUMN_SCORE_BITS;
+        value += (failures >> which & 1 && score < COLUMN_SCORE_MAX) * step;
+        value -= (passes >> which & 1) * GENC_MIN(score, (uint64_t)2) * step;
+    }
+    if (value != column.value)
+        GENC_STORE(*column.entry, value);
 }

@@ -7,6 +7,8 @@ enum {
     GAP_SHARE = 12, /* an array has at most one dull word in so many */
     RECORD_MAX_INTEGERS = 32,
     FIELD_RECORDS = 8,
+    SPARSE_HIGH = 1 << 24,
+    SPARSE_SHARE = 32,
     PLACES = 2 * (FILTER_WORDS + FILTER_WORDS / GAP_SHARE),
 };
 
@@ -68,4 +70,16 @@ bool integers_are_plain(const struct filter_words *words, const struct filter_pi
     return aligned_count > 1 && 3 * aligned_count <= small_count &&
            !has_field_from(&aligned, 0, 1) &&
            !has_field_from(&aligned, aligned.count - 1, SIZE_MAX);
+}
+
+bool integers_are_sparse(const struct filter_words *words)
+{
+    size_t low_count = 0;
+    size_t high_count = 0;
+    for (size_t i = 0; i < 2 * words->count; i++) {
+        uint32_t half = (uint32_t)(words->values[i / 2] >> i % 2 * 32);
+        low_count += half % GRANULE_BYTES && half <= UINT16_MAX;
+        high_count += !(uint16_t)half && half + SPARSE_HIGH >= 2 * SPARSE_HIGH;
+    }
+    return GENC_MIN(low_count, high_count) >= 2 + words->count / SPARSE_SHARE;
 }

@@ -7,3 +7,7 @@
 
 /* Whether the words, which come from one view, are part of such an array. */
 bool integers_are_plain(const struct filter_words *words, const struct filter_picks *picks);
+
+/* Whether they are bytes or 16-bit numbers among zeros, set without regard to their place in an
+ * integer, as in a bitmap or a sparse matrix. */
+bool integers_are_sparse(const struct filter_words *words);

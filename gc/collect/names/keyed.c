@@ -13,6 +13,7 @@ enum {
     FEWEST_NAMES_OF_SMALL = 8,
     MANY_NAMES = 64, /* fewer must be mostly distinct */
     TRIAL_NAMES = 4, /* that must all fit a key before the rest are tried */
+    UNSEEN_COPIES = 16,
     SHIFT_LEFT_MAX = 3,
     SHIFT_RIGHT_MAX = 4,
     GRANULE_SHIFT = 4,
@@ -89,6 +90,7 @@ static size_t fewest_names(const struct cluster *cluster, const struct keyed_sit
 
 struct values {
     size_t count;
+    size_t stray_count; /* expected among them */
     uint64_t items[SAMPLES_VALUES];
 };
 
@@ -98,7 +100,14 @@ static struct values values_of(const struct cluster *cluster)
     for (size_t i = 0; i < SAMPLES_VALUES; i++)
         if (cluster->values[i])
             values.items[values.count++] = cluster->values[i];
+    values.stray_count = values.count * cluster_stray_count(cluster) / (cluster_count(cluster) + 1);
     return values;
+}
+
+/* How many need not fit: a quarter may be stale. */
+static size_t most_misses(const struct values *values)
+{
+    return values->count / 4 + values->stray_count;
 }
 
 /* Pointers to other memory are aligned and alike too. */
@@ -108,7 +117,7 @@ static bool is_mapped(const struct cluster *cluster)
     size_t count = 0;
     for (size_t i = 0; i < values.count; i++) {
         uintptr_t address = values.items[i] << 17 >> 17;
-        count += range_holds(window_own(), address) ||
+        count += range_holds(window_own(), values.items[i]) ||
                  (address >> 32 && !heap_holds(address) && mappings_find(address));
     }
     return count > values.count / 2;
@@ -138,13 +147,26 @@ static bool is_text(const struct cluster *cluster)
     return is_printable || varies_in_digits;
 }
 
+/* Blocks do not crowd into units that lie a multiple of 16 MiB apart, but bytes among zeros do. */
+static bool is_sparse(const struct cluster *cluster)
+{
+    struct values values = values_of(cluster);
+    struct values crowded = {0};
+    for (size_t i = 0; i < values.count; i++)
+        if (!(uint8_t)(values.items[i] >> UNIT_SHIFT))
+            crowded.items[crowded.count++] = values.items[i];
+    return 4 * crowded.count >= values.count && varying_bits(&crowded) >> UNIT_SHIFT &&
+           (uint16_t)varying_bits(&values);
+}
+
 /* 0 if the cluster is not one of names. */
 static size_t name_count(const struct cluster *cluster)
 {
     size_t count =
         cluster->total && cluster->seen_count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
     return count >= FEWEST_NAMES && (count >= MANY_NAMES || 4 * count >= cluster_count(cluster)) &&
-                   cluster_is_aligned(cluster) && !is_text(cluster) && !is_mapped(cluster)
+                   cluster_is_aligned(cluster) && !is_text(cluster) && !is_sparse(cluster) &&
+                   !is_mapped(cluster)
                ? count
                : 0;
 }
@@ -181,7 +203,7 @@ static bool most_fit(const struct values *values, const uint64_t *cells, enum op
                      size_t pivot, uint64_t cell)
 {
     size_t miss_count = 0;
-    for (size_t i = 1; i < values->count && miss_count <= values->count / 4; i++) {
+    for (size_t i = 1; i < values->count && miss_count <= most_misses(values); i++) {
         uint64_t value = values->items[(pivot + i) % values->count];
         if (has_cell(cells, cell_of(operation, value, values->items[pivot], cell)))
             continue;
@@ -189,16 +211,17 @@ static bool most_fit(const struct values *values, const uint64_t *cells, enum op
             return false;
         miss_count++;
     }
-    return miss_count <= values->count / 4;
+    return miss_count <= most_misses(values);
 }
 
-/* Whether some constant takes three in four of the values, shifted right, into the cells. */
+/* Whether some constant takes most of the values, shifted right, into the cells. */
 static bool some_key_fits(struct values values, int shift, const uint64_t *cells,
                           enum operation operation)
 {
     for (size_t i = 0; i < values.count; i++)
         values.items[i] >>= shift;
-    for (size_t pivot = 0; pivot < values.count && pivot < 4 * TRIAL_NAMES; pivot += TRIAL_NAMES)
+    size_t pivot_count = GENC_MIN(values.count, (size_t)4 * TRIAL_NAMES << !!values.stray_count);
+    for (size_t pivot = 0; pivot < pivot_count; pivot += values.stray_count ? 1 : TRIAL_NAMES)
         for (size_t index = 0; index < KEYED_CELLS / 64; index++)
             for (uint64_t rest = cells[index]; rest; rest &= rest - 1)
                 if (most_fit(&values, cells, operation, pivot,
@@ -212,7 +235,7 @@ static uint64_t shifted(uint64_t value, int shift)
     return value << SHIFT_LEFT_MAX >> (SHIFT_LEFT_MAX - shift);
 }
 
-/* Whether three in four of the values are as close to one of them as two blocks can be. The heap
+/* Whether most of the values are as close to one of them as two blocks can be. The heap
  * lies in at most two aligned ranges of `bytes`, so an XOR's higher bits have two forms. */
 static bool fit_in_heap(const struct values *values, int shift, enum operation operation)
 {
@@ -228,7 +251,7 @@ static bool fit_in_heap(const struct values *values, int shift, enum operation o
                 (operation == OPERATION_XOR ? GENC_MIN(one ^ other, one ^ other ^ across)
                                             : GENC_MIN(one - other, other - one)) >= bytes;
         }
-        if (miss_count <= values->count / 4)
+        if (miss_count <= most_misses(values))
             return true;
     }
     return false;
@@ -241,7 +264,12 @@ static bool fits(const struct cluster *cluster, size_t distinct_count,
     struct values values = values_of(cluster);
     uint64_t varying = varying_bits(&values);
     int most_shift = GENC_MIN(__builtin_ctzl(varying) - GRANULE_SHIFT, (int)SHIFT_LEFT_MAX);
-    /* So many blocks cannot lie closer together than their slots allow. */
+    /* So many blocks cannot lie closer together than their slots allow. A sample does not show
+     * whether each name is kept several times. */
+    distinct_count =
+        GENC_MAX(GENC_MIN(distinct_count, cluster->seen_count), distinct_count / UNSEEN_COPIES);
+    if (distinct_count / 2 > range_bytes(heap_range()) / UNIT_BYTES * site->place_count)
+        return false;
     uint64_t least_bytes = distinct_count * site->least_bytes / 4;
     while (most_shift >= -SHIFT_RIGHT_MAX &&
            varying << SHIFT_RIGHT_MAX >> (SHIFT_RIGHT_MAX + most_shift) < least_bytes)
@@ -259,7 +287,8 @@ static bool fits(const struct cluster *cluster, size_t distinct_count,
 /* How far its count may be from the truth, since views overlap, and halves are only sampled. */
 static size_t slack_of(const struct cluster *cluster)
 {
-    return cluster_is_of_halves(cluster) ? cluster_count(cluster) / 4 : cluster_count(cluster) / 64;
+    return cluster_count(cluster) / (cluster_is_of_halves(cluster) ? 4 : 64) +
+           cluster_stray_count(cluster) * 3 / 2;
 }
 
 /* It has about one name for each block, and a fair part of all the names. Or they are its links, of

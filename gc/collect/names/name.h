@@ -56,6 +56,7 @@ struct name {
     bool is_constant;      /* it lies among the loader's tables or a module's constants */
     enum name_relation relation;
     size_t width_bytes; /* of a small integer */
+    bool is_refuted;    /* most integers around it lead nowhere under that relation */
 };
 
 struct name_samples;

@@ -3,8 +3,7 @@
 #include "base/check.h"
 #include "base/options.h"
 #include "gc/collect/names/bit_names.h"
-#include "gc/collect/names/columns.h"
-#include "gc/collect/names/integers.h"
+#include "gc/collect/names/offsets.h"
 #include "gc/collect/names/relative_names.h"
 #include "gc/collect/names/samples.h"
 #include "gc/collect/names/text_names.h"
@@ -20,11 +19,6 @@ enum {
 };
 
 #define SMALL_ROOT_BYTES (256 * KIB)
-
-/* Random data is full of 32-bit integers, so a long offset must have the like beside it. */
-#define LONE_HALF_MAX (4 * MIB)
-
-uint32_t columns[1 << COLUMN_BITS];
 
 static struct filter filter;
 static const struct filter_version *version;
@@ -83,32 +77,6 @@ static GENC_NOINLINE uint32_t decode_pairs(const struct pass *pass, size_t first
     return named;
 }
 
-static GENC_NOINLINE void decode_offset(const struct pass *pass, uintptr_t at, uint64_t word)
-{
-    struct view room;
-    int32_t half = (int32_t)(word >> at % 8 * 8);
-    relative_names_decode(pass->search, view_at(pass, at, &room), at, half,
-                          word == (uint64_t)(int64_t)half ? 8 : 4);
-}
-
-static bool is_short(uint64_t half)
-{
-    return (uint32_t)half + (uint32_t)LONE_HALF_MAX < 2 * LONE_HALF_MAX;
-}
-
-/* Bit i of `aligned` stands for half i from the word `first` on. */
-GENC_INLINE void decode_offsets(const struct pass *pass, size_t first, uint64_t aligned)
-{
-    for (uint64_t rest = aligned; rest; rest &= rest - 1) {
-        unsigned bit = (unsigned)__builtin_ctzl(rest);
-        uint64_t word = pass->words.values[first + bit / 2];
-        uintptr_t at = filter_address(&pass->words, first + bit / 2) + bit % 2 * 4;
-        if ((is_short(word >> 32) || is_short(word) || aligned >> (bit ^ 1) & 1) &&
-            (!pass->has_fields || !column_is_plain(column_at(at))))
-            decode_offset(pass, at, word);
-    }
-}
-
 static GENC_NOINLINE void decode_near(const struct pass *pass, size_t first, uint32_t near)
 {
     FOR_EACH_BIT (bit, near) {
@@ -117,16 +85,6 @@ static GENC_NOINLINE void decode_near(const struct pass *pass, size_t first, uin
         relative_names_decode_wide(pass->search, view_at(pass, at, &room), at,
                                    pass->words.values[first + bit]);
     }
-}
-
-/* The upper half of a pointer to a virtual table is the same aligned integer in every object. */
-static void learn_columns(const struct filter_words *words, size_t first, uint32_t small,
-                          uint32_t aligned)
-{
-    FOR_EACH_BIT (bit, small)
-        column_learn(column_at(filter_address(words, first + bit / 2) + bit % 2 * 4),
-                     aligned >> bit & 1 &&
-                         !samples_is_other_pointer(words->values[first + bit / 2]));
 }
 
 /* The first groups of each kind of holder are all sampled, for the sake of short tables, and so is
@@ -160,25 +118,22 @@ static void decode(struct pass *pass)
     version->pick(&filter, words, centres, &picks);
 
     const struct name_samples *samples = pass->search->samples;
-    bool has_offsets = pass->has_fields || (pass->is_in_heap && !integers_are_plain(words, &picks));
-    uint64_t aligned = 0; /* of four groups at a time, since a loop's end is seldom foreseen */
     for (size_t group = 0, first = 0; first < words->count; group++, first += FILTER_GROUP) {
         uint64_t pairs = picks.pairs[group];
         uint32_t named = GENC_UNLIKELY(pairs) ? decode_pairs(pass, first, pairs) : 0;
         if (GENC_UNLIKELY(picks.near[group]))
             decode_near(pass, first, picks.near[group]);
-        aligned |= (uint64_t)picks.aligned[group] << group % 4 * 16;
-        if (has_offsets && (group % 4 == 3 || first + FILTER_GROUP >= words->count)) {
-            decode_offsets(pass, align_down(first, 4 * FILTER_GROUP), aligned);
-            aligned = 0;
-        }
         bool is_drawn =
             filter_address(words, first) * HASH_MAP_MULTIPLIER < UINT64_MAX / SAMPLED_ONE_GROUP_IN;
         if (GENC_UNLIKELY(samples && is_drawn && pass->has_fields))
-            learn_columns(words, first, picks.small[group], picks.aligned[group]);
+            offsets_learn_fields(words, &picks, group);
         if (GENC_UNLIKELY(samples && (is_drawn || pass->sampled_count || samples->is_exact)))
             sample(pass, first, picks.others[group] & ~named, is_drawn);
     }
+    if (pass->has_fields)
+        offsets_decode_fields(pass->search, words, &picks);
+    else if (pass->is_in_heap)
+        offsets_decode_table(pass->search, pass->view, words, &picks);
     words->count = 0;
 }
 

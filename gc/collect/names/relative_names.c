@@ -25,28 +25,52 @@ GENC_INLINE bool starts_block(uintptr_t address, struct block *block)
     return address % GRANULE_BYTES == 0 && block_find(address, block) && block->start == address;
 }
 
-void relative_names_decode(struct name_search *search, const struct view *view, uintptr_t at,
-                           int64_t offset, size_t width_bytes)
+/* From a block's first word the two bases are one. A table has no use for the odd ones. */
+static unsigned relations_at(struct block holder, uintptr_t at)
+{
+    const unsigned from_word = 1U << NAME_PLUS_WORD | 1U << NAME_MINUS_WORD | 1U << NAME_XOR_WORD;
+    return holder.slot_bytes >= PAGE_BYTES ? from_word | 1U << NAME_PLUS_BLOCK
+           : at == holder.start            ? from_word >> 1
+                                           : RELATIONS_ALL;
+}
+
+/* An offset may be stale, or lead into its own block. */
+struct leads relative_names_try(uintptr_t at, int64_t offset, unsigned relations)
 {
     struct block holder = block_at(at);
-    if (search->samples && width_bytes == 8 && offset > 0 && offset % GRANULE_BYTES == 0)
-        samples_note_link(search->samples, holder, at, !search->is_in_named);
+    struct leads leads = {0};
+    FOR_EACH_BIT (relation, relations & relations_at(holder, at)) {
+        uintptr_t address = combine(relation, holder.start, at, offset);
+        struct block block;
+        if (address - holder.start < holder.slot_bytes)
+            continue;
+        if (address % GRANULE_BYTES || !heap_holds(address))
+            leads.misses |= 1U << relation;
+        else if (block_find(address, &block))
+            *(block.start == address ? &leads.hits : &leads.misses) |= 1U << relation;
+    }
+    return leads;
+}
+
+void relative_names_report(struct name_search *search, const struct view *view,
+                           struct offset offset, unsigned hits, unsigned refuted)
+{
+    struct block holder = block_at(offset.at);
+    if (search->samples && offset.width_bytes == 8 && offset.value > 0 &&
+        offset.value % GRANULE_BYTES == 0)
+        samples_note_link(search->samples, holder, offset.at, !search->is_in_named);
     /* An XOR list's links read as offsets to all sorts of blocks. But a list of offsets can pass
      * for one, so those to the holder's own kind always count. */
-    bool is_link = xor_lists_own(holder, at);
-    struct name name = {.encoding = is_link ? NAME_XOR_LIST : NAME_RELATIVE,
-                        .view = view,
-                        .source = at,
-                        .width_bytes = width_bytes};
-    for (name.relation = 0; name.relation < NAME_UNRELATED; name.relation++) {
-        /* From a block's first word the two bases are one. A table has no use for the odd ones. */
-        bool is_from_block = name.relation % 2 == 0;
-        if (holder.slot_bytes >= PAGE_BYTES ? is_from_block && name.relation != NAME_PLUS_BLOCK
-                                            : !is_from_block && at == holder.start)
-            continue;
-        name.address = combine(name.relation, holder.start, at, offset);
-        if (starts_block(name.address, &name.block) && name.address != holder.start &&
-            word_site(*name.block.word) >= SITE_MALLOC &&
+    bool is_link = hits && xor_lists_own(holder, offset.at);
+    FOR_EACH_BIT (relation, hits) {
+        struct name name = {.encoding = is_link ? NAME_XOR_LIST : NAME_RELATIVE,
+                            .address = combine(relation, holder.start, offset.at, offset.value),
+                            .view = view,
+                            .source = offset.at,
+                            .relation = relation,
+                            .width_bytes = offset.width_bytes,
+                            .is_refuted = refuted >> relation & 1};
+        if (starts_block(name.address, &name.block) && word_site(*name.block.word) >= SITE_MALLOC &&
             (!is_link || word_site(*name.block.word) == word_site(*holder.word)))
             search->found(search, &name);
     }
@@ -58,7 +82,8 @@ void relative_names_decode_wide(struct name_search *search, const struct view *v
     /* Two blocks may lie either side of a large power of two, or gigabytes apart. */
     bool is_in_heap = heap_holds(at) && unit_of(at)->start;
     if (is_in_heap && word % 8 == 0 && word + name_xor_limit() < 2 * name_xor_limit())
-        relative_names_decode(search, view, at, (int64_t)word, 8);
+        relative_names_report(search, view, (struct offset){at, (int64_t)word, 8},
+                              relative_names_try(at, (int64_t)word, RELATIONS_ALL).hits, 0);
     const uintptr_t addresses[] = {word ^ at >> PAGE_SHIFT, at + word, at - word, at ^ word};
     for (size_t i = 0; i < (is_in_heap ? 1 : GENC_COUNT(addresses)); i++)
         name_offer(search, &(struct name){.encoding = NAME_RELATIVE,
@@ -118,15 +143,22 @@ static enum recurrence recurs_in_slots(const struct name *name, struct block hol
     return verdict(&witnesses, WITNESSES);
 }
 
+/* By hash, the links of long lists, which vouch for their last few. */
+static uint64_t proven_links[64];
+
 /* A size that is a multiple of the slot's would lead on from block to block too, so the more blocks
- * there are to hit, the longer a list must be. */
+ * or integers there are to hit, the longer a list must be. */
 static enum recurrence recurs_along_list(const struct name *name, struct block holder)
 {
     struct witnesses witnesses = {.name = name, .last = holder};
     size_t place = name->source - holder.start;
-    size_t needed_count = holder.slot_bytes < PAGE_BYTES ? WITNESSES : 2;
+    uint64_t hash = (((uint64_t)word_site(*holder.word) << 48 | place << 8) + name->relation * 16 +
+                     name->width_bytes) *
+                    HASH_MAP_MULTIPLIER;
+    uint64_t *proven = &proven_links[hash >> 58];
+    size_t needed_count = name->is_refuted && GENC_LOAD(*proven) == hash ? 1 : WITNESSES;
     for (uint64_t value = view_load(name->view, name->source, name->width_bytes);
-         value && witnesses.count < needed_count;) {
+         value && witnesses.count < WITNESSES;) {
         struct block node = witnesses.last;
         uint64_t link = value;
         value = 0;
@@ -136,7 +168,10 @@ static enum recurrence recurs_along_list(const struct name *name, struct block h
             !surroundings_read(witnesses.last, place, name->width_bytes, &value))
             break;
     }
-    return verdict(&witnesses, needed_count);
+    if (witnesses.count == WITNESSES && GENC_LOAD(*proven) != hash)
+        GENC_STORE(*proven, hash);
+    return verdict(&witnesses,
+                   holder.slot_bytes >= PAGE_BYTES && !name->is_refuted ? 2 : needed_count);
 }
 
 static enum recurrence recurs_at_stride(const struct name *name, struct block holder,
@@ -155,17 +190,16 @@ static enum recurrence recurs_at_stride(const struct name *name, struct block ho
 enum recurrence relative_names_recur(const struct name *name)
 {
     struct block holder = block_at(name->source);
-    bool is_small = holder.slot_bytes < PAGE_BYTES;
     enum recurrence found = recurs_along_list(name, holder);
-    if (!found && is_small)
+    if (!found)
         found = recurs_in_slots(name, holder);
-    /* In a table, offsets from any other base would recur just as well. */
-    if (name->relation == NAME_PLUS_BLOCK && !is_small)
+    bool is_from_table = name->relation == NAME_PLUS_BLOCK && holder.slot_bytes >= PAGE_BYTES;
+    if (found || (is_from_table && !name->is_refuted))
         return found;
     for (size_t widths = 1; widths <= STRIDE_MAX_WIDTHS && !found; widths++) {
         ptrdiff_t stride = (ptrdiff_t)(widths * name->width_bytes);
         found = GENC_MAX(recurs_at_stride(name, holder, stride),
                          recurs_at_stride(name, holder, -stride));
     }
-    return found;
+    return found && is_from_table ? RECURS_IN_TABLE : found;
 }

@@ -10,14 +10,17 @@ enum { WAYS = 4 };
 /* Names of blocks that lie this close together are too few to tell from lengths and flags. */
 #define SAMPLED_MIN UNIT_BYTES
 
-static unsigned program_window, library_window;
+/* So near, few constants make a name look like a pointer to a module. */
+#define MODULE_REACH_BYTES (16 * GIB)
+
+static uintptr_t in_program, in_library;
 static uint64_t mangled_bits;
 
 void samples_prepare(void)
 {
     mangled_bits = cpu_mangled_bits();
-    program_window = (unsigned)(getauxval(AT_PHDR) >> WINDOW_SHIFT);
-    library_window = (unsigned)((uintptr_t)&library_window >> WINDOW_SHIFT);
+    in_program = getauxval(AT_PHDR);
+    in_library = (uintptr_t)&in_library;
 }
 
 void samples_clear(struct name_samples *samples)
@@ -122,10 +125,10 @@ static bool add(struct name_samples *samples, uint32_t kind, uint64_t word, size
 
 bool samples_is_other_pointer(uint64_t word)
 {
-    unsigned window = (uint8_t)(word >> WINDOW_SHIFT) & INT8_MAX;
+    uintptr_t reached = (word << 17 >> 17) + MODULE_REACH_BYTES;
     bool is_plain_or_boxed = word >> 47 == 0 || (word >> 47) - 0x1fff0 < 15;
-    return (is_plain_or_boxed && window &&
-            (window == program_window || window == library_window)) ||
+    return (is_plain_or_boxed && reached >> WINDOW_SHIFT &&
+            GENC_MIN(reached - in_program, reached - in_library) < 2 * MODULE_REACH_BYTES) ||
            (word >> 47 && (word & CPU_MANGLED_MASK) == mangled_bits);
 }
 
@@ -206,4 +209,22 @@ size_t cluster_distinct_count(const struct cluster *cluster)
     if (filled_count >= SAMPLES_VALUES / 4 && (cluster->may_repeat || 2 * estimate >= seen_count))
         return (size_t)(estimate * (double)cluster_count(cluster) / seen_count);
     return filled_count < SAMPLES_VALUES / 2 ? filled_count : (size_t)estimate;
+}
+
+size_t cluster_stray_count(const struct cluster *cluster)
+{
+    size_t count = cluster_count(cluster);
+    return GENC_MIN((cluster->total - count) / (GRANULE_BYTES - 1), count);
+}
+
+/* Records may hold some ten other integers for each name. That takes a larger sample to show. */
+bool cluster_is_aligned(const struct cluster *cluster)
+{
+    size_t count = cluster_count(cluster);
+    if (3 * count > cluster->total)
+        return true;
+    size_t rival_count = 0;
+    for (size_t i = 0; i < GRANULE_BYTES && cluster->seen_count >= SAMPLES_VALUES / 2; i++)
+        rival_count += 2 * cluster->counts[i] > count;
+    return rival_count == 1 && count > 2 * cluster_stray_count(cluster) + count / 8;
 }

@@ -117,8 +117,8 @@ static inline size_t cluster_count(const struct cluster *cluster)
 /* How many distinct members, to within a third. */
 size_t cluster_distinct_count(const struct cluster *cluster);
 
-/* Whether its members are a third of its words, as in no counter or random data. */
-static inline bool cluster_is_aligned(const struct cluster *cluster)
-{
-    return 3 * cluster_count(cluster) > cluster->total;
-}
+/* How many of its members are other integers that share their low bits by chance. */
+size_t cluster_stray_count(const struct cluster *cluster);
+
+/* Whether its members stand out from its other words, as in no counter or random data. */
+bool cluster_is_aligned(const struct cluster *cluster);

@@ -2,8 +2,6 @@
 
 enum { REACH_BYTES = 64, OWN_BYTES = 8, SLOTS_EACH_WAY = 4, ALIKE_COUNT = 2, PADDING_COUNT = 2 };
 
-#define MODEST_MAX (1U << 30)
-
 static size_t count_alike(const struct view *view, uintptr_t pair, size_t distance,
                           uint64_t constant)
 {
@@ -41,23 +39,6 @@ enum surroundings surroundings_of(const struct view *view, uintptr_t pair)
             (uint16_t)(view_load(view, at, 2) + 1) <= 1 && ++padding_count == PADDING_COUNT)
             return SURROUNDINGS_RECORDS;
     return SURROUNDINGS_NOISE;
-}
-
-static bool is_modest(uint64_t half)
-{
-    return (uint32_t)half + MODEST_MAX < 2 * MODEST_MAX;
-}
-
-bool surroundings_are_integers(const struct view *view, uintptr_t at)
-{
-    size_t word_count = 0;
-    size_t count = 0;
-    for (uintptr_t place = align_down(at, 8) - REACH_BYTES; place < at + REACH_BYTES; place += 8) {
-        uint64_t word = view_load(view, place, 8);
-        word_count += view_holds(view, place, 8);
-        count += word && is_modest(word) && is_modest(word >> 32) && !heap_holds(word);
-    }
-    return count >= REACH_BYTES / 8 && count + 1 >= word_count;
 }
 
 struct piece {

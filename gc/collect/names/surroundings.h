@@ -16,6 +16,3 @@ enum surroundings surroundings_of(const struct view *view, uintptr_t pair);
 
 /* Copies part of any block, as memory_visit may, into memory that is zero. */
 bool surroundings_read(struct block block, size_t offset, size_t bytes, void *out);
-
-/* Whether nearly all the words around `at` are one or two modest integers each. */
-bool surroundings_are_integers(const struct view *view, uintptr_t at);

@@ -5,7 +5,7 @@
 #include "gc/collect/names/samples.h"
 #include "gc/collect/names/surroundings.h"
 
-enum { WEAK_MISSING_BITS = 8, NARROW_MISSING_BITS = FILTER_ADDRESS_BITS - 32 };
+enum { WEAK_MISSING_BITS = 8, RECORD_MAX_BYTES = 256 };
 
 /* Deeper than this, random data would name more large blocks than it lies in. */
 #define INTERIOR_MAX_BYTES PAGE_BYTES
@@ -14,7 +14,7 @@ enum { WEAK_MISSING_BITS = 8, NARROW_MISSING_BITS = FILTER_ADDRESS_BITS - 32 };
 static enum name_weight weigh_offset(const struct name *name)
 {
     if (samples_is_other_pointer(view_load(name->view, align_down(name->source, 8), 8)))
-        return NAME_POSSIBLE;
+        return name->is_refuted ? NAME_IGNORED : NAME_POSSIBLE;
     enum recurrence recurrence = relative_names_recur(name);
     if (recurrence == RECURS_ALIKE)
         return NAME_SURE;
@@ -26,7 +26,8 @@ static enum name_weight weigh_offset(const struct name *name)
         return NAME_IGNORED;
     if (recurrence == RECURS)
         return NAME_SURE;
-    if (surroundings_of(name->view, name->source) == SURROUNDINGS_NOISE && name->width_bytes == 4)
+    if ((name->is_refuted && recurrence != RECURS_IN_TABLE) ||
+        (name->width_bytes == 4 && surroundings_of(name->view, name->source) == SURROUNDINGS_NOISE))
         return NAME_IGNORED;
     /* A length or a capacity is mostly small or round. */
     size_t distance = GENC_MAX(name->address, name->source) - GENC_MIN(name->address, name->source);
@@ -51,24 +52,21 @@ static bool is_turned(const struct name *name)
     return name->encoding == NAME_INVERTED || name->encoding == NAME_SWAPPED;
 }
 
-static bool is_in_small_integer(const struct name *name)
-{
-    uint64_t word = view_load(name->view, align_down(name->source, 8), 8);
-    return word + UINT32_MAX <= 2 * (uint64_t)UINT32_MAX;
-}
-
 static bool is_turned_from_little(const struct name *name)
 {
-    return is_turned(name) && (name->block.start % ROUND_BYTES == 0 || is_in_small_integer(name));
+    return is_turned(name) && (name->block.start % ROUND_BYTES == 0 || name_is_narrow(name));
 }
 
-/* A large block's address has few bits to match, so any long array of integers would name most such
- * blocks, and those that are arrays would name the rest. */
-static bool is_just_a_number(const struct name *name)
+/* A name of a round address, or of any place in a large block, has few bits to match. So a long
+ * array of numbers would name most large blocks, and those that are arrays would name the rest. */
+static bool is_just_a_number(const struct name *name, size_t depth)
 {
-    return name->filter &&
-           (name->missing_bits >= NARROW_MISSING_BITS || is_in_small_integer(name)) &&
-           surroundings_are_integers(name->view, name->source) && !bit_names_recur(name);
+    bool is_in_block = heap_holds(name->source);
+    if (!name->filter || (is_in_block ? unit_of(name->source)->slot_bytes <= RECORD_MAX_BYTES
+                                      : name->view->size < UNIT_BYTES))
+        return false;
+    bool is_vague = depth >= (name->other_bits > 1 ? GRANULE_BYTES : RECORD_MAX_BYTES);
+    return (name_is_narrow(name) || (is_in_block && is_vague)) && bit_names_is_chance(name);
 }
 
 /* Small integers, and runs of zeros and ones, are common in any data. So these are never sure: a
@@ -94,7 +92,7 @@ enum name_weight name_weigh(const struct name *name)
         return NAME_SURE;
     if (is_turned(name) && name->other_bits > 1 && depth >= GRANULE_BYTES)
         return NAME_IGNORED;
-    if (is_just_a_number(name))
+    if (is_just_a_number(name, depth))
         return NAME_IGNORED;
     enum surroundings surroundings = surroundings_of(name->view, name->source);
     enum name_weight weight = weigh_bits(name, depth, surroundings);

@@ -1,0 +1,143 @@
+#include "gc/collect/names/offsets.h"
+
+#include "gc/collect/names/columns.h"
+#include "gc/collect/names/integers.h"
+#include "gc/collect/names/relative_names.h"
+#include "gc/collect/names/samples.h"
+#include "gc/heap/span.h"
+
+/* An integer is judged by those within so many either way. */
+enum { WINDOW = 16, REFUTING_MISSES = 8 };
+
+/* Random data is full of 32-bit integers, so a long offset must have the like beside it. */
+#define LONE_HALF_MAX (4U << 20)
+
+uint64_t columns[1 << COLUMN_BITS];
+
+static bool is_short(uint64_t half)
+{
+    return (uint32_t)half + LONE_HALF_MAX < 2 * LONE_HALF_MAX;
+}
+
+/* It leads to a block's start for want of low bits, as half of the integers in sparse data do. */
+static bool is_round(struct offset offset)
+{
+    return !(uint8_t)offset.value;
+}
+
+/* `index` counts halves of words. */
+GENC_INLINE struct offset offset_at(const struct filter_words *words, size_t index)
+{
+    uint64_t word = words->values[index / 2];
+    int32_t half = (int32_t)(word >> index % 2 * 32);
+    return (struct offset){filter_address(words, index / 2) + index % 2 * 4, half,
+                           word == (uint64_t)(int64_t)half ? 8 : 4};
+}
+
+/* Lists the halves to try, four groups at a time, since a loop's end is seldom foreseen. */
+GENC_INLINE size_t list_halves(const struct filter_words *words, const struct filter_picks *picks,
+                               uint16_t *out)
+{
+    size_t count = 0;
+    for (size_t first = 0; first < 2 * words->count; first += 64) {
+        uint64_t aligned;
+        memcpy(&aligned, picks->aligned + first / 16, sizeof aligned);
+        aligned &= UINT64_MAX >> size_minus(first + 64, 2 * words->count);
+        for (uint64_t rest = aligned; rest; rest &= rest - 1) {
+            unsigned bit = (unsigned)__builtin_ctzl(rest);
+            uint64_t word = words->values[(first + bit) / 2];
+            out[count] = (uint16_t)(first + bit);
+            count += is_short(word >> 32) | is_short(word) | (aligned >> (bit ^ 1) & 1);
+        }
+    }
+    return count;
+}
+
+static GENC_NOINLINE void decode_field(struct name_search *search, struct offset offset,
+                                       struct column column)
+{
+    unsigned relations = 0;
+    for (unsigned relation = 0; relation < NAME_UNRELATED; relation++)
+        relations |= (unsigned)!column_fails(column, relation) << relation;
+    struct block holder = block_at(offset.at);
+    relative_names_report(
+        search, &(struct view){holder.start, (const void *)holder.start, holder.slot_bytes}, offset,
+        relative_names_try(offset.at, offset.value, relations).hits, 0);
+}
+
+void offsets_decode_fields(struct name_search *search, const struct filter_words *words,
+                           const struct filter_picks *picks)
+{
+    uint16_t halves[2 * FILTER_WORDS + 1];
+    for (size_t i = 0, count = list_halves(words, picks, halves); i < count; i++) {
+        struct offset offset = offset_at(words, halves[i]);
+        struct column column = column_at(offset.at);
+        if (!column_fails(column, COLUMN_UNALIGNED))
+            decode_field(search, offset, column);
+    }
+}
+
+/* The upper half of a pointer to a virtual table is the same integer in every object. */
+void offsets_learn_fields(const struct filter_words *words, const struct filter_picks *picks,
+                          size_t group)
+{
+    FOR_EACH_BIT (bit, picks->small[group]) {
+        size_t index = 2 * FILTER_GROUP * group + bit;
+        struct offset offset = offset_at(words, index);
+        struct column column = column_at(offset.at);
+        if (picks->aligned[group] >> bit & 1 &&
+            !samples_is_other_pointer(words->values[index / 2])) {
+            struct leads leads = relative_names_try(offset.at, offset.value, RELATIONS_ALL);
+            column_learn(column, is_round(offset) ? 0 : leads.hits | 1U << COLUMN_UNALIGNED,
+                         leads.misses);
+        } else {
+            column_learn(column, 0, 1U << COLUMN_UNALIGNED);
+        }
+    }
+}
+
+/* How many of the window's bytes have that bit. */
+static unsigned count_window(const uint8_t *window, unsigned bit)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t words[2 * WINDOW / 8];
+    memcpy(words, window, sizeof words);
+    uint64_t sums = 0;
+    for (size_t i = 0; i < GENC_COUNT(words); i++)
+        sums += words[i] >> bit & ones;
+    return (unsigned)(sums * ones >> 56);
+}
+
+void offsets_decode_table(struct name_search *search, const struct view *view,
+                          const struct filter_words *words, const struct filter_picks *picks)
+{
+    uint16_t halves[2 * FILTER_WORDS + 1];
+    size_t count = integers_are_plain(words, picks) ? 0 : list_halves(words, picks, halves);
+    if (!count)
+        return;
+    uint8_t hits[2 * FILTER_WORDS + 2 * WINDOW];
+    uint8_t misses[sizeof hits];
+    memset(hits + count, 0, 2 * WINDOW);
+    memset(misses + count, 0, 2 * WINDOW);
+    for (size_t i = 0; i < count; i++) {
+        struct offset offset = offset_at(words, halves[i]);
+        struct leads leads = relative_names_try(offset.at, offset.value, RELATIONS_ALL);
+        hits[i] = leads.hits;
+        misses[i] = leads.misses;
+    }
+    bool is_sparse = integers_are_sparse(words);
+    for (size_t i = 0; i < count; i++) {
+        struct offset offset = offset_at(words, halves[i]);
+        size_t first = GENC_MIN(size_minus(i, WINDOW), size_minus(count, 2 * WINDOW));
+        unsigned refuted = is_sparse && is_round(offset) ? RELATIONS_ALL : 0;
+        FOR_EACH_BIT (relation, hits[i]) {
+            unsigned miss_count = count_window(misses + first, relation);
+            refuted |= (unsigned)(miss_count >= REFUTING_MISSES &&
+                                  miss_count > 2 * count_window(hits + first, relation))
+                       << relation;
+        }
+        /* In a block's first word, one relation stands for both bases. */
+        bool is_first = refuted && block_at(offset.at).start == offset.at;
+        relative_names_report(search, view, offset, hits[i], is_first ? 0 : refuted);
+    }
+}

@@ -42,6 +42,8 @@ static size_t spread_bytes, skew_bytes, thread_count = 1, amount, seed = 1, wait
 static size_t count; /* of each thread's blocks */
 static size_t holder_bytes;
 static volatile size_t frame_bytes = 1;
+/* Or a thread's first few keyed names might stand alone beside another's leak, which hides them. */
+static pthread_barrier_t in_step;
 
 struct block {
     uintptr_t link;
@@ -225,6 +227,7 @@ static void *run(void *unused)
     static _Alignas(16) char globals[GLOBAL_BYTES];
     static size_t global_bytes;
     leak_blocks(mode == LATE ? leak_ratio * count : 0);
+    pthread_barrier_wait(&in_step);
 
     size_t bytes = (table_bytes() + 15) / 16 * 16;
     struct store store = {
@@ -244,6 +247,7 @@ static void *run(void *unused)
     leak_blocks(mode == EARLY ? leak_ratio * count : 0);
     if (waits)
         EXPECT(write(STDOUT_FILENO, "\n", 1) == 1 && getchar() == EOF);
+    pthread_barrier_wait(&in_step);
     check_all(&store);
     return unused;
 }
@@ -287,6 +291,7 @@ int main(int argc, char **argv)
         block_bytes = sizeof(struct block) + inner_bytes;
     count = kept_mb * MB / (block_bytes + spread_bytes / 2) / thread_count;
 
+    pthread_barrier_init(&in_step, NULL, (unsigned)thread_count);
     pthread_t threads[THREADS_MAX];
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

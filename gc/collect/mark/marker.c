@@ -208,8 +208,13 @@ void marker_weigh_name(struct name_search *search, const struct name *name)
     if (!colour_is_black(word_load_state(name->block.word))) {
         enum name_weight weight = name_weigh(name);
         if (weight == NAME_IGNORED ||
-            (weight == NAME_POSSIBLE && name->width_bytes && marker->mode.ignores_offsets))
+            (weight == NAME_POSSIBLE && name->width_bytes && marker->mode.ignores_offsets)) {
+            /* It may start a list that is still too short to prove itself. */
+            if (name->width_bytes &&
+                word_site(*block_at(name->source).word) == word_site(*name->block.word))
+                marker_remember(name->source);
             return;
+        }
         marker->name_counts[name->encoding] += weight >= NAME_LIKELY;
         marker->sure_count += weight == NAME_SURE;
         if (weight == NAME_SURE && name->width_bytes && !search->is_in_named &&

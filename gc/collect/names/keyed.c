@@ -164,7 +164,9 @@ static size_t name_count(const struct cluster *cluster)
 {
     size_t count =
         cluster->total && cluster->seen_count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
-    return count >= FEWEST_NAMES && (count >= MANY_NAMES || 4 * count >= cluster_count(cluster)) &&
+    return count >= FEWEST_NAMES &&
+                   (count >= MANY_NAMES ||
+                    4 * count >= cluster_count(cluster) + cluster->repeat_count) &&
                    cluster_is_aligned(cluster) && !is_text(cluster) && !is_sparse(cluster) &&
                    !is_mapped(cluster)
                ? count

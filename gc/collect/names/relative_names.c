@@ -156,7 +156,7 @@ static enum recurrence recurs_along_list(const struct name *name, struct block h
                      name->width_bytes) *
                     HASH_MAP_MULTIPLIER;
     uint64_t *proven = &proven_links[hash >> 58];
-    size_t needed_count = name->is_refuted && GENC_LOAD(*proven) == hash ? 1 : WITNESSES;
+    size_t needed_count = holder.slot_bytes >= PAGE_BYTES && !name->is_refuted ? 2 : WITNESSES;
     for (uint64_t value = view_load(name->view, name->source, name->width_bytes);
          value && witnesses.count < WITNESSES;) {
         struct block node = witnesses.last;
@@ -170,8 +170,7 @@ static enum recurrence recurs_along_list(const struct name *name, struct block h
     }
     if (witnesses.count == WITNESSES && GENC_LOAD(*proven) != hash)
         GENC_STORE(*proven, hash);
-    return verdict(&witnesses,
-                   holder.slot_bytes >= PAGE_BYTES && !name->is_refuted ? 2 : needed_count);
+    return verdict(&witnesses, GENC_LOAD(*proven) == hash ? 1 : needed_count);
 }
 
 static enum recurrence recurs_at_stride(const struct name *name, struct block holder,

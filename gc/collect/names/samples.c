@@ -5,7 +5,7 @@
 
 #include <sys/auxv.h>
 
-enum { WAYS = 4 };
+enum { WAYS = 4, PROMISING_COUNT = 6 };
 
 /* Names of blocks that lie this close together are too few to tell from lengths and flags. */
 #define SAMPLED_MIN UNIT_BYTES
@@ -41,6 +41,21 @@ void samples_allow_repeats(struct name_samples *samples)
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++)
         if (samples->clusters[i].total)
             samples->clusters[i].may_repeat = true;
+}
+
+bool samples_retake_lost(struct name_samples *samples)
+{
+    bool is_promising = false;
+    for (size_t i = 0; i < SAMPLES_CLUSTERS; i++) {
+        const struct cluster *cluster = &samples->clusters[i];
+        is_promising |= cluster->total && cluster->key & SAMPLES_LOST &&
+                        cluster->seen_count >= PROMISING_COUNT &&
+                        cluster_count(cluster) > 3 * cluster_stray_count(cluster);
+    }
+    for (size_t i = 0; is_promising && i < SAMPLES_CLUSTERS; i++)
+        if (samples->clusters[i].key & SAMPLES_LOST)
+            samples->clusters[i].total = 0;
+    return is_promising;
 }
 
 /* Only its members make a cluster worth keeping. */
@@ -93,6 +108,7 @@ static bool count(struct cluster *cluster, unsigned low_bits, size_t weight)
     if (cluster->counts[low_bits] > 2 * cluster_count(cluster)) {
         cluster->low_bits = low_bits;
         cluster->seen_count = 0;
+        cluster->repeat_count = 0;
         memset(cluster->values, 0, sizeof cluster->values);
     }
     return low_bits == cluster->low_bits;
@@ -100,6 +116,13 @@ static bool count(struct cluster *cluster, unsigned low_bits, size_t weight)
 
 static void join(struct cluster *cluster, uint64_t word, size_t weight)
 {
+    /* A constant field must not outnumber the names. */
+    uint32_t *last = &cluster->last_halves[word % GRANULE_BYTES];
+    if (*last == (uint32_t)word) {
+        cluster->repeat_count += word % GRANULE_BYTES == cluster->low_bits ? weight : 0;
+        return;
+    }
+    *last = (uint32_t)word;
     if (count(cluster, word % GRANULE_BYTES, weight)) {
         cluster->seen_count++;
         sample(cluster, word);
@@ -135,8 +158,12 @@ bool samples_is_other_pointer(uint64_t word)
 void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,
                  size_t half_weight)
 {
-    if (word + SAMPLED_MIN < 2 * SAMPLED_MIN || samples_is_other_pointer(word) ||
-        add(samples, kind, word, weight) || !half_weight)
+    if (word + SAMPLED_MIN < 2 * SAMPLED_MIN || samples_is_other_pointer(word))
+        return;
+    /* Lost blocks give too small a sample to be split by whatever lies beside a 32-bit name. */
+    bool is_whole = add(samples, kind, word, weight) &&
+                    (!(kind & SAMPLES_LOST) || word == (uint64_t)(int32_t)word || !(word >> 32));
+    if (is_whole || !half_weight)
         return;
     for (size_t shift = 0; shift < 64; shift += 32) {
         uint32_t half = (uint32_t)(word >> shift);
@@ -173,6 +200,7 @@ static void merge_cluster(struct cluster *to, const struct cluster *from)
         if (from->values[i])
             sample(to, from->values[i]);
     to->seen_count += is_alike ? from->seen_count : 0;
+    to->repeat_count += is_alike ? from->repeat_count : 0;
 }
 
 void samples_merge(struct name_samples *to, struct name_samples *from)

@@ -29,9 +29,10 @@ struct cluster {
     uint64_t key;                 /* that half, above the kind */
     size_t total;                 /* of `counts` */
     size_t counts[GRANULE_BYTES]; /* of the words that they stand for, by their low four bits */
+    uint32_t last_halves[GRANULE_BYTES]; /* likewise; a word that repeats one is not counted */
     /* Of the commonest of those, which are taken for its members. */
     unsigned low_bits;
-    size_t seen_count;
+    size_t seen_count, repeat_count;
     bool may_repeat;                 /* a word may have been seen any number of times */
     uint64_t values[SAMPLES_VALUES]; /* a fair sample of the distinct ones; 0 for none */
 };
@@ -67,6 +68,10 @@ void samples_clear(struct name_samples *samples);
 
 /* For a search that went over written pages again and again. */
 void samples_allow_repeats(struct name_samples *samples);
+
+/* Whether lost blocks gave a cluster that is worth a larger sample. If so, forgets what they gave.
+ */
+bool samples_retake_lost(struct name_samples *samples);
 
 /* Moves all of `from` into `to`. */
 void samples_merge(struct name_samples *to, struct name_samples *from);
@@ -108,7 +113,7 @@ static inline bool cluster_is_of_halves(const struct cluster *cluster)
     return cluster->key >> 32 == SAMPLES_HALF >> 32;
 }
 
-/* How many members it has, equal ones included. */
+/* How many members it has. Equal ones count, unless they follow each other. */
 static inline size_t cluster_count(const struct cluster *cluster)
 {
     return cluster->counts[cluster->low_bits];

@@ -9,7 +9,7 @@
 #include "gc/heap/census.h"
 #include "gc/heap/span.h"
 
-enum { SAMPLED_SPANS = 64, SAMPLED_BYTES = 256 };
+enum { FIRST_SAMPLE_BLOCKS = 64, SECOND_SAMPLE_BLOCKS = 512, SAMPLED_BYTES = 256 };
 
 static struct ARRAY(struct keyed_site) sites;
 static struct hash_map places; /* by site: its index in `sites`, plus one */
@@ -50,16 +50,23 @@ static bool may_have_lost(size_t span)
     return span_facts(span)->cohorts || span_flag(span) == SPAN_YOUNG;
 }
 
-void keyed_sites_sample_lost(struct name_samples *samples)
+static void sample_lost(struct name_samples *samples, size_t block_count)
 {
     size_t span_count = 0;
     for (size_t span = 0; (span = span_next_flagged(span + 1));)
         span_count += may_have_lost(span);
-    size_t step = span_count / SAMPLED_SPANS + 1;
-    size_t count = SAMPLED_SPANS / (span_count + 1) + 1;
+    size_t step = span_count / block_count + 1;
+    size_t count = block_count / (span_count + 1) + 1;
     for (size_t span = 0; span_count && (span = span_next_flagged(span + 1));)
         if (may_have_lost(span) && span_count-- % step == 0)
             sample_span(samples, span, count, step);
+}
+
+void keyed_sites_sample_lost(struct name_samples *samples)
+{
+    sample_lost(samples, FIRST_SAMPLE_BLOCKS);
+    if (samples_retake_lost(samples))
+        sample_lost(samples, SECOND_SAMPLE_BLOCKS);
 }
 
 static bool is_at_risk(const struct site_account *account)

@@ -205,6 +205,9 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     enum mark_status status = keep_xor_lists();
     if (is_sliced)
         samples_allow_repeats(mark_samples());
+    /* The nodes that one list gained meanwhile may have crowded another's out of the samples. */
+    if (is_sliced && search.findings.needs_exact)
+        quarantine_cancel(plan);
     if (plan->expiring)
         keyed_sites_sample_lost(mark_samples());
     struct keyed_verdict verdict =

@@ -47,29 +47,31 @@ static size_t count_bits(uint32_t bits)
     return ((bits + (bits >> 4)) & 0x0f0f) * 0x0101 >> 8 & UINT8_MAX;
 }
 
-bool integers_are_plain(const struct filter_words *words, const struct filter_picks *picks)
+enum integers integers_of(const struct filter_words *words, const struct filter_picks *picks)
 {
     const size_t group_count = (words->count + FILTER_GROUP - 1) / FILTER_GROUP;
-    const uintptr_t start = filter_address(words, 0);
-    struct places aligned = {.count = (filter_address(words, words->count - 1) + 8 - start) / 4};
-    if (aligned.count / 2 > words->count + words->count / GAP_SHARE)
-        return false;
     size_t small_count = 0;
     size_t aligned_count = 0;
-    for (size_t group = 0; group < group_count; group++)
+    for (size_t group = 0; group < group_count; group++) {
         small_count += count_bits(picks->small[group]);
+        aligned_count += count_bits(picks->aligned[group]);
+    }
+    if (3 * aligned_count > small_count)
+        return INTEGERS_ALIGNED;
+    const uintptr_t start = filter_address(words, 0);
+    struct places aligned = {.count = (filter_address(words, words->count - 1) + 8 - start) / 4};
     /* Random data has few enough to try. */
-    if (small_count < GENC_MAX((size_t)ARRAY_INTEGERS, words->count / 2))
-        return false;
+    if (aligned.count / 2 > words->count + words->count / GAP_SHARE || aligned_count <= 1 ||
+        small_count < GENC_MAX((size_t)ARRAY_INTEGERS, words->count / 2))
+        return INTEGERS_MIXED;
     for (size_t group = 0; group < group_count; group++)
         FOR_EACH_BIT (bit, picks->aligned[group]) {
             size_t place = (filter_address(words, group * FILTER_GROUP + bit / 2) - start) / 4;
             aligned.bits[place / 64] |= (uint64_t)1 << (place + bit % 2) % 64;
-            aligned_count++;
         }
-    return aligned_count > 1 && 3 * aligned_count <= small_count &&
-           !has_field_from(&aligned, 0, 1) &&
-           !has_field_from(&aligned, aligned.count - 1, SIZE_MAX);
+    return has_field_from(&aligned, 0, 1) || has_field_from(&aligned, aligned.count - 1, SIZE_MAX)
+               ? INTEGERS_ALIGNED
+               : INTEGERS_PLAIN;
 }
 
 bool integers_are_sparse(const struct filter_words *words)

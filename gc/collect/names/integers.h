@@ -5,8 +5,14 @@
 
 #include "gc/collect/names/filter.h"
 
-/* Whether the words, which come from one view, are part of such an array. */
-bool integers_are_plain(const struct filter_words *words, const struct filter_picks *picks);
+enum integers {
+    INTEGERS_PLAIN, /* part of such an array */
+    INTEGERS_MIXED,
+    INTEGERS_ALIGNED, /* far more often than by chance */
+};
+
+/* For words that come from one view. */
+enum integers integers_of(const struct filter_words *words, const struct filter_picks *picks);
 
 /* Whether they are bytes or 16-bit numbers among zeros, set without regard to their place in an
  * integer, as in a bitmap or a sparse matrix. */

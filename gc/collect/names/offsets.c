@@ -9,14 +9,15 @@
 /* An integer is judged by those within so many either way. */
 enum { WINDOW = 16, REFUTING_MISSES = 8 };
 
-/* Random data is full of 32-bit integers, so a long offset must have the like beside it. */
-#define LONE_HALF_MAX (4U << 20)
+enum { HEADER_BYTES = 256 };
+
+#define SHORT_MAX (4U << 20)
 
 uint64_t columns[1 << COLUMN_BITS];
 
 static bool is_short(uint64_t half)
 {
-    return (uint32_t)half + LONE_HALF_MAX < 2 * LONE_HALF_MAX;
+    return (uint32_t)half + SHORT_MAX < 2 * SHORT_MAX;
 }
 
 /* It leads to a block's start for want of low bits, as half of the integers in sparse data do. */
@@ -34,9 +35,10 @@ GENC_INLINE struct offset offset_at(const struct filter_words *words, size_t ind
                            word == (uint64_t)(int64_t)half ? 8 : 4};
 }
 
-/* Lists the halves to try, four groups at a time, since a loop's end is seldom foreseen. */
+/* Lists the halves to try, four groups at a time, since a loop's end is seldom foreseen. Random
+ * data is full of long offsets, so there one must have the like beside it, or lie in a header. */
 GENC_INLINE size_t list_halves(const struct filter_words *words, const struct filter_picks *picks,
-                               uint16_t *out)
+                               bool may_be_random, uint16_t *out)
 {
     size_t count = 0;
     for (size_t first = 0; first < 2 * words->count; first += 64) {
@@ -46,8 +48,11 @@ GENC_INLINE size_t list_halves(const struct filter_words *words, const struct fi
         for (uint64_t rest = aligned; rest; rest &= rest - 1) {
             unsigned bit = (unsigned)__builtin_ctzl(rest);
             uint64_t word = words->values[(first + bit) / 2];
+            uintptr_t at = filter_address(words, (first + bit) / 2);
             out[count] = (uint16_t)(first + bit);
-            count += is_short(word >> 32) | is_short(word) | (aligned >> (bit ^ 1) & 1);
+            count += !may_be_random ||
+                     is_short(word >> 32) | is_short(word) | (aligned >> (bit ^ 1) & 1) ||
+                     at - block_at(at).start < HEADER_BYTES;
         }
     }
     return count;
@@ -69,7 +74,7 @@ void offsets_decode_fields(struct name_search *search, const struct filter_words
                            const struct filter_picks *picks)
 {
     uint16_t halves[2 * FILTER_WORDS + 1];
-    for (size_t i = 0, count = list_halves(words, picks, halves); i < count; i++) {
+    for (size_t i = 0, count = list_halves(words, picks, false, halves); i < count; i++) {
         struct offset offset = offset_at(words, halves[i]);
         struct column column = column_at(offset.at);
         if (!column_fails(column, COLUMN_UNALIGNED))
@@ -112,7 +117,10 @@ void offsets_decode_table(struct name_search *search, const struct view *view,
                           const struct filter_words *words, const struct filter_picks *picks)
 {
     uint16_t halves[2 * FILTER_WORDS + 1];
-    size_t count = integers_are_plain(words, picks) ? 0 : list_halves(words, picks, halves);
+    enum integers integers = integers_of(words, picks);
+    size_t count = integers == INTEGERS_PLAIN
+                       ? 0
+                       : list_halves(words, picks, integers == INTEGERS_MIXED, halves);
     if (!count)
         return;
     uint8_t hits[2 * FILTER_WORDS + 2 * WINDOW];

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Or as much, in fewer nodes. */
-#define PROOF_BYTES (2 * MIB)
+#define PROOF_BYTES (256 * KIB)
 
 /* By call site, modulo the length. */
 static struct list_kind {

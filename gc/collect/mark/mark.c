@@ -344,6 +344,8 @@ enum mark_status mark_drain(uint64_t deadline_ns)
     return status;
 }
 
+enum { FEW_DOUBTS = 64 };
+
 /* Small blocks are searched together, and fetched ahead. */
 static void scan_all(const struct work *first, const struct work *end)
 {
@@ -392,17 +394,17 @@ static bool scan_level(bool is_last)
 }
 
 /* False if it had to give up. */
-static bool follow_doubts(unsigned depth, unsigned offset_depth, size_t most_bytes)
+static bool follow_doubts(struct doubt_limits limits)
 {
     struct marker *marker = markers;
-    size_t limit_bytes = marker->scanned_bytes + most_bytes;
+    size_t limit_bytes = marker->scanned_bytes + limits.most_bytes;
     bool is_over = false;
-    for (unsigned level = 0; work_count(&marker->stack) || marker->doubts.count; level++) {
-        is_over =
-            is_over || (level && level % offset_depth == 0 && marker->scanned_bytes > limit_bytes);
+    for (size_t level = 0; work_count(&marker->stack) || marker->doubts.count; level++) {
+        is_over = is_over || (level && level % limits.offset_depth == 0 &&
+                              marker->scanned_bytes > limit_bytes);
         marker->mode.ignores_offsets = is_over;
         size_t sure_count = marker->sure_count;
-        if (!scan_level(is_over && level >= depth))
+        if (!scan_level(is_over && level >= limits.depth))
             return false;
         if (marker->sure_count != sure_count) {
             level = 0;
@@ -412,8 +414,37 @@ static bool follow_doubts(unsigned depth, unsigned offset_depth, size_t most_byt
     return true;
 }
 
-enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most_bytes,
-                              size_t *kept_bytes)
+/* Follows each long list by itself, so that its depth is granted to nothing else. */
+static bool follow_lists(struct doubt_limits limits)
+{
+    struct white_blocks *doubts = &markers->doubts;
+    uintptr_t starts[FEW_DOUBTS];
+    size_t count = 0;
+    ARRAY_EACH (start, doubts) {
+        size_t place = 0;
+        while (place < count && starts[place] != *start)
+            place++;
+        if (place == FEW_DOUBTS)
+            return true;
+        starts[place] = *start;
+        count += place == count;
+    }
+    bool is_following = true;
+    doubts->count = 0;
+    for (size_t i = 0, length = 0;
+         i < count && is_following && limits.count_list(block_at(starts[i]), &length); i++) {
+        struct doubt_limits deeper = limits;
+        deeper.depth += length;
+        if (length > limits.depth && marker_mark(markers, block_at(starts[i])))
+            is_following = follow_doubts(deeper);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!ARRAY_PUSH(doubts, starts[i]))
+            marker_mark(markers, block_at(starts[i]));
+    return is_following;
+}
+
+enum mark_status mark_doubted(struct doubt_limits limits, size_t *kept_bytes)
 {
     struct marker *marker = markers;
     GENC_ASSERT(world_is_stopped() && !work_count(&marker->stack));
@@ -426,11 +457,12 @@ enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most
         unsigned rare_states = marker->rare_states;
         marker->rare_states = UINT8_MAX;
         colour_select(COLOUR_DOUBTED);
-        bool is_following = follow_doubts(depth, offset_depth, most_bytes);
+        bool is_following = follow_lists(limits) && follow_doubts(limits);
+        limits.most_bytes = 0;
         marker->mode.joins_doubts = true;
         take_over(&marker->doubts, &marker->feeble_doubts);
         if (is_following)
-            follow_doubts(depth, offset_depth, 0);
+            follow_doubts(limits);
         marker->mode.trusts_doubts = true;
         mark_each(&marker->doubts);
         status = mark_drain(MARK_NO_DEADLINE);

@@ -71,12 +71,18 @@ struct name_samples *mark_samples(void);
 /* Adds how many white blocks were named in each way. */
 void mark_name_counts(size_t counts[NAME_ENCODINGS]);
 
+/* How far doubts are followed once they keep more than `most_bytes`. */
+struct doubt_limits {
+    size_t most_bytes;
+    size_t depth, offset_depth; /* the latter for small integers */
+    /* If doubts are few, each is followed as much deeper as this says, until it returns false. */
+    bool (*count_list)(struct block doubted, size_t *count);
+};
+
 /* World stopped, with the stack empty. Keeps what doubtful pointers and names lead to, breadth
- * first. Once that is more than `most_bytes`, it stops at `depth`, and at `offset_depth` for small
- * integers; after a feeble name it always does. A sure name starts the count again. Later doubts
- * are taken for pointers. */
-enum mark_status mark_doubted(unsigned depth, unsigned offset_depth, size_t most_bytes,
-                              size_t *kept_bytes);
+ * first. After a feeble name the limits always hold. A sure name starts the count again. Later
+ * doubts are taken for pointers. */
+enum mark_status mark_doubted(struct doubt_limits limits, size_t *kept_bytes);
 
 /* Scans the black blocks on these pages again: those black now, or at some later time. */
 void mark_rescan_now(struct range pages);

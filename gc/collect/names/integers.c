@@ -3,7 +3,6 @@
 #include "gc/heap/span.h"
 
 enum {
-    ARRAY_INTEGERS = 32,
     GAP_SHARE = 12, /* an array has at most one dull word in so many */
     RECORD_MAX_INTEGERS = 32,
     FIELD_RECORDS = 8,
@@ -60,9 +59,10 @@ enum integers integers_of(const struct filter_words *words, const struct filter_
         return INTEGERS_ALIGNED;
     const uintptr_t start = filter_address(words, 0);
     struct places aligned = {.count = (filter_address(words, words->count - 1) + 8 - start) / 4};
-    /* Random data has few enough to try. */
+    /* Random data has few enough to try, and a field would not show in less. */
     if (aligned.count / 2 > words->count + words->count / GAP_SHARE || aligned_count <= 1 ||
-        small_count < GENC_MAX((size_t)ARRAY_INTEGERS, words->count / 2))
+        small_count < words->count / 2 ||
+        aligned.count < (size_t)FIELD_RECORDS * RECORD_MAX_INTEGERS)
         return INTEGERS_MIXED;
     for (size_t group = 0; group < group_count; group++)
         FOR_EACH_BIT (bit, picks->aligned[group]) {

@@ -31,6 +31,9 @@ enum name_weight {
 
 enum { NAME_MANY_BITS = 64 };
 
+/* So much of a block is taken for fields. The rest may be an array. */
+enum { NAME_RECORD_BYTES = 256 };
+
 /* How a small integer is combined with an address. */
 enum name_relation {
     NAME_PLUS_BLOCK,

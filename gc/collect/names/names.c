@@ -14,8 +14,7 @@
 
 enum {
     SAMPLED_ONE_GROUP_IN = 32,
-    COLUMN_SLOT_MAX_BYTES = 256, /* a larger block may be an array, whose places are no fields */
-    LEAST_ROOM_WORDS = 64,       /* with less, the gathered words are decoded */
+    LEAST_ROOM_WORDS = 64, /* with less, the gathered words are decoded */
 };
 
 #define SMALL_ROOT_BYTES (256 * KIB)
@@ -175,7 +174,7 @@ GENC_INLINE void pass_open(struct pass *pass, struct name_search *search, const 
     pass->view = view;
     pass->is_in_heap = !view || (heap_holds(view->address) && unit_of(view->address)->start);
     pass->has_fields =
-        !view || (pass->is_in_heap && unit_of(view->address)->slot_bytes <= COLUMN_SLOT_MAX_BYTES);
+        !view || (pass->is_in_heap && unit_of(view->address)->slot_bytes <= NAME_RECORD_BYTES);
     pass->sampled_count = view ? early_count(search->samples, view->address) : NULL;
     pass->words.count = 0;
 }
@@ -206,8 +205,7 @@ void names_search_slots(struct name_search *search, const struct range *runs, si
     for (const struct range *run = runs; run < runs + count; run++) {
         const struct unit *unit = unit_of(run->start);
         const unsigned char *bytes = (const void *)run->start;
-        if (unit->slot_bytes - 1 >= COLUMN_SLOT_MAX_BYTES ||
-            early_count(search->samples, run->start))
+        if (unit->slot_bytes - 1 >= NAME_RECORD_BYTES || early_count(search->samples, run->start))
             names_search(search, &(struct view){run->start, bytes, range_bytes(*run)});
         else
             search->samples->has_pointers[unit->class_index] |=

@@ -9,8 +9,6 @@
 /* An integer is judged by those within so many either way. */
 enum { WINDOW = 16, REFUTING_MISSES = 8 };
 
-enum { HEADER_BYTES = 256 };
-
 #define SHORT_MAX (4U << 20)
 
 uint64_t columns[1 << COLUMN_BITS];
@@ -52,7 +50,7 @@ GENC_INLINE size_t list_halves(const struct filter_words *words, const struct fi
             out[count] = (uint16_t)(first + bit);
             count += !may_be_random ||
                      is_short(word >> 32) | is_short(word) | (aligned >> (bit ^ 1) & 1) ||
-                     at - block_at(at).start < HEADER_BYTES;
+                     at - block_at(at).start < NAME_RECORD_BYTES;
         }
     }
     return count;

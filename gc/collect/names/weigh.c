@@ -5,7 +5,7 @@
 #include "gc/collect/names/samples.h"
 #include "gc/collect/names/surroundings.h"
 
-enum { WEAK_MISSING_BITS = 8, RECORD_MAX_BYTES = 256 };
+enum { WEAK_MISSING_BITS = 8 };
 
 /* Deeper than this, random data would name more large blocks than it lies in. */
 #define INTERIOR_MAX_BYTES PAGE_BYTES
@@ -62,10 +62,11 @@ static bool is_turned_from_little(const struct name *name)
 static bool is_just_a_number(const struct name *name, size_t depth)
 {
     bool is_in_block = heap_holds(name->source);
-    if (!name->filter || (is_in_block ? unit_of(name->source)->slot_bytes <= RECORD_MAX_BYTES
-                                      : name->view->size < UNIT_BYTES))
+    if (!name->filter ||
+        (is_in_block ? name->source - block_at(name->source).start < NAME_RECORD_BYTES
+                     : name->view->size < UNIT_BYTES))
         return false;
-    bool is_vague = depth >= (name->other_bits > 1 ? GRANULE_BYTES : RECORD_MAX_BYTES);
+    bool is_vague = depth >= (name->other_bits > 1 ? GRANULE_BYTES : NAME_RECORD_BYTES);
     return (name_is_narrow(name) || (is_in_block && is_vague)) && bit_names_is_chance(name);
 }
 

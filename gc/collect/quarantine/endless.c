@@ -2,6 +2,7 @@
 
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/names/surroundings.h"
+#include "gc/heap/span.h"
 
 enum {
     LINK_PLACES = 16, /* the words of a block among which its link is looked for */
@@ -36,24 +37,61 @@ static struct origin *origin_of(struct block block)
     return origin_get(word_site(*block.word), unit_of(block.start)->class_index);
 }
 
+struct walk {
+    struct block last; /* of the unmarked blocks */
+    struct block end;  /* the marked one that they lead into; of no size if there is none */
+    size_t count, bytes, place;
+    bool has_grown;
+};
+
+static struct walk walk_from(struct block block, size_t most_count)
+{
+    struct walk walk = {.last = block};
+    uintptr_t seen = 0; /* a ring comes back to where it was after a power of two of steps */
+    while (!mark_is_set(block)) {
+        if (block.start == seen || walk.count == most_count)
+            return walk;
+        walk.count++;
+        seen = walk.count & (walk.count - 1) ? seen : block.start;
+        walk.has_grown |= word_is_quarantined(*walk.last.word) && !word_is_quarantined(*block.word);
+        walk.bytes += block.slot_bytes;
+        walk.last = block;
+        if (!step(&block, &walk.place, walk.count > HEAD_STEPS))
+            return walk;
+    }
+    walk.end = block;
+    return walk;
+}
+
 struct origin *endless_list_origin(struct block head, size_t bytes)
 {
-    size_t place = 0;
-    size_t list_bytes = 0;
-    bool has_grown = false;
-    struct block last = head;
-    uintptr_t seen = 0; /* a ring comes back to where it was after a power of two of steps */
-    struct block block = head;
-    for (size_t count = 1; !mark_is_set(block); count++) {
-        if (block.start == seen)
-            return NULL;
-        seen = count & (count - 1) ? seen : block.start;
-        has_grown |= word_is_quarantined(*last.word) && !word_is_quarantined(*block.word);
-        list_bytes += block.slot_bytes;
-        last = block;
-        if (!step(&block, &place, count > HEAD_STEPS))
-            return NULL;
+    struct walk walk = walk_from(head, SIZE_MAX);
+    bool ends_in_use = walk.end.slot_bytes && !state_is_held(word_load_state(walk.end.word));
+    return walk.bytes > bytes && walk.has_grown && ends_in_use ? origin_of(walk.last) : NULL;
+}
+
+/* Items that were made in turn mostly share a span. */
+static bool has_predecessor(struct block item, size_t place)
+{
+    size_t span = span_of(item.start);
+    for (size_t slot = 0; slot < span_slot_count(span); slot++) {
+        struct block other = unit_block(span_unit(span), slot);
+        struct block next;
+        if (word_is_block(*other.word) && !mark_is_set(other) && link_at(other, place, &next) &&
+            next.start == item.start)
+            return true;
     }
-    bool ends_in_use = !state_is_held(word_load_state(block.word));
-    return list_bytes > bytes && has_grown && ends_in_use ? origin_of(last) : NULL;
+    return false;
+}
+
+bool endless_count_list(struct block head, size_t *count)
+{
+    const size_t least_count = 2 * (size_t)HEAD_STEPS;
+    struct walk walk = walk_from(head, least_count);
+    *count = 0;
+    if (walk.count < least_count || has_predecessor(head, walk.place))
+        return true;
+    walk = walk_from(head, SIZE_MAX);
+    *count = walk.count;
+    return !walk.end.slot_bytes;
 }

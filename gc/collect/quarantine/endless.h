@@ -9,3 +9,7 @@
  * blocks into one that is in use, the last of which have only now been lost. If so, returns their
  * origin. */
 struct origin *endless_list_origin(struct block head, size_t bytes);
+
+/* Counts the list that this unmarked block heads, or nothing if it seems to lie in the middle of
+ * one. False if the list leads into a marked block, and so may go on growing. */
+bool endless_count_list(struct block head, size_t *count);

@@ -3,13 +3,15 @@
 #include "base/check.h"
 #include "base/sys.h"
 #include "gc/collect/names/xor_lists.h"
+#include "gc/collect/quarantine/endless.h"
 #include "gc/collect/quarantine/keyed_sites.h"
 #include "gc/heap/span.h"
 
 /* A chance pointer into a queue whose items are never freed would keep all that follow, for ever.
- * So doubts are followed to any width, but past this depth only while they keep little. */
-enum { DOUBTED_DEPTH = 64, DOUBTED_OFFSET_DEPTH = 4 };
-#define DOUBTED_BYTES (2 * MIB)
+ * So doubts are followed to any width, but deep only while they keep little, or along a list that
+ * has a beginning and an end. */
+static const struct doubt_limits doubt_limits = {
+    .most_bytes = 2 * MIB, .depth = 64, .offset_depth = 4, .count_list = endless_count_list};
 
 enum stage { STAGE_WAITING, STAGE_NAMES, STAGE_LISTS, STAGE_DONE };
 
@@ -228,8 +230,7 @@ enum mark_status search_keep_doubted(void)
 {
     uint64_t began_ns = sys_now_ns();
     size_t bytes = 0;
-    enum mark_status status =
-        mark_doubted(DOUBTED_DEPTH, DOUBTED_OFFSET_DEPTH, DOUBTED_BYTES, &bytes);
+    enum mark_status status = mark_doubted(doubt_limits, &bytes);
     search.findings.passing_bytes += search.searches ? bytes : 0;
     search.spent_ns += search.searches ? sys_now_ns() - began_ns : 0;
     return status;

@@ -21,6 +21,8 @@ enum {
     DOUBLE_EXPONENT_LOW = 1023 - 32,
     DOUBLE_EXPONENT_HIGH = 1023 + 64,
     CONCLUSIVE_BITS = 12,
+    OWNER_UNNAMED_SHARE = 10,
+    RIVAL_UNNAMED_SHARE = 3, /* some of its names may lie in blocks that are not yet searched */
 };
 
 enum operation { OPERATION_XOR, OPERATION_PLUS, OPERATION_MINUS, OPERATIONS };
@@ -295,13 +297,15 @@ static size_t slack_of(const struct cluster *cluster)
 
 /* It has about one name for each block, and a fair part of all the names. Or they are its links, of
  * which those in waiting blocks are not counted. */
-static bool is_covered(const struct keyed_site *site, const struct cluster *cluster)
+static bool is_covered(const struct keyed_site *site, const struct cluster *cluster,
+                       size_t unnamed_share)
 {
     uint32_t kind = (uint32_t)cluster->key;
     if ((site->was_named || site->is_linked) && kind < CLASS_COUNT &&
         site->classes[kind / 64] >> kind % 64 & 1)
         return true;
-    return site->count - site->count / 10 <= cluster_count(cluster) + slack_of(cluster) &&
+    return site->count - site->count / unnamed_share <=
+               cluster_count(cluster) + slack_of(cluster) &&
            4 * site->count >= cluster_count(cluster);
 }
 
@@ -315,7 +319,7 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
     for (size_t i = 0; i < count; i++) {
         const struct keyed_site *site = fitting[i];
         rival_count += 8 * site->count >= distinct_count;
-        if (is_exact && is_covered(site, cluster) &&
+        if (is_exact && is_covered(site, cluster, OWNER_UNNAMED_SHARE) &&
             (!owner || site->was_named > owner->was_named ||
              (site->was_named == owner->was_named && site->count > owner->count)))
             owner = site;
@@ -323,7 +327,8 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
     for (size_t i = 0; i < count; i++) {
         struct keyed_site *site = fitting[i];
         bool is_other = owner && site != owner && !site->was_sole &&
-                        !(is_covered(site, cluster) && site->was_named == owner->was_named);
+                        !(is_covered(site, cluster, RIVAL_UNNAMED_SHARE) &&
+                          site->was_named == owner->was_named);
         size_t left_count =
             is_other ? size_minus(cluster_count(cluster), owner->count + slack_of(cluster)) : 0;
         site->is_named |=

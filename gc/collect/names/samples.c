@@ -43,13 +43,20 @@ void samples_allow_repeats(struct name_samples *samples)
             samples->clusters[i].may_repeat = true;
 }
 
+/* The first are those that pointers reached. */
+void samples_make_room_for_links(struct name_samples *samples)
+{
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        samples->link_counts[i] = (uint8_t)GENC_MIN(samples->link_counts[i], SAMPLES_LINKS / 4);
+}
+
 bool samples_retake_lost(struct name_samples *samples)
 {
     bool is_promising = false;
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++) {
         const struct cluster *cluster = &samples->clusters[i];
         is_promising |= cluster->total && cluster->key & SAMPLES_LOST &&
-                        cluster->seen_count >= PROMISING_COUNT &&
+                        cluster->seen_count >= PROMISING_COUNT >> !cluster_stray_count(cluster) &&
                         cluster_count(cluster) > 3 * cluster_stray_count(cluster);
     }
     for (size_t i = 0; is_promising && i < SAMPLES_CLUSTERS; i++)
@@ -85,18 +92,12 @@ static struct cluster *find_or_make(struct name_samples *samples, uint64_t key, 
     return least;
 }
 
-static uint64_t rank(uint64_t word)
-{
-    word *= HASH_MAP_MULTIPLIER;
-    return (word ^ word >> 29) * HASH_MAP_MULTIPLIER;
-}
-
 /* A word's hash picks its place, and each place keeps the word whose hash is least. */
 static void sample(struct cluster *cluster, uint64_t word)
 {
-    uint64_t hash = rank(word);
+    uint64_t hash = samples_hash(word);
     uint64_t *value = &cluster->values[(hash >> 32) * SAMPLES_VALUES >> 32];
-    if (!*value || hash < rank(*value))
+    if (!*value || hash < samples_hash(*value))
         *value = word;
 }
 
@@ -228,8 +229,9 @@ size_t cluster_distinct_count(const struct cluster *cluster)
     double sum = 0; /* of each place's least hash, as a share of the place's range */
     for (size_t i = 0; i < SAMPLES_VALUES; i++) {
         filled_count += cluster->values[i] != 0;
-        sum +=
-            cluster->values[i] ? (double)(rank(cluster->values[i]) * SAMPLES_VALUES) / 0x1p64 : 1;
+        sum += cluster->values[i]
+                   ? (double)(samples_hash(cluster->values[i]) * SAMPLES_VALUES) / 0x1p64
+                   : 1;
     }
     double seen_count = (double)cluster->seen_count;
     double estimate = GENC_MIN(SAMPLES_VALUES * (double)filled_count / sum, seen_count);

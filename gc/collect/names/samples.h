@@ -63,11 +63,20 @@ struct name_samples {
     struct ARRAY(struct list_end) ends;
 };
 
+static inline uint64_t samples_hash(uint64_t word)
+{
+    word *= HASH_MAP_MULTIPLIER;
+    return (word ^ word >> 29) * HASH_MAP_MULTIPLIER;
+}
+
 void samples_prepare(void);
 void samples_clear(struct name_samples *samples);
 
 /* For a search that went over written pages again and again. */
 void samples_allow_repeats(struct name_samples *samples);
+
+/* For a search that the program has run on from: its XOR lists may have new ends. */
+void samples_make_room_for_links(struct name_samples *samples);
 
 /* Whether lost blocks gave a cluster that is worth a larger sample. If so, forgets what they gave.
  */

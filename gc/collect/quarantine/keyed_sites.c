@@ -39,34 +39,46 @@ static void sample_span(struct name_samples *samples, size_t span, size_t count,
     size_t stretch = slot_count / GENC_MIN(count, slot_count);
     /* Not evenly, or a counter in each block would step by a round number. */
     for (size_t first = 0; first + stretch <= slot_count; first += stretch) {
-        size_t slot = first + ((span << 16 | first) * HASH_MAP_MULTIPLIER >> 40) % stretch;
+        size_t slot = first + (samples_hash(span << 16 | first) >> 40) % stretch;
         sample_block(samples, unit_block(span_unit(span), slot), weight * stretch);
     }
 }
 
-/* The newest losses too, since those that expire may hold only the first few links. */
-static bool may_have_lost(size_t span)
+/* Flagged spans have the newest losses too. Those that expire may hold only the first few links. */
+static size_t next_span(size_t span, bool is_held)
 {
-    return span_facts(span)->cohorts || span_flag(span) == SPAN_YOUNG;
+    if (!is_held)
+        return span_next_flagged(span + 1);
+    do
+        span = span_next(span + 1);
+    while (span && (!span_facts(span)->has_held || span_flag(span) != SPAN_QUIET));
+    return span;
 }
 
-static void sample_lost(struct name_samples *samples, size_t block_count)
+static void sample_spans(struct name_samples *samples, bool are_held, size_t block_count)
 {
     size_t span_count = 0;
-    for (size_t span = 0; (span = span_next_flagged(span + 1));)
-        span_count += may_have_lost(span);
+    for (size_t span = 0; (span = next_span(span, are_held));)
+        span_count++;
     size_t step = span_count / block_count + 1;
     size_t count = block_count / (span_count + 1) + 1;
-    for (size_t span = 0; span_count && (span = span_next_flagged(span + 1));)
-        if (may_have_lost(span) && span_count-- % step == 0)
+    for (size_t span = 0; span_count && (span = next_span(span, are_held));)
+        if (span_count-- % step == 0)
             sample_span(samples, span, count, step);
 }
 
-void keyed_sites_sample_lost(struct name_samples *samples)
+static void sample_lost(struct name_samples *samples, bool full, size_t block_count)
 {
-    sample_lost(samples, FIRST_SAMPLE_BLOCKS);
+    sample_spans(samples, false, block_count);
+    if (full)
+        sample_spans(samples, true, block_count);
+}
+
+void keyed_sites_sample_lost(struct name_samples *samples, bool full)
+{
+    sample_lost(samples, full, FIRST_SAMPLE_BLOCKS);
     if (samples_retake_lost(samples))
-        sample_lost(samples, SECOND_SAMPLE_BLOCKS);
+        sample_lost(samples, full, SECOND_SAMPLE_BLOCKS);
 }
 
 static bool is_at_risk(const struct site_account *account)

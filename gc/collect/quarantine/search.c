@@ -47,6 +47,8 @@ void search_note_pages(struct range pages)
 void search_expect_roots(const char *(*visit_roots)(root_visitor *visit))
 {
     search.visit_roots = search.searches ? visit_roots : NULL;
+    if (search.visit_roots && search.stage != STAGE_WAITING)
+        samples_make_room_for_links(mark_samples());
 }
 
 bool search_is_under_way(void)
@@ -210,8 +212,8 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     /* The nodes that one list gained meanwhile may have crowded another's out of the samples. */
     if (is_sliced && search.findings.needs_exact)
         quarantine_cancel(plan);
-    if (plan->expiring)
-        keyed_sites_sample_lost(mark_samples());
+    if (plan->expiring || search.full)
+        keyed_sites_sample_lost(mark_samples(), search.full);
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact |= verdict.needs_exact;

@@ -29,6 +29,11 @@ CYCLES = [
 ]
 
 
+# Draws that each take a path of their own through the search.
+RARE_SEEDS = [156, 161, 262, 300, 461, 498, 653, 800, 823, 1028, 1081, 1101, 1495, 2388, 2491, 2701,
+              3256, 3843, 5132, 5590]
+
+
 def draw(seed):
     chance = random.Random(seed)
     codec = chance.choice(ABSOLUTE + RELATIVE + KEYED + LINKED)
@@ -48,7 +53,8 @@ def draw(seed):
 
 class Names(Case):
     def test_named_blocks_stay_intact(self):
-        for seed in range(*map(int, os.environ.get("HIDDEN_SEEDS", "0:30").split(":"))):
+        seeds = range(*map(int, os.environ.get("HIDDEN_SEEDS", "0:100").split(":")))
+        for seed in [*seeds, *RARE_SEEDS]:
             arguments, settings = draw(seed)
             with self.subTest(seed=seed):
                 self.passes(f"keeper {arguments}", **SMALL, **settings)

@@ -328,7 +328,7 @@ static void share_out(const struct cluster *cluster, size_t distinct_count,
         struct keyed_site *site = fitting[i];
         bool is_other = owner && site != owner && !site->was_sole &&
                         !(is_covered(site, cluster, RIVAL_UNNAMED_SHARE) &&
-                          site->was_named == owner->was_named);
+                          site->was_named >= owner->was_named);
         size_t left_count =
             is_other ? size_minus(cluster_count(cluster), owner->count + slack_of(cluster)) : 0;
         site->is_named |=

@@ -108,7 +108,7 @@ static struct block *intact(struct block *block, size_t id)
     size_t last = size_of(id) - sizeof *block - 1;
     bool has_filler = size_of(id) > sizeof *block + 3 * NAME_MAX_BYTES;
     if (block->id != id || (has_filler && block->payload[last] != 'a' + (int)(id % 26)))
-        fail(CORRUPT, "block %zu of %zu was overwritten", id, count);
+        fail(CORRUPT, "block %zu of %zu, at %p, was overwritten", id, count, (void *)block);
     return block;
 }
 

@@ -429,13 +429,17 @@ static bool follow_lists(struct doubt_limits limits)
         starts[place] = *start;
         count += place == count;
     }
+    size_t lengths[FEW_DOUBTS];
+    size_t list_count = 0;
+    while (list_count < count &&
+           limits.count_list(block_at(starts[list_count]), &lengths[list_count]))
+        list_count++;
     bool is_following = true;
     doubts->count = 0;
-    for (size_t i = 0, length = 0;
-         i < count && is_following && limits.count_list(block_at(starts[i]), &length); i++) {
+    for (size_t i = 0; i < list_count && is_following; i++) {
         struct doubt_limits deeper = limits;
-        deeper.depth += length;
-        if (length > limits.depth && marker_mark(markers, block_at(starts[i])))
+        deeper.depth += lengths[i];
+        if (lengths[i] > limits.depth && marker_mark(markers, block_at(starts[i])))
             is_following = follow_doubts(deeper);
     }
     for (size_t i = 0; i < count; i++)

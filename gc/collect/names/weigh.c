@@ -81,6 +81,17 @@ static bool is_weak(const struct name *name, size_t depth, enum surroundings sur
     return is_turned_from_little(name) || (is_turned(name) && depth >= GRANULE_BYTES);
 }
 
+/* The block that it names has the like in the same field. */
+static bool is_link(const struct name *name)
+{
+    size_t place =
+        heap_holds(name->source) ? name->source - block_at(name->source).start : SIZE_MAX;
+    uint16_t pair = 0;
+    return place < GENC_MIN(name->block.slot_bytes - 1, (size_t)NAME_RECORD_BYTES) &&
+           surroundings_read(name->block, place, sizeof pair, &pair) &&
+           pair == view_load(name->view, name->source, sizeof pair);
+}
+
 enum name_weight name_weigh(const struct name *name)
 {
     if (name->relation != NAME_UNRELATED)
@@ -93,6 +104,9 @@ enum name_weight name_weigh(const struct name *name)
         return NAME_SURE;
     if (is_turned(name) && name->other_bits > 1 && depth >= GRANULE_BYTES)
         return NAME_IGNORED;
+    if (depth < GRANULE_BYTES && name->missing_bits <= PAGE_SHIFT && !name_is_narrow(name) &&
+        is_link(name))
+        return NAME_SURE;
     if (is_just_a_number(name, depth))
         return NAME_IGNORED;
     enum surroundings surroundings = surroundings_of(name->view, name->source);

@@ -37,11 +37,16 @@ static struct origin *origin_of(struct block block)
     return origin_get(word_site(*block.word), unit_of(block.start)->class_index);
 }
 
+/* In an earlier cycle. */
+static bool was_unreached(struct block block)
+{
+    return word_is_quarantined(*block.word) || state_is_doubted(word_state(*block.word));
+}
+
 struct walk {
     struct block last; /* of the unmarked blocks */
-    struct block end;  /* the marked one that they lead into; of no size if there is none */
     size_t count, bytes, place;
-    bool has_grown;
+    bool has_grown, ends_in_use;
 };
 
 static struct walk walk_from(struct block block, size_t most_count)
@@ -53,21 +58,20 @@ static struct walk walk_from(struct block block, size_t most_count)
             return walk;
         walk.count++;
         seen = walk.count & (walk.count - 1) ? seen : block.start;
-        walk.has_grown |= word_is_quarantined(*walk.last.word) && !word_is_quarantined(*block.word);
+        walk.has_grown |= was_unreached(walk.last) && !was_unreached(block);
         walk.bytes += block.slot_bytes;
         walk.last = block;
         if (!step(&block, &walk.place, walk.count > HEAD_STEPS))
             return walk;
     }
-    walk.end = block;
+    walk.ends_in_use = !state_is_held(word_load_state(block.word));
     return walk;
 }
 
 struct origin *endless_list_origin(struct block head, size_t bytes)
 {
     struct walk walk = walk_from(head, SIZE_MAX);
-    bool ends_in_use = walk.end.slot_bytes && !state_is_held(word_load_state(walk.end.word));
-    return walk.bytes > bytes && walk.has_grown && ends_in_use ? origin_of(walk.last) : NULL;
+    return walk.bytes > bytes && walk.has_grown && walk.ends_in_use ? origin_of(walk.last) : NULL;
 }
 
 /* Items that were made in turn mostly share a span. */
@@ -93,5 +97,5 @@ bool endless_count_list(struct block head, size_t *count)
         return true;
     walk = walk_from(head, SIZE_MAX);
     *count = walk.count;
-    return !walk.end.slot_bytes;
+    return !walk.ends_in_use || !walk.has_grown;
 }

@@ -11,5 +11,5 @@
 struct origin *endless_list_origin(struct block head, size_t bytes);
 
 /* Counts the list that this unmarked block heads, or nothing if it seems to lie in the middle of
- * one. False if the list leads into a marked block, and so may go on growing. */
+ * one. False if the list leads into a block in use, and has grown at that end. */
 bool endless_count_list(struct block head, size_t *count);

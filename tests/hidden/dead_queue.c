@@ -1,4 +1,4 @@
-/* dead_queue random|text|integers
+/* dead_queue random|text|integers|pointers
  * A queue's items are never freed, so each dead one points to the next, and a name of any would
  * keep all that follow. Beside it lies data with as many chance names as gigabytes of it would
  * have. */
@@ -14,7 +14,7 @@ static void make_data(char kind)
     data = malloc(DATA_BYTES);
     EXPECT(data);
     for (size_t at = 0; at < DATA_BYTES; at += 8) {
-        uint64_t word = kind == 'i' ? random_below(8 * MB) : random_next();
+        uint64_t word = kind == 'i' || kind == 'p' ? random_below(8 * MB) : random_next();
         char digits[9];
         snprintf(digits, sizeof digits, "%08x", (unsigned)word);
         memcpy(data + at, kind == 't' ? (void *)digits : &word, 8);
@@ -34,6 +34,16 @@ static OPAQUE void plant(char kind, char *place)
         memcpy(place + 4, &(uint32_t){(uint32_t)random_below(MB)}, 4);
 }
 
+/* An integer that, with the zero byte before it, is an unaligned pointer. */
+static OPAQUE void plant_pointer(char *place)
+{
+    while ((uintptr_t)tail % 256) {
+        put();
+        get();
+    }
+    memcpy(place, &(uint64_t){(uintptr_t)tail >> 8}, 8);
+}
+
 int main(int argc, char **argv)
 {
     EXPECT(argc == 2);
@@ -43,7 +53,11 @@ int main(int argc, char **argv)
         if (i >= WAITING)
             get();
         if (i % WAITING == 0 && i / WAITING < HITS) {
-            plant(argv[1][0], data + i / WAITING * HIT_BYTES + HIT_BYTES / 2);
+            char *place = data + i / WAITING * HIT_BYTES + HIT_BYTES / 2;
+            if (argv[1][0] == 'p')
+                plant_pointer(place);
+            else
+                plant(argv[1][0], place);
             scrub();
         }
     }

@@ -47,7 +47,7 @@ class Safety(Case):
         self.passes("keeper from_self same records kept=6 ratio=2 stride=8", **SMALL)
 
     def test_chance_names_keep_no_dead_queue(self):
-        for kind in ("random", "text", "integers"):
+        for kind in ("random", "text", "integers", "pointers"):
             with self.subTest(kind):
                 self.passes(f"dead_queue {kind}")
 

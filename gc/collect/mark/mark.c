@@ -414,7 +414,7 @@ static bool follow_doubts(struct doubt_limits limits)
     return true;
 }
 
-/* Follows each long list by itself, so that its depth is granted to nothing else. */
+/* Long lists come first, so that their depth is granted to no other doubt. */
 static bool follow_lists(struct doubt_limits limits)
 {
     struct white_blocks *doubts = &markers->doubts;
@@ -429,19 +429,16 @@ static bool follow_lists(struct doubt_limits limits)
         starts[place] = *start;
         count += place == count;
     }
-    size_t lengths[FEW_DOUBTS];
-    size_t list_count = 0;
-    while (list_count < count &&
-           limits.count_list(block_at(starts[list_count]), &lengths[list_count]))
-        list_count++;
-    bool is_following = true;
+    size_t most_length = 0;
     doubts->count = 0;
-    for (size_t i = 0; i < list_count && is_following; i++) {
-        struct doubt_limits deeper = limits;
-        deeper.depth += lengths[i];
-        if (lengths[i] > limits.depth && marker_mark(markers, block_at(starts[i])))
-            is_following = follow_doubts(deeper);
+    for (size_t i = 0, length = 0; i < count && limits.count_list(block_at(starts[i]), &length);
+         i++) {
+        most_length = GENC_MAX(most_length, length);
+        if (length > limits.depth)
+            doubts->items[doubts->count++] = starts[i];
     }
+    limits.depth += most_length;
+    bool is_following = follow_doubts(limits);
     for (size_t i = 0; i < count; i++)
         if (!ARRAY_PUSH(doubts, starts[i]))
             marker_mark(markers, block_at(starts[i]));

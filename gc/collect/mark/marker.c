@@ -229,14 +229,27 @@ void marker_weigh_name(struct name_search *search, const struct name *name)
         marker_remember(name->source);
 }
 
+/* In an array of small integers, one with the zeros before it may read as an unaligned pointer. */
+static bool is_small_integer(const struct marker *marker, uint64_t value, uintptr_t source)
+{
+    return marker->mode.weighs_doubts && pointer_may_be_integer(source) &&
+           value << source % 8 * 8 == 0 &&
+           (!heap_holds(source) || source - block_at(source).start >= NAME_RECORD_BYTES) &&
+           surroundings_of(marker->view, source + POINTER_WINDOW_BYTE - 1) != SURROUNDINGS_ALIKE;
+}
+
 void marker_follow(struct marker *marker, uint64_t value, uintptr_t source)
 {
     struct block targets[2];
     for (size_t i = pointer_targets(value, source, targets); i-- > 0;) {
-        if (value == pointer_address(value))
-            marker_mark(marker, targets[i]);
-        else if (!colour_is_black(word_load_state(targets[i].word)))
+        bool is_white = !colour_is_black(word_load_state(targets[i].word));
+        if (is_white && value != pointer_address(value))
             weigh_tagged(marker, value, source, targets[i]);
+        else if (is_white && word_site(*targets[i].word) >= SITE_MALLOC &&
+                 is_small_integer(marker, value, source))
+            doubt(marker, targets[i], source, false);
+        else
+            marker_mark(marker, targets[i]);
         if (state_is_young(word_load_state(targets[i].word)))
             marker_remember(source);
     }

@@ -39,3 +39,9 @@ static inline size_t pointer_targets(uint64_t value, uintptr_t source, struct bl
     uintptr_t next = address + POINTER_BYTES;
     return count + (block_find(next, &targets[count]) && targets[count].start > address);
 }
+
+/* A pointer that starts here has its upper bytes at the start of the next word. */
+static inline bool pointer_may_be_integer(uintptr_t source)
+{
+    return source % 8 >= POINTER_WINDOW_BYTE;
+}

@@ -71,7 +71,7 @@ SCANNER_TARGET GENC_INLINE bool locate(struct marker *marker, struct heap_view t
             out->start = unit_block(unit, (size_t)(out->word - unit->words)).start;
             is_plain = out->start && !is_near_end(address, out->start, out->slot_bytes);
         }
-        if (GENC_LIKELY(is_plain))
+        if (GENC_LIKELY(is_plain && !pointer_may_be_integer(candidate.source)))
             return !young_only || heap_view_flag(tables, unit) != SPAN_QUIET;
     }
     if (heap_holds(pointer_address(address)))

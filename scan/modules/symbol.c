@@ -1,5 +1,7 @@
 #include "scan/modules/symbol.h"
 
+#include "base/compiler.h"
+
 #include <gnu/libc-version.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -98,4 +100,12 @@ void *symbol_in_libc(const char *name)
 {
     const struct link_map *libc = symbol_libc().dlfo_link_map;
     return libc ? symbol_address(libc, symbol_find(libc, name)) : NULL;
+}
+
+struct range symbol_libc_table(void)
+{
+    const struct link_map *libc = symbol_libc().dlfo_link_map;
+    uintptr_t start = libc ? (uintptr_t)dynamic_address(libc, DT_SYMTAB) : 0;
+    uintptr_t end = libc ? (uintptr_t)dynamic_address(libc, DT_STRTAB) : 0;
+    return (struct range){start, end - start < MIB ? end : start};
 }

@@ -2,6 +2,8 @@
  * and leaves dlerror alone, so it can run inside malloc. */
 #pragma once
 
+#include "base/range.h"
+
 #include <dlfcn.h>
 #include <link.h>
 
@@ -22,3 +24,6 @@ struct dl_find_object symbol_libc(void);
 
 /* Its definition of a function, whoever else defines one, or NULL. */
 void *symbol_in_libc(const char *name);
+
+/* Its symbols, and whatever other tables of the loader's come before their names. May be empty. */
+struct range symbol_libc_table(void);

@@ -11,6 +11,7 @@
 #include "scan/modules/loader.h"
 #include "scan/modules/modules.h"
 #include "scan/modules/segments.h"
+#include "scan/modules/symbol.h"
 #include "scan/os/pagemap.h"
 #include "scan/roots/kernel.h"
 #include "scan/roots/regions.h"
@@ -294,6 +295,8 @@ static const char *visit_all(struct visit *visit)
     bool complete = add_heap_gaps();
     for (size_t cell = 0; cell < WINDOW_CELL_COUNT; cell++)
         complete &= add_gap(window_cell_used(cell));
+    /* Rebinding malloc has written to it, and its offsets look like the heap's upper bytes. */
+    complete &= add_gap(symbol_libc_table());
     for (size_t i = 0; i < excluded.count; i++)
         complete &= add_gap(excluded.items[i].range);
     if (!complete)

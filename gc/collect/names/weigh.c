@@ -11,6 +11,9 @@ enum { WEAK_MISSING_BITS = 8 };
 #define INTERIOR_MAX_BYTES PAGE_BYTES
 #define ROUND_BYTES MIB
 
+/* An upper part this large leaves fewer than 27 bits to the lower. */
+#define SPLIT_SMALL_MIN (1U << 18)
+
 static enum name_weight weigh_offset(const struct name *name)
 {
     if (samples_is_other_pointer(view_load(name->view, align_down(name->source, 8), 8)))
@@ -57,6 +60,13 @@ static bool is_turned_from_little(const struct name *name)
     return is_turned(name) && (name->block.start % ROUND_BYTES == 0 || name_is_narrow(name));
 }
 
+/* Both parts are as small as any integers. */
+static bool is_two_numbers(const struct name *name)
+{
+    return name->encoding == NAME_SPLIT &&
+           view_load(name->view, align_down(name->source, 4), 4) >= SPLIT_SMALL_MIN;
+}
+
 /* A name of a round address, or of any place in a large block, has few bits to match. So a long
  * array of numbers would name most large blocks, and those that are arrays would name the rest. */
 static bool is_just_a_number(const struct name *name, size_t depth)
@@ -80,7 +90,7 @@ static bool is_weak(const struct name *name, size_t depth, enum surroundings sur
         return surroundings != SURROUNDINGS_ALIKE ||
                name->block.slot_bytes % ((size_t)1 << name->missing_bits);
     if (surroundings != SURROUNDINGS_ALIKE &&
-        is_turned(name) + (name->other_bits > 1) + (depth > 0) > 1)
+        (is_turned(name) + (name->other_bits > 1) + (depth > 0) > 1 || is_two_numbers(name)))
         return true;
     return is_turned_from_little(name) || (is_turned(name) && depth >= GRANULE_BYTES);
 }
@@ -103,8 +113,9 @@ enum name_weight name_weigh(const struct name *name)
     size_t depth = name->address - name->block.start;
     if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
         return !name->other_bits ? NAME_SURE : depth ? NAME_IGNORED : NAME_POSSIBLE;
-    if (!depth && !name->other_bits && name->missing_bits < WEAK_MISSING_BITS &&
-        name->address % ROUND_BYTES && !is_turned_from_little(name))
+    if (!depth && !name->other_bits && !is_two_numbers(name) &&
+        name->missing_bits < WEAK_MISSING_BITS && name->address % ROUND_BYTES &&
+        !is_turned_from_little(name))
         return NAME_SURE;
     if (is_turned(name) && name->other_bits > 1 && depth >= GRANULE_BYTES)
         return NAME_IGNORED;

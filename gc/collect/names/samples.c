@@ -13,7 +13,7 @@ enum { WAYS = 4, PROMISING_COUNT = 6 };
 /* So near, few constants make a name look like a pointer to a module. */
 #define MODULE_REACH_BYTES (16 * GIB)
 
-static uintptr_t in_program, in_library;
+static uintptr_t in_program, in_library, in_stack;
 static uint64_t mangled_bits;
 
 void samples_prepare(void)
@@ -21,6 +21,7 @@ void samples_prepare(void)
     mangled_bits = cpu_mangled_bits();
     in_program = getauxval(AT_PHDR);
     in_library = (uintptr_t)&in_library;
+    in_stack = getauxval(AT_RANDOM);
 }
 
 void samples_clear(struct name_samples *samples)
@@ -152,7 +153,8 @@ bool samples_is_other_pointer(uint64_t word)
     uintptr_t reached = (word << 17 >> 17) + MODULE_REACH_BYTES;
     bool is_plain_or_boxed = word >> 47 == 0 || (word >> 47) - 0x1fff0 < 15;
     return (is_plain_or_boxed && reached >> WINDOW_SHIFT &&
-            GENC_MIN(reached - in_program, reached - in_library) < 2 * MODULE_REACH_BYTES) ||
+            GENC_MIN(GENC_MIN(reached - in_program, reached - in_library), reached - in_stack) <
+                2 * MODULE_REACH_BYTES) ||
            (word >> 47 && (word & CPU_MANGLED_MASK) == mangled_bits);
 }
 

@@ -105,7 +105,8 @@ static inline uint8_t *samples_group_count(struct name_samples *samples, uintptr
                                   (64 - SAMPLES_HOLDER_BITS)];
 }
 
-/* It points near the program or its libraries, perhaps from inside a NaN, or glibc mangled it. */
+/* It points near the program, its libraries or its stack, perhaps from inside a NaN, or glibc
+ * mangled it. */
 bool samples_is_other_pointer(uint64_t word);
 
 /* `word` stands for `weight` words, and each of its halves for `half_weight`, which may be 0. */

@@ -117,7 +117,9 @@ enum name_weight name_weigh(const struct name *name)
         name->missing_bits < WEAK_MISSING_BITS && name->address % ROUND_BYTES &&
         !is_turned_from_little(name))
         return NAME_SURE;
-    if (is_turned(name) && name->other_bits > 1 && depth >= GRANULE_BYTES)
+    uint64_t word = view_load(name->view, align_down(name->source, 8), 8);
+    if (name->other_bits > 1 && ((is_turned(name) && depth >= GRANULE_BYTES) ||
+                                 (!(word >> 47) && samples_is_other_pointer(word))))
         return NAME_IGNORED;
     if (depth < GRANULE_BYTES && name->missing_bits <= PAGE_SHIFT && !name_is_narrow(name) &&
         is_link(name))

@@ -189,10 +189,9 @@ static void hear(struct name_search *search, const struct name *other)
 {
     struct witnesses *witnesses = (struct witnesses *)search;
     const struct name *name = witnesses->name;
-    bool is_alike = other->address - other->block.start < GRANULE_BYTES ||
-                    (other->address - other->block.start == name->address - name->block.start &&
-                     other->block.start != name->block.start);
-    if (other->encoding == name->encoding)
+    size_t depth = other->address - other->block.start;
+    bool is_alike = depth < GRANULE_BYTES || depth == name->address - name->block.start;
+    if (other->encoding == name->encoding && (other->block.start != name->block.start || !is_alike))
         *(is_alike || !name_is_narrow(name) ? &witnesses->has_hit : &witnesses->has_missed) = true;
 }
 

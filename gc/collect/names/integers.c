@@ -2,6 +2,8 @@
 
 #include "gc/heap/span.h"
 
+#include <string.h>
+
 enum {
     GAP_SHARE = 12, /* an array has at most one dull word in so many */
     RECORD_MAX_INTEGERS = 32,
@@ -39,31 +41,35 @@ static bool has_field_from(const struct places *aligned, size_t edge, size_t ste
 }
 
 /* In line, which the compiler's own would not be. */
-static size_t count_bits(uint32_t bits)
+static size_t count_bits(const uint16_t groups[FILTER_GROUPS], size_t word_count)
 {
-    bits -= bits >> 1 & 0x5555;
-    bits = (bits & 0x3333) + (bits >> 2 & 0x3333);
-    return ((bits + (bits >> 4)) & 0x0f0f) * 0x0101 >> 8 & UINT8_MAX;
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    size_t count = 0;
+    for (size_t first = 0; first < 2 * word_count; first += 64) {
+        uint64_t bits;
+        memcpy(&bits, groups + first / 16, sizeof bits);
+        bits &= UINT64_MAX >> size_minus(first + 64, 2 * word_count);
+        bits -= bits >> 1 & 0x55 * ones;
+        bits = (bits & 0x33 * ones) + (bits >> 2 & 0x33 * ones);
+        count += ((bits + (bits >> 4)) & 0x0f * ones) * ones >> 56;
+    }
+    return count;
 }
 
 enum integers integers_of(const struct filter_words *words, const struct filter_picks *picks)
 {
     const size_t group_count = (words->count + FILTER_GROUP - 1) / FILTER_GROUP;
-    size_t small_count = 0;
-    size_t aligned_count = 0;
-    for (size_t group = 0; group < group_count; group++) {
-        small_count += count_bits(picks->small[group]);
-        aligned_count += count_bits(picks->aligned[group]);
-    }
+    size_t small_count = count_bits(picks->small, words->count);
+    size_t aligned_count = count_bits(picks->aligned, words->count);
     if (3 * aligned_count > small_count)
         return INTEGERS_ALIGNED;
     const uintptr_t start = filter_address(words, 0);
-    struct places aligned = {.count = (filter_address(words, words->count - 1) + 8 - start) / 4};
+    const size_t place_count = (filter_address(words, words->count - 1) + 8 - start) / 4;
     /* Random data has few enough to try, and a field would not show in less. */
-    if (aligned.count / 2 > words->count + words->count / GAP_SHARE || aligned_count <= 1 ||
-        small_count < words->count / 2 ||
-        aligned.count < (size_t)FIELD_RECORDS * RECORD_MAX_INTEGERS)
+    if (place_count / 2 > words->count + words->count / GAP_SHARE || aligned_count <= 1 ||
+        small_count < words->count / 2 || place_count < (size_t)FIELD_RECORDS * RECORD_MAX_INTEGERS)
         return INTEGERS_MIXED;
+    struct places aligned = {.count = place_count};
     for (size_t group = 0; group < group_count; group++)
         FOR_EACH_BIT (bit, picks->aligned[group]) {
             size_t place = (filter_address(words, group * FILTER_GROUP + bit / 2) - start) / 4;

@@ -123,6 +123,7 @@ void offsets_decode_table(struct name_search *search, const struct view *view,
         return;
     uint8_t hits[2 * FILTER_WORDS + 2 * WINDOW];
     uint8_t misses[sizeof hits];
+    bool has_round_hit = false;
     memset(hits + count, 0, 2 * WINDOW);
     memset(misses + count, 0, 2 * WINDOW);
     for (size_t i = 0; i < count; i++) {
@@ -130,8 +131,9 @@ void offsets_decode_table(struct name_search *search, const struct view *view,
         struct leads leads = relative_names_try(offset.at, offset.value, RELATIONS_ALL);
         hits[i] = leads.hits;
         misses[i] = leads.misses;
+        has_round_hit |= leads.hits && is_round(offset);
     }
-    bool is_sparse = integers_are_sparse(words);
+    bool is_sparse = has_round_hit && integers_are_sparse(words);
     for (size_t i = 0; i < count; i++) {
         struct offset offset = offset_at(words, halves[i]);
         size_t first = GENC_MIN(size_minus(i, WINDOW), size_minus(count, 2 * WINDOW));

@@ -253,6 +253,10 @@ size_t cluster_stray_count(const struct cluster *cluster)
 bool cluster_is_aligned(const struct cluster *cluster)
 {
     size_t count = cluster_count(cluster);
+    /* One of lost blocks' many small samples may be lopsided by chance. */
+    bool is_slight = cluster->key & SAMPLES_LOST && cluster->seen_count < SAMPLES_VALUES * 3 / 4;
+    if (is_slight)
+        return 3 * count > 2 * cluster->total;
     if (3 * count > cluster->total)
         return true;
     size_t rival_count = 0;

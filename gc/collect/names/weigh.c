@@ -76,6 +76,8 @@ static bool is_just_a_number(const struct name *name, size_t depth)
         (is_in_block ? name->source - block_at(name->source).start < NAME_RECORD_BYTES
                      : name->view->size < UNIT_BYTES))
         return false;
+    if (is_turned(name) && name->missing_bits > PAGE_SHIFT)
+        return true;
     bool is_vague = depth >= (name->other_bits > 1 ? GRANULE_BYTES : NAME_RECORD_BYTES);
     return (name_is_narrow(name) || (is_in_block && is_vague)) && bit_names_is_chance(name);
 }
@@ -138,5 +140,6 @@ enum name_weight name_weigh(const struct name *name)
 bool name_is_feeble(const struct name *name)
 {
     size_t step_bytes = (size_t)1 << name->missing_bits;
-    return step_bytes >= ROUND_BYTES && name->block.slot_bytes < step_bytes / 2;
+    return (step_bytes > PAGE_BYTES && name->block.slot_bytes < step_bytes / 2) ||
+           (is_turned(name) && (name_is_narrow(name) || name->other_bits > 1));
 }

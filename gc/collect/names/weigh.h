@@ -7,5 +7,5 @@
 enum name_weight name_weigh(const struct name *name);
 
 /* It names its block only because that happens to start at a round address, as some counter in any
- * large heap does. */
+ * large heap does. Or it must be both turned and cut out of other bits, as one in most texts is. */
 bool name_is_feeble(const struct name *name);

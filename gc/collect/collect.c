@@ -12,6 +12,7 @@
 #include "gc/collect/quarantine/quarantine.h"
 #include "gc/collect/situation.h"
 #include "gc/heap/pages.h"
+#include "gc/heap/paging.h"
 #include "gc/heap/tlab.h"
 #include "scan/os/signals.h"
 #include "scan/roots/tracker.h"
@@ -90,6 +91,7 @@ static void close_cycle(const struct cycle_result *result)
     outcome.released_bytes = collector.released_bytes;
     collector.released_bytes = 0;
     history_learn(history, &options, &outcome);
+    paging_note_recycling(history->leaking);
     tlab_forget_habits();
 
     bool keeps_tracker = plan_keeps_tracker(history, plan->track);

@@ -19,7 +19,7 @@ static struct kind {
     uint8_t failures, skips;
 } kinds[1 + KINDS];
 
-static bool host_keeps_huge_pages;
+static bool host_keeps_huge_pages, heap_is_recycled;
 
 /* With free page reporting, the kernel hands free blocks of this order and up to the hypervisor. */
 void paging_learn_host(void)
@@ -33,10 +33,15 @@ void paging_learn_host(void)
     ARRAY_RELEASE(&text);
 }
 
+void paging_note_recycling(bool is_recycled)
+{
+    GENC_STORE(heap_is_recycled, is_recycled);
+}
+
 bool paging_allows_huge(void)
 {
-    return options.huge_pages &&
-           heap_span_bytes() >= rules_huge_heap_bytes(!GENC_LOAD(host_keeps_huge_pages));
+    bool is_dear = !GENC_LOAD(host_keeps_huge_pages) && !GENC_LOAD(heap_is_recycled);
+    return options.huge_pages && heap_span_bytes() >= rules_huge_heap_bytes(is_dear);
 }
 
 /* The kernel does the reading, because the program may have protected the page. This call wakes

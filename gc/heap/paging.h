@@ -14,6 +14,10 @@ enum { PAGING_SHARED = SITE_FREE };
 /* Inside world_enter, without the lock. Until then, huge pages are taken to be slow to come. */
 void paging_learn_host(void);
 
+/* Whether cycles have the program go through the same memory again and again, which repays a huge
+ * page however slow it is to come. */
+void paging_note_recycling(bool is_recycled);
+
 /* Whether the heap is large enough for any. */
 bool paging_allows_huge(void);
 

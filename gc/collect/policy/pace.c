@@ -52,13 +52,18 @@ struct pace pace_postponed(size_t used_bytes, uint64_t now_ns)
     return pace_at(used_bytes + used_bytes / 4 + MIB, now_ns + STALE_NS);
 }
 
+/* The leak is then all that raises the peak. */
+static bool hardly_any_survives(const struct history *history)
+{
+    return history->last.young_bytes + history->last.promoted_bytes < history->grown_bytes / 16;
+}
+
 /* The most that a nursery may be. It is held twice if most of it dies and then waits. Roots count
  * for little, since the program would have them without its leak. */
 static size_t nursery_bound_bytes(const struct history *history, size_t scanned_bytes)
 {
     const struct outcome *last = &history->last;
-    /* Where hardly anything new survives, the leak is all that raises the peak. */
-    if (last->young_bytes + last->promoted_bytes < history->grown_bytes / 16)
+    if (hardly_any_survives(history))
         scanned_bytes = size_minus(scanned_bytes, NURSERY_MAX_BYTES);
     bool held_twice = last->waiting_bytes && last->dead_bytes > history->grown_bytes / 3;
     size_t bytes = size_minus(NURSERY_MAX_BYTES, last->held_bytes) +
@@ -74,8 +79,9 @@ static size_t nursery_bytes(const struct history *history, const struct situatio
     uint64_t cycle_ns = history->minor_ns;
     if (history->last.full && !plan_prefers_minor(history, now))
         cycle_ns = history->full_ns;
-    else if (scanned_bytes >= LARGE_HEAP_BYTES)
-        scanned_bytes = GENC_MIN(2 * history->rescanned_bytes, MINOR_SCAN_MAX_BYTES);
+    else if (scanned_bytes >= LARGE_HEAP_BYTES || hardly_any_survives(history))
+        scanned_bytes =
+            GENC_MIN(GENC_MIN(2 * history->rescanned_bytes, MINOR_SCAN_MAX_BYTES), scanned_bytes);
 
     bool stays_cached = !history->last.waiting_bytes && history->live_bytes < NURSERY_BYTES;
     unsigned share = stays_cached ? CACHED_SHARE : LEAKING_SHARE;
@@ -84,8 +90,11 @@ static size_t nursery_bytes(const struct history *history, const struct situatio
     if (now->replaces_boehm)
         most_bytes = GENC_MIN(most_bytes, (double)size_minus(history_boehm_bytes(history),
                                                              history->last.after_bytes));
-    /* In place of Boehm's, only a tiny heap would notice the usual least nursery. */
     size_t least_bytes = NURSERY_BYTES;
+    /* Sites that have lost only once can hold far more than the budget, and the leak is on top. */
+    if (history->last.held_bytes / 2 > now->options->quarantine_bytes)
+        least_bytes = NURSERY_BYTES / 2;
+    /* In place of Boehm's, only a tiny heap would notice the usual least nursery. */
     if (now->replaces_boehm)
         least_bytes = GENC_MIN(least_bytes, BOEHM_NURSERY_BYTES + 2 * history->full_scanned_bytes);
     return GENC_MAX((size_t)GENC_MIN(wanted_bytes, most_bytes), least_bytes);

@@ -458,7 +458,9 @@ enum mark_status mark_doubted(struct doubt_limits limits, size_t *kept_bytes)
         unsigned rare_states = marker->rare_states;
         marker->rare_states = UINT8_MAX;
         colour_select(COLOUR_DOUBTED);
-        bool is_following = follow_lists(limits) && follow_doubts(limits);
+        /* Without a search, nothing is reclaimed in this cycle. */
+        bool is_following =
+            (!marker->mode.searches || follow_lists(limits)) && follow_doubts(limits);
         limits.most_bytes = 0;
         marker->mode.joins_doubts = true;
         take_over(&marker->doubts, &marker->feeble_doubts);

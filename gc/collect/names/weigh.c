@@ -44,9 +44,9 @@ static enum name_weight weigh_bits(const struct name *name, size_t depth,
 {
     bool is_bare = name->other_bits <= 1;
     if (surroundings == SURROUNDINGS_NOISE)
-        return is_bare && depth < GRANULE_BYTES   ? NAME_SURE
-               : is_bare || depth < GRANULE_BYTES ? NAME_POSSIBLE
-                                                  : NAME_IGNORED;
+        return !name->other_bits && depth < GRANULE_BYTES ? NAME_SURE
+               : is_bare || depth < GRANULE_BYTES         ? NAME_POSSIBLE
+                                                          : NAME_IGNORED;
     return is_bare || depth < GRANULE_BYTES ? NAME_SURE : NAME_POSSIBLE;
 }
 

@@ -99,6 +99,11 @@ void offsets_learn_fields(const struct filter_words *words, const struct filter_
     }
 }
 
+/* What became of the integers of one width, among all that were tried. */
+struct trials {
+    uint8_t hits[2 * FILTER_WORDS + 2 * WINDOW], misses[2 * FILTER_WORDS + 2 * WINDOW];
+};
+
 /* How many of the window's bytes have that bit. */
 static unsigned count_window(const uint8_t *window, unsigned bit)
 {
@@ -111,6 +116,20 @@ static unsigned count_window(const uint8_t *window, unsigned bit)
     return (unsigned)(sums * ones >> 56);
 }
 
+/* The relations under which that one hits, and most of those around it miss. */
+static unsigned refute(const struct trials *trials, size_t index, size_t count)
+{
+    size_t first = GENC_MIN(size_minus(index, WINDOW), size_minus(count, 2 * (size_t)WINDOW));
+    unsigned refuted = 0;
+    FOR_EACH_BIT (relation, trials->hits[index]) {
+        unsigned miss_count = count_window(trials->misses + first, relation);
+        refuted |= (unsigned)(miss_count >= REFUTING_MISSES &&
+                              miss_count > 2 * count_window(trials->hits + first, relation))
+                   << relation;
+    }
+    return refuted;
+}
+
 void offsets_decode_table(struct name_search *search, const struct view *view,
                           const struct filter_words *words, const struct filter_picks *picks)
 {
@@ -121,31 +140,27 @@ void offsets_decode_table(struct name_search *search, const struct view *view,
                        : list_halves(words, picks, integers == INTEGERS_MIXED, halves);
     if (!count)
         return;
-    uint8_t hits[2 * FILTER_WORDS + 2 * WINDOW];
-    uint8_t misses[sizeof hits];
+    /* The halves of other words say nothing against a whole one. */
+    struct trials by_width[2];
+    for (size_t i = 0; i < GENC_COUNT(by_width); i++) {
+        memset(by_width[i].hits, 0, count + 2 * (size_t)WINDOW);
+        memset(by_width[i].misses, 0, count + 2 * (size_t)WINDOW);
+    }
     bool has_round_hit = false;
-    memset(hits + count, 0, 2 * WINDOW);
-    memset(misses + count, 0, 2 * WINDOW);
     for (size_t i = 0; i < count; i++) {
         struct offset offset = offset_at(words, halves[i]);
         struct leads leads = relative_names_try(offset.at, offset.value, RELATIONS_ALL);
-        hits[i] = leads.hits;
-        misses[i] = leads.misses;
+        by_width[offset.width_bytes / 8].hits[i] = leads.hits;
+        by_width[offset.width_bytes / 8].misses[i] = leads.misses;
         has_round_hit |= leads.hits && is_round(offset);
     }
     bool is_sparse = has_round_hit && integers_are_sparse(words);
     for (size_t i = 0; i < count; i++) {
         struct offset offset = offset_at(words, halves[i]);
-        size_t first = GENC_MIN(size_minus(i, WINDOW), size_minus(count, 2 * WINDOW));
-        unsigned refuted = is_sparse && is_round(offset) ? RELATIONS_ALL : 0;
-        FOR_EACH_BIT (relation, hits[i]) {
-            unsigned miss_count = count_window(misses + first, relation);
-            refuted |= (unsigned)(miss_count >= REFUTING_MISSES &&
-                                  miss_count > 2 * count_window(hits + first, relation))
-                       << relation;
-        }
+        const struct trials *trials = &by_width[offset.width_bytes / 8];
+        unsigned refuted = is_sparse && is_round(offset) ? RELATIONS_ALL : refute(trials, i, count);
         /* In a block's first word, one relation stands for both bases. */
         bool is_first = refuted && block_at(offset.at).start == offset.at;
-        relative_names_report(search, view, offset, hits[i], is_first ? 0 : refuted);
+        relative_names_report(search, view, offset, trials->hits[i], is_first ? 0 : refuted);
     }
 }

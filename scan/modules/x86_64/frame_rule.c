@@ -17,7 +17,7 @@ struct row {
 
 struct program {
     const uint8_t *at;
-    uintptr_t location;
+    uintptr_t location, address; /* that it has come to, and that is asked about */
     uint64_t code_factor;
     int64_t data_factor;
     uint8_t address_encoding;
@@ -116,12 +116,32 @@ static void set_unsaved(struct program *program, uint64_t number)
         program->row.is_outermost = true;
 }
 
+/* Linkers describe all of a PLT at once: each 16-byte stub has pushed a word by some place in it.
+ */
+static bool define_stub(struct program *program, const uint8_t *at, uint64_t bytes)
+{
+    const uint8_t before[] = {DW_OP_breg0 + REGISTER_SP,
+                              WORD_BYTES,
+                              DW_OP_breg0 + REGISTER_PC,
+                              0,
+                              DW_OP_lit15,
+                              DW_OP_and};
+    if (bytes <= sizeof before || memcmp(at, before, sizeof before) != 0)
+        return false;
+    bool has_pushed = DW_OP_lit0 + program->address % 16 >= at[sizeof before];
+    program->row.base = REGISTER_SP;
+    program->row.offset = WORD_BYTES << has_pushed;
+    return true;
+}
+
 /* Compilers use one expression, in functions that realign the stack: a word near bp. */
 static void define_by_expression(struct program *program)
 {
     uint64_t bytes = read_leb(&program->at, false);
     const uint8_t *at = program->at;
     program->at += bytes;
+    if (define_stub(program, at, bytes))
+        return;
     program->row.base = REGISTER_PC;
     if (*at++ != DW_OP_breg0 + REGISTER_BP)
         return;
@@ -302,7 +322,7 @@ struct frame_rule frame_rule_find(const void *table, uintptr_t pc, struct range 
         return guess;
     uint64_t bytes = read_fixed(&at, 4);
     const uint8_t *entry = at;
-    struct program program = {0};
+    struct program program = {.address = address};
     if (bytes == UINT32_MAX || !run_common(&program, entry - read_fixed(&at, 4)))
         return guess;
     read_encoded(&at, program.address_encoding);

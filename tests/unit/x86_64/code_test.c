@@ -56,8 +56,27 @@ START_TEST(a_constant_counts_only_on_the_way_into_the_call)
 }
 END_TEST
 
+/* With the table that linkers give a PLT. */
+__asm__(".text; .balign 16; stub: .cfi_startproc\n"
+        ".cfi_escape 0x0f, 11, 0x77, 8, 0x80, 0, 0x3f, 0x1a, 0x3b, 0x2a, 0x33, 0x24, 0x22\n"
+        ".fill 16, 1, 0x90; .cfi_endproc");
+GENC_SHARED const char stub[];
+
+START_TEST(a_stub_that_a_signal_interrupted_has_a_rule)
+{
+    struct dl_find_object module;
+    ck_assert_int_eq(_dl_find_object((void *)stub, &module), 0);
+    for (uintptr_t place = 0; place < 16; place++) {
+        struct frame_rule rule =
+            frame_rule_find(module.dlfo_eh_frame, (uintptr_t)stub + place + 1, &(struct range){0});
+        ck_assert(rule.kind == FRAME_FROM_SP && rule.offset_words == (place < 11 ? 1 : 2));
+    }
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_stub_that_a_signal_interrupted_has_a_rule);
     tcase_add_test(tests, code_and_tables_agree);
     tcase_add_test(tests, a_constant_counts_only_on_the_way_into_the_call);
 }

@@ -80,7 +80,8 @@ struct outcome situation_outcome(const struct cycle_plan *plan, const struct cyc
         .young_bytes = marked->young_bytes,
         .promoted_bytes = marked->promoted_bytes,
         .waiting_bytes = lost.waiting_bytes,
-        .held_bytes = lost.held_bytes,
+        .doubted_bytes = lost.doubted_bytes,
+        .held_bytes = size_minus(lost.held_bytes, lost.keyed_bytes),
         .releasable_bytes = lost.releasable_bytes,
         .decision_is_pending = !result->kept && lost.decision_is_pending,
     };

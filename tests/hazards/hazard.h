@@ -149,7 +149,8 @@ static inline void warm_up(size_t size)
 }
 
 /* Its own inverse, and no encoding that genc knows. A plain XOR would not do, even with a key for
- * each place in a unit: the blocks at one place would share it. The low and the top 16 bits stay. */
+ * each place in a unit: the blocks at one place would share it.
+ * The low and the top 16 bits stay. */
 static inline void *scramble(const void *pointer)
 {
     const uint32_t factor = 0x9e3779b1, inverse = 0x0e8b2f51, mask = INT32_MAX;

@@ -344,8 +344,6 @@ enum mark_status mark_drain(uint64_t deadline_ns)
     return status;
 }
 
-enum { FEW_DOUBTS = 64 };
-
 /* Small blocks are searched together, and fetched ahead. */
 static void scan_all(const struct work *first, const struct work *end)
 {
@@ -414,35 +412,34 @@ static bool follow_doubts(struct doubt_limits limits)
     return true;
 }
 
-/* Long lists come first, so that their depth is granted to no other doubt. */
+/* They come first, so that their depth is granted to no other doubt. */
 static bool follow_lists(struct doubt_limits limits)
 {
-    struct white_blocks *doubts = &markers->doubts;
-    uintptr_t starts[FEW_DOUBTS];
+    struct white_blocks others = markers->doubts;
+    markers->doubts = (struct white_blocks){0};
+    for (size_t i = 0; i < limits.head_count; i++)
+        marker_mark(markers, block_at(limits.heads[i]));
+    limits.depth += limits.list_depth;
+    bool is_following = follow_doubts(limits);
+    mark_each(&markers->doubts);
+    ARRAY_RELEASE(&markers->doubts);
+    markers->doubts = others;
+    return is_following;
+}
+
+size_t mark_list_doubts(uintptr_t *starts, size_t room)
+{
     size_t count = 0;
-    ARRAY_EACH (start, doubts) {
+    ARRAY_EACH (start, &markers->doubts) {
         size_t place = 0;
         while (place < count && starts[place] != *start)
             place++;
-        if (place == FEW_DOUBTS)
-            return true;
+        if (place == room)
+            return 0;
         starts[place] = *start;
         count += place == count;
     }
-    size_t most_length = 0;
-    doubts->count = 0;
-    for (size_t i = 0, length = 0; i < count && limits.count_list(block_at(starts[i]), &length);
-         i++) {
-        most_length = GENC_MAX(most_length, length);
-        if (length > limits.depth)
-            doubts->items[doubts->count++] = starts[i];
-    }
-    limits.depth += most_length;
-    bool is_following = follow_doubts(limits);
-    for (size_t i = 0; i < count; i++)
-        if (!ARRAY_PUSH(doubts, starts[i]))
-            marker_mark(markers, block_at(starts[i]));
-    return is_following;
+    return count;
 }
 
 enum mark_status mark_doubted(struct doubt_limits limits, size_t *kept_bytes)
@@ -458,9 +455,7 @@ enum mark_status mark_doubted(struct doubt_limits limits, size_t *kept_bytes)
         unsigned rare_states = marker->rare_states;
         marker->rare_states = UINT8_MAX;
         colour_select(COLOUR_DOUBTED);
-        /* Without a search, nothing is reclaimed in this cycle. */
-        bool is_following =
-            (!marker->mode.searches || follow_lists(limits)) && follow_doubts(limits);
+        bool is_following = (!limits.head_count || follow_lists(limits)) && follow_doubts(limits);
         limits.most_bytes = 0;
         marker->mode.joins_doubts = true;
         take_over(&marker->doubts, &marker->feeble_doubts);

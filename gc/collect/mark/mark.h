@@ -75,9 +75,14 @@ void mark_name_counts(size_t counts[NAME_ENCODINGS]);
 struct doubt_limits {
     size_t most_bytes;
     size_t depth, offset_depth; /* the latter for small integers */
-    /* If doubts are few, each is followed as much deeper as this says, until it returns false. */
-    bool (*count_list)(struct block doubted, size_t *count);
+    /* Doubted blocks that head long lists, and how much deeper they are followed. */
+    const uintptr_t *heads;
+    size_t head_count, list_depth;
 };
+
+/* World stopped, with the stack empty. Gives the blocks that are in doubt, feeble names aside, and
+ * returns how many. 0 if there is no room for all. */
+size_t mark_list_doubts(uintptr_t *starts, size_t room);
 
 /* World stopped, with the stack empty. Keeps what doubtful pointers and names lead to, breadth
  * first. After a feeble name the limits always hold. A sure name starts the count again. Later

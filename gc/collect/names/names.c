@@ -120,6 +120,10 @@ static void decode(struct pass *pass)
     for (size_t group = 0, first = 0; first < words->count; group++, first += FILTER_GROUP) {
         uint64_t pairs = picks.pairs[group];
         uint32_t named = GENC_UNLIKELY(pairs) ? decode_pairs(pass, first, pairs) : 0;
+        /* The halves of a table's other names are no offsets. */
+        if (GENC_UNLIKELY(named) && __builtin_popcount(named) >= FILTER_GROUP * 3 / 4)
+            FOR_EACH_BIT (bit, named)
+                picks.aligned[group] &= (uint16_t) ~(3U << 2 * bit);
         if (GENC_UNLIKELY(picks.near[group]))
             decode_near(pass, first, picks.near[group]);
         bool is_drawn =

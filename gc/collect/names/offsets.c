@@ -48,9 +48,8 @@ GENC_INLINE size_t list_halves(const struct filter_words *words, const struct fi
             uint64_t word = words->values[(first + bit) / 2];
             uintptr_t at = filter_address(words, (first + bit) / 2);
             out[count] = (uint16_t)(first + bit);
-            count += !may_be_random ||
-                     is_short(word >> 32) | is_short(word) | (aligned >> (bit ^ 1) & 1) ||
-                     at - block_at(at).start < NAME_RECORD_BYTES;
+            count += !may_be_random || is_short(word >> 32) || is_short(word) ||
+                     aligned >> (bit ^ 1) & 1 || at - block_at(at).start < NAME_RECORD_BYTES;
         }
     }
     return count;

@@ -157,20 +157,27 @@ static enum recurrence recurs_along_list(const struct name *name, struct block h
                     HASH_MAP_MULTIPLIER;
     uint64_t *proven = &proven_links[hash >> 58];
     size_t needed_count = holder.slot_bytes >= PAGE_BYTES && !name->is_refuted ? 2 : WITNESSES;
+    bool is_link = false; /* to a block of the holder's own site */
+    uintptr_t before = 0;
     for (uint64_t value = view_load(name->view, name->source, name->width_bytes);
          value && witnesses.count < WITNESSES;) {
         struct block node = witnesses.last;
         uint64_t link = value;
         value = 0;
         if (!hear(&witnesses, link, node.start, node.start + place) ||
-            word_site(*witnesses.last.word) != word_site(*holder.word) ||
+            word_site(*witnesses.last.word) != word_site(*holder.word))
+            break;
+        is_link = true;
+        /* Any constant, if XORed, leads to and fro. */
+        if (witnesses.last.start == before ||
             place + name->width_bytes > witnesses.last.slot_bytes ||
             !surroundings_read(witnesses.last, place, name->width_bytes, &value))
             break;
+        before = node.start;
     }
     if (witnesses.count == WITNESSES && GENC_LOAD(*proven) != hash)
         GENC_STORE(*proven, hash);
-    return verdict(&witnesses, GENC_LOAD(*proven) == hash ? 1 : needed_count);
+    return verdict(&witnesses, is_link && GENC_LOAD(*proven) == hash ? 1 : needed_count);
 }
 
 static enum recurrence recurs_at_stride(const struct name *name, struct block holder,

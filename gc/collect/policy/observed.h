@@ -40,7 +40,8 @@ struct outcome {
     size_t survivor_bytes[POLICY_AGES];            /* by their new age */
 
     /* The quarantine, afterwards. */
-    size_t waiting_bytes, held_bytes;
+    size_t waiting_bytes, held_bytes; /* the latter without what is held for its names */
+    size_t doubted_bytes;
     size_t releasable_bytes;  /* of those held, what a full cycle would now reclaim */
     bool decision_is_pending; /* so a prompt next cycle would free memory */
 };

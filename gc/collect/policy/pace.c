@@ -68,6 +68,8 @@ static size_t nursery_bound_bytes(const struct history *history, size_t scanned_
     bool held_twice = last->waiting_bytes && last->dead_bytes > history->grown_bytes / 3;
     size_t bytes = size_minus(NURSERY_MAX_BYTES, last->held_bytes) +
                    scanned_bytes * (held_twice ? 3 : 6) / 8 + last->root_bytes / 32;
+    /* What doubts keep is mostly garbage, and takes up the room. */
+    bytes = size_minus(bytes, last->doubted_bytes);
     return bytes - GENC_MIN(size_minus(last->waiting_bytes, bytes), bytes / 2);
 }
 

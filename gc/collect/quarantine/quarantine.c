@@ -70,6 +70,8 @@ void quarantine_totals(struct quarantine_totals *out)
     *out = (struct quarantine_totals){
         .waiting_bytes = sums.waiting_bytes,
         .held_bytes = sums.held_bytes,
+        .keyed_bytes = sums.keyed_bytes,
+        .doubted_bytes = quarantine.found.doubted_bytes,
         .named_bytes = named_bytes() + sums.keyed_bytes,
         .named_by = named_bytes() + sums.keyed_bytes ? name_encoding_text(commonest) : NULL,
         .releasable_bytes = sums.convicted_held_bytes,
@@ -194,6 +196,7 @@ static void add_findings(const struct quarantine_plan *plan,
         *found = (struct quarantine_findings){0};
     found->named_bytes += findings->named_bytes;
     found->passing_bytes = findings->passing_bytes;
+    found->doubted_bytes = findings->doubted_bytes;
     for (size_t encoding = 0; encoding < NAME_ENCODINGS; encoding++)
         found->name_counts[encoding] += findings->name_counts[encoding];
     found->needs_exact = findings->needs_exact;

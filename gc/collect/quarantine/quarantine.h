@@ -39,11 +39,14 @@ struct quarantine_findings {
     size_t named_bytes;   /* kept by names, as old blocks */
     size_t passing_bytes; /* likewise, as young or doubted ones, which each search finds anew */
     size_t name_counts[NAME_ENCODINGS];
-    bool needs_exact; /* of the next search */
+    size_t doubted_bytes; /* of the passing ones */
+    bool needs_exact;     /* of the next search */
 };
 
 struct quarantine_totals {
     size_t waiting_bytes, held_bytes;
+    size_t keyed_bytes; /* of both, at sites that are spared for their names */
+    size_t doubted_bytes;
     size_t named_bytes;       /* kept because they, or what leads to them, have an encoded name */
     const char *named_by;     /* the commonest encoding; NULL if nothing is named */
     size_t unproven_bytes;    /* of those waiting and held, what no conviction covers */

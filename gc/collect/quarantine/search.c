@@ -10,8 +10,8 @@
 /* A chance pointer into a queue whose items are never freed would keep all that follow, for ever.
  * So doubts are followed to any width, but deep only while they keep little, or along a list that
  * has a beginning and an end. */
-static const struct doubt_limits doubt_limits = {
-    .most_bytes = 2 * MIB, .depth = 64, .offset_depth = 4, .count_list = endless_count_list};
+enum { DOUBTED_DEPTH = 64, DOUBTED_OFFSET_DEPTH = 4, FEW_DOUBTS = 64 };
+#define DOUBTED_BYTES (2 * MIB)
 
 enum stage { STAGE_WAITING, STAGE_NAMES, STAGE_LISTS, STAGE_DONE };
 
@@ -228,12 +228,32 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     return status;
 }
 
+/* A queue among them shows that chance is at work, and is dear to walk. */
+static void find_heads(struct doubt_limits *limits, uintptr_t heads[FEW_DOUBTS])
+{
+    size_t count = mark_list_doubts(heads, FEW_DOUBTS);
+    for (size_t i = 0, length = 0; i < count && endless_count_list(block_at(heads[i]), &length);
+         i++) {
+        if (length > limits->depth)
+            heads[limits->head_count++] = heads[i];
+        limits->list_depth = GENC_MAX(limits->list_depth, length);
+    }
+    limits->heads = heads;
+}
+
 enum mark_status search_keep_doubted(void)
 {
     uint64_t began_ns = sys_now_ns();
+    struct doubt_limits limits = {
+        .most_bytes = DOUBTED_BYTES, .depth = DOUBTED_DEPTH, .offset_depth = DOUBTED_OFFSET_DEPTH};
+    uintptr_t heads[FEW_DOUBTS];
+    /* Without a search, nothing is reclaimed in this cycle. */
+    if (search.searches)
+        find_heads(&limits, heads);
     size_t bytes = 0;
-    enum mark_status status = mark_doubted(doubt_limits, &bytes);
-    search.findings.passing_bytes += search.searches ? bytes : 0;
+    enum mark_status status = mark_doubted(limits, &bytes);
+    search.findings.doubted_bytes = search.searches ? bytes : 0;
+    search.findings.passing_bytes += search.findings.doubted_bytes;
     search.spent_ns += search.searches ? sys_now_ns() - began_ns : 0;
     return status;
 }

@@ -48,6 +48,7 @@ static void offer(struct reading *reading, uintptr_t address, enum name_encoding
 {
     struct name *name = &reading->name;
     name->encoding = reading->is_swapped ? NAME_SWAPPED : reading->flip ? NAME_INVERTED : encoding;
+    name->is_inverted = reading->flip;
     name->other_bits = other_bits;
     name->address = address;
     /* A negated address is the inverse of the byte before it. */

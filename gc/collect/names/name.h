@@ -56,6 +56,7 @@ struct name {
     uintptr_t source;    /* where the name's constant bits are, or its first byte if it has none */
     unsigned other_bits; /* in its container, neither padding nor the address's: 0, 1 or many */
     unsigned missing_bits; /* low ones that its container has no room for, as in a page number */
+    bool is_inverted;      /* even if it is swapped too */
     bool is_constant;      /* it lies among the loader's tables or a module's constants */
     enum name_relation relation;
     size_t width_bytes; /* of a small integer */

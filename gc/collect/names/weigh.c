@@ -60,6 +60,14 @@ static bool is_turned_from_little(const struct name *name)
     return is_turned(name) && (name->block.start % ROUND_BYTES == 0 || name_is_narrow(name));
 }
 
+/* An inverted address has ones where this has zeros, unless most of it has been dropped, which a
+ * small block's does not allow. Every counter passes through such values. */
+static bool is_counter(const struct name *name, uint64_t word)
+{
+    return name->is_inverted && word <= UINT32_MAX && name->block.slot_bytes < PAGE_BYTES &&
+           (name->encoding == NAME_SWAPPED || name->missing_bits > PAGE_SHIFT);
+}
+
 /* Both parts are as small as any integers. */
 static bool is_two_numbers(const struct name *name)
 {
@@ -126,7 +134,7 @@ enum name_weight name_weigh(const struct name *name)
     if (depth < GRANULE_BYTES && name->missing_bits <= PAGE_SHIFT && !name_is_narrow(name) &&
         is_link(name))
         return NAME_SURE;
-    if (is_just_a_number(name, depth))
+    if (is_counter(name, word) || is_just_a_number(name, depth))
         return NAME_IGNORED;
     enum surroundings surroundings = surroundings_of(name->view, name->source);
     enum name_weight weight = weigh_bits(name, depth, surroundings);

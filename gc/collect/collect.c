@@ -91,7 +91,7 @@ static void close_cycle(const struct cycle_result *result)
     outcome.released_bytes = collector.released_bytes;
     collector.released_bytes = 0;
     history_learn(history, &options, &outcome);
-    paging_note_recycling(history->leaking);
+    paging_note_recycling(history->leaking && outcome.held_bytes < plan->budget_bytes);
     tlab_forget_habits();
 
     bool keeps_tracker = plan_keeps_tracker(history, plan->track);

@@ -88,9 +88,10 @@ static unsigned count_expiring(const struct sums *sums)
 {
     const struct quarantine_outlook *outlook = &quarantine.outlook;
     size_t lost_bytes = sums->waiting_bytes + sums->held_bytes + outlook->expected_bytes;
-    /* A large first loss waits to see if more follows, because holding it means tracing it. */
+    /* A large first loss waits to see if more follows, because holding it means tracing it. That
+     * saves little once much is held. */
     bool is_undecided =
-        !outlook->desperate &&
+        !outlook->desperate && sums->held_bytes / 2 <= outlook->budget_bytes &&
         sums->first_loss_bytes > GENC_MAX(outlook->budget_bytes / LARGE_LOSS_SHARE,
                                           sums->convicted_bytes - sums->convicted_held_bytes);
     unsigned count = 0;

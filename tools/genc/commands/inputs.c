@@ -66,6 +66,7 @@ static void add_from_folder(snapshots *all, const char *path, uint64_t since_ns)
     /* A file may be gone by now, since a running process removes its older snapshots. */
     if (wrong && stat(path, &status) == 0 && (uint64_t)clock_to_ns(status.st_mtim) >= since_ns)
         ARRAY_PUSH(*all, stand_in_for(path, wrong));
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): strerror never gives NULL */
     else if (!wrong && snapshot.process->start_ns >= since_ns)
         ARRAY_PUSH(*all, snapshot);
     else if (!wrong)

@@ -69,7 +69,9 @@ int main(int argc, char **argv)
         EXPECT(++kind < kinds + COUNT(kinds));
     const size_t width = kind->width_bytes;
     const size_t mean_bytes = strtoul(argv[2], NULL, 10);
-    for (size_t leaked = 0; leaked < LEAK_BYTES;) {
+    /* Large arrays are few, so it takes more of them for chance to show in whole integers. */
+    const size_t leak_bytes = mean_bytes >= MB / 4 && width >= 4 ? 2 * LEAK_BYTES : LEAK_BYTES;
+    for (size_t leaked = 0; leaked < leak_bytes;) {
         size_t bytes = (mean_bytes / 2 + random_below(mean_bytes)) / width * width;
         char *array = malloc(bytes + sizeof(uint64_t));
         EXPECT(array);

@@ -98,6 +98,8 @@ int main(void)
     limit.rlim_cur = LIMIT;
     EXPECT(setrlimit(RLIMIT_NOFILE, &limit) == 0);
     EXPECT(epoll_create1(0) >= 0);
+    int ends[2];
+    EXPECT(pipe(ends) == 0);
     for (int i = 0; i < MANY; i++)
         EXPECT(dup(STDERR_FILENO) >= 0);
     slot *in_file = hide_in(map(MB, MAP_SHARED, scratch_file(MB)));

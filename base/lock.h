@@ -28,6 +28,14 @@ static inline void lock_acquire(struct lock *lock)
         lock_wait(lock);
 }
 
+/* Fails if a waiter would have to be woken. */
+static inline bool lock_try_release(struct lock *lock)
+{
+    uint32_t expected = LOCK_HELD;
+    return __atomic_compare_exchange_n(&lock->state, &expected, LOCK_FREE, false, __ATOMIC_RELEASE,
+                                       __ATOMIC_RELAXED);
+}
+
 static inline void lock_release(struct lock *lock)
 {
     if (__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_CONTENDED)

@@ -32,7 +32,8 @@ GENC_API int genc_runtime_start(const struct genc_runtime *hooks);
 GENC_API void genc_runtime_set_limit(size_t size);
 
 /* In between, no step of a cycle runs, so a link may be read and its target kept. Calls nest. An
- * allocation meanwhile does not collect. */
+ * allocation meanwhile does not collect. A cycle that waits for the lock lets genc_unlock return
+ * before it stops the thread. */
 GENC_API void genc_lock(void);
 GENC_API void genc_unlock(void);
 

@@ -71,6 +71,7 @@ static void in_child(void)
 {
     world_init();
     held_fd_drop_all();
+    collect_lock_after_fork();
     collect_start_clock();
     client_after_fork();
     triggers_after_fork();

@@ -209,6 +209,7 @@ static const char *run(struct request request)
         set_due(SIZE_MAX, 0);
         return "collection is paused";
     }
+    collect_await_program();
     const char *failure = world_enter(serve, &request);
     if (!failure)
         return collector.skipped;

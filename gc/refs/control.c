@@ -59,7 +59,7 @@ void genc_lock(void)
 
 void genc_unlock(void)
 {
-    collect_unlock();
+    collect_unlock_for_program();
 }
 
 void genc_keep_alive(const void *pointer)

@@ -1,6 +1,7 @@
 /* What is scanned and what is not, when cycles may run, and threads. */
 #include "tests/libgc/boehm.h"
 
+#include <sched.h>
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -286,6 +287,59 @@ START_TEST(registering)
 }
 END_TEST
 
+static volatile bool is_half_done, was_seen, is_over;
+
+static void note_half_done(void)
+{
+    was_seen |= is_half_done;
+    push_the_rest();
+}
+
+/* Sleeps, so that the collecting thread comes to wait for the lock. */
+static void *begin_change(void *unused)
+{
+    is_half_done = true;
+    usleep(1000);
+    return unused;
+}
+
+static void *collect_until_over(void *unused)
+{
+    while (!is_over) {
+        GC_gcollect();
+        usleep(200);
+    }
+    return unused;
+}
+
+/* Guile moves its stack under the lock, and sets its stack pointer just after. On one CPU, the
+ * thread that an unlock wakes often runs before the call has returned. */
+START_TEST(a_change_may_be_finished_just_after_the_lock)
+{
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    GC_INIT();
+    push_the_rest = GC_get_push_other_roots();
+    GC_set_push_other_roots(note_half_done);
+    pthread_t thread;
+    GC_pthread_create(&thread, NULL, collect_until_over, NULL);
+    int seen_count = 0;
+    for (int i = 0; i < 2 * MANY; i++) {
+        was_seen = false;
+        GC_call_with_alloc_lock(begin_change, NULL);
+        is_half_done = false;
+        seen_count += was_seen;
+        usleep(100);
+    }
+    is_over = true;
+    GC_pthread_join(thread, NULL);
+    /* The thread may still be preempted by chance, between the return and the store. */
+    if (is_on_genc())
+        ck_assert_int_le(seen_count, 2);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, other_memory_is_not_scanned, 0, PLACE_KINDS);
@@ -297,4 +351,5 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_thread_s_stack_argument_and_result, 0, 2);
     tcase_add_test(tests, threads_and_a_fork);
     tcase_add_test(tests, registering);
+    tcase_add_test(tests, a_change_may_be_finished_just_after_the_lock);
 }

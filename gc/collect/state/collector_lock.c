@@ -3,8 +3,12 @@
 #include "base/check.h"
 #include "base/lock.h"
 #include "base/section.h"
+#include "base/sys.h"
+
+#define RETURN_NS (20 * NS_PER_US)
 
 static struct lock lock;
+static int returning_count;
 static GENC_THREAD_LOCAL unsigned lock_depth;
 
 void collect_lock(void)
@@ -35,11 +39,36 @@ bool collect_is_locked_anywhere(void)
     return lock_is_held(&lock);
 }
 
-void collect_unlock(void)
+static inline void unlock(bool is_program_s)
 {
     GENC_ASSERT(lock_depth > 0);
-    if (lock_depth == 1)
+    if (lock_depth == 1 && !lock_try_release(&lock)) {
+        __atomic_add_fetch(&returning_count, is_program_s, __ATOMIC_RELAXED);
         lock_release(&lock);
+        __atomic_sub_fetch(&returning_count, is_program_s, __ATOMIC_RELAXED);
+    }
     lock_depth--;
     section_leave();
+}
+
+void collect_unlock(void)
+{
+    unlock(false);
+}
+
+void collect_unlock_for_program(void)
+{
+    unlock(true);
+}
+
+void collect_await_program(void)
+{
+    GENC_ASSERT(collect_is_locked_here());
+    while (GENC_LOAD(returning_count) > 0)
+        sys_nap(RETURN_NS);
+}
+
+void collect_lock_after_fork(void)
+{
+    returning_count = 0;
 }

@@ -41,6 +41,8 @@ enum surroundings surroundings_of(const struct view *view, uintptr_t pair)
     return SURROUNDINGS_NOISE;
 }
 
+static bool has_failed;
+
 struct piece {
     struct range range;
     unsigned char *out;
@@ -55,8 +57,16 @@ static void copy_piece(const struct view *view, void *context)
 bool surroundings_read(struct block block, size_t offset, size_t bytes, void *out)
 {
     struct piece piece = {{block.start + offset, block.start + offset + bytes}, out};
-    if (block.slot_bytes >= PAGE_BYTES)
-        return memory_visit(piece.range, copy_piece, &piece);
-    memcpy(out, (const void *)piece.range.start, bytes);
+    if (block.slot_bytes < PAGE_BYTES) {
+        memcpy(out, (const void *)piece.range.start, bytes);
+    } else if (!memory_visit(piece.range, copy_piece, &piece)) {
+        GENC_STORE(has_failed, true);
+        return false;
+    }
     return true;
+}
+
+bool surroundings_take_failure(void)
+{
+    return __atomic_exchange_n(&has_failed, false, __ATOMIC_RELAXED);
 }

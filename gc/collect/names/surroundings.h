@@ -16,3 +16,6 @@ enum surroundings surroundings_of(const struct view *view, uintptr_t pair);
 
 /* Copies part of any block, as memory_visit may, into memory that is zero. */
 bool surroundings_read(struct block block, size_t offset, size_t bytes, void *out);
+
+/* Whether a read has failed since the last call. What was not read may have shown a name. */
+bool surroundings_take_failure(void);

@@ -2,6 +2,7 @@
 
 #include "base/check.h"
 #include "base/sys.h"
+#include "gc/collect/names/surroundings.h"
 #include "gc/collect/names/xor_lists.h"
 #include "gc/collect/quarantine/endless.h"
 #include "gc/collect/quarantine/keyed_sites.h"
@@ -217,7 +218,9 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact |= verdict.needs_exact;
-    if (verdict.is_inconclusive || mark_samples()->ends.has_failed)
+    bool is_unread = surroundings_take_failure();
+    search.findings.needs_exact |= is_unread;
+    if (is_unread || verdict.is_inconclusive || mark_samples()->ends.has_failed)
         quarantine_cancel(plan);
     *spares_more = verdict.spares_more;
     if (!verdict.spares_more)

@@ -97,7 +97,7 @@ static bool begin_marking(void)
 static void mark_root(const struct root *root, void *unused)
 {
     (void)unused;
-    mark_view(&root->view);
+    mark_root_view(&root->view);
 }
 
 static const char *visit_all_roots(root_visitor *visit)

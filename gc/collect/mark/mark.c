@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/own.h"
 #include "base/sys.h"
+#include "gc/collect/mark/grey_pages.h"
 #include "gc/collect/mark/marker.h"
 #include "gc/collect/names/names.h"
 #include "scan/roots/memory.h"
@@ -61,6 +62,7 @@ bool mark_begin(bool young_only, bool weighs_doubts)
         return false;
     const struct scanner *scanner = options.scanner == SCANNER_AUTO ? scanner_for_cpu() : NULL;
     markers->stack.top = markers->stack.buffer.items;
+    grey_pages_forget();
     return reset(markers, (struct marker_mode){.scanner = scanner ? scanner : &scanner_portable,
                                                .young_only = young_only,
                                                .weighs_doubts = weighs_doubts});
@@ -125,6 +127,14 @@ void mark_report_watched(void (*report)(struct block block))
 void mark_view(const struct view *view)
 {
     markers->mode.scanner->scan(markers, view, NULL, 0);
+}
+
+void mark_root_view(const struct view *view)
+{
+    size_t before_count = work_count(&markers->stack);
+    mark_view(view);
+    if (work_count(&markers->stack) > STACK_ENTRIES)
+        grey_pages_absorb(&markers->stack, before_count);
 }
 
 bool mark_search_begin(bool is_exact)
@@ -310,6 +320,7 @@ static enum mark_status drain(uint64_t deadline_ns)
     struct marker *marker = markers;
     uint64_t helpers_ns = 0;
     marker->unreadable = false;
+    grey_pages_push(marker);
     if (marker->mode.searches)
         names_prepare();
     while (work_count(&marker->stack) || marker->overflowed) {

@@ -48,6 +48,9 @@ void mark_remember(const void *place);
 
 void mark_view(const struct view *view);
 
+/* The same, for one of many that are marked before the next drain: the stack stays short. */
+void mark_root_view(const struct view *view);
+
 /* From now on, what is scanned is searched for names too. False if memory is short. For
  * `is_exact`, see samples.h. */
 bool mark_search_begin(bool is_exact);

@@ -15,6 +15,7 @@ static const char *const scanners[] = {"portable", "auto"};
 static struct marking {
     struct block root;
     bool is_starved;
+    bool is_viewed; /* the root is read as a mapping would be, a piece at a time */
     enum mark_status status;
     size_t refusal_count, marked_count, disagreement_count;
     struct trace trace;
@@ -57,6 +58,10 @@ static void mark_and_trace(void *unused)
     if (!mark_begin(false, false))
         return;
     sys_veto = marking.is_starved ? refuse_mmap : NULL;
+    for (size_t at = 0; marking.is_viewed && at < marking.root.slot_bytes; at += PAGE_BYTES) {
+        uintptr_t start = marking.root.start + at;
+        mark_root_view(&(struct view){start, (const void *)start, PAGE_BYTES});
+    }
     mark_block(marking.root);
     marking.status = mark_drain(MARK_NO_DEADLINE);
     sys_veto = NULL;
@@ -70,13 +75,19 @@ static void mark_and_trace(void *unused)
 }
 
 /* Returns how many blocks are marked, the root included. */
-static size_t mark_from(struct block root, bool is_starved)
+static size_t mark_as(struct marking how)
 {
-    marking = (struct marking){.root = root, .is_starved = is_starved, .status = MARK_LATE};
+    marking = how;
+    marking.status = MARK_LATE;
     while_stopped(mark_and_trace, NULL);
     REQUIRE(marking.status == MARK_DONE && !marking.trace.failure);
     REQUIRE(marking.disagreement_count == 0);
     return marking.marked_count;
+}
+
+static size_t mark_from(struct block root)
+{
+    return mark_as((struct marking){.root = root});
 }
 
 static void start_scanner(int index)
@@ -93,7 +104,7 @@ static void store(struct block block, size_t offset, uint64_t value)
 static bool keeps(struct block root, size_t offset, uint64_t value, struct block target)
 {
     store(root, offset, value);
-    mark_from(root, false);
+    mark_from(root);
     store(root, offset, 0);
     return mark_is_set(target);
 }
@@ -143,7 +154,7 @@ START_TEST(a_pointer_is_found_at_any_offset)
     }
     for (size_t page = 32; page < MIB / PAGE_BYTES; page++)
         store(root, page * PAGE_BYTES - page % 7 - 1, new_block(500, SITE_ATOMIC).start);
-    ck_assert_uint_eq(mark_from(root, false), 1 + 2 * count + MIB / PAGE_BYTES - 32);
+    ck_assert_uint_eq(mark_from(root), 1 + 2 * count + MIB / PAGE_BYTES - 32);
 }
 END_TEST
 
@@ -160,7 +171,7 @@ START_TEST(a_list_is_followed_through_links_at_any_offset)
             head = node;
         }
     }
-    ck_assert_uint_eq(mark_from(head, false), count);
+    ck_assert_uint_eq(mark_from(head), count);
 }
 END_TEST
 
@@ -214,7 +225,7 @@ START_TEST(scanners_agree_with_the_tracer_on_random_graphs)
             store(blocks[from], random_below(blocks[from].slot_bytes - 7),
                   random_pointer(blocks[random_below(GENC_COUNT(blocks))]));
         }
-        marked_count = mark_from(blocks[0], false);
+        marked_count = mark_from(blocks[0]);
     }
     ck_assert_uint_gt(marked_count, GENC_COUNT(blocks) / 4);
     ck_assert_uint_lt(marked_count, GENC_COUNT(blocks) * 16 / 17);
@@ -239,8 +250,27 @@ START_TEST(marking_completes_when_its_stack_cannot_grow)
         store(back, TEETH * sizeof previous, previous);
         new_block(8, SITE_MALLOC);
     }
-    ck_assert_uint_eq(mark_from(back, true), (size_t)BACKS * (2 * TEETH + 1));
+    ck_assert_uint_eq(mark_as((struct marking){.root = back, .is_starved = true}),
+                      (size_t)BACKS * (2 * TEETH + 1));
     ck_assert_uint_gt(marking.refusal_count, 0);
+}
+END_TEST
+
+/* Some blocks lie across a page's edge and some are long. The garbage that shares their pages keeps
+ * nothing. */
+START_TEST(roots_may_have_more_pointers_than_the_stack_holds)
+{
+    enum { COUNT = 60000 };
+    start_scanner(_i);
+    struct block root = new_block(COUNT * POINTER_BYTES, SITE_MALLOC);
+    for (size_t i = 0; i < 2 * (size_t)COUNT; i++) {
+        size_t bytes = 8 + random_below(i % 1000 ? 200 : 3 * PAGE_BYTES);
+        struct block block = new_block(bytes, SITE_MALLOC);
+        store(block, random_below(2) * (bytes - 8), new_block(500, SITE_ATOMIC).start);
+        if (i % 2 == 0)
+            store(root, i / 2 * POINTER_BYTES, block.start);
+    }
+    ck_assert_uint_eq(mark_as((struct marking){.root = root, .is_viewed = true}), 1 + 2 * COUNT);
 }
 END_TEST
 
@@ -254,6 +284,7 @@ void unit_add_tests(TCase *tests)
         a_pointer_is_found_at_either_end_of_a_view_of_any_size,
         scanners_agree_with_the_tracer_on_random_graphs,
         marking_completes_when_its_stack_cannot_grow,
+        roots_may_have_more_pointers_than_the_stack_holds,
     };
     for (size_t i = 0; i < GENC_COUNT(all); i++)
         tcase_add_loop_test(tests, all[i], 0, GENC_COUNT(scanners));

@@ -1,6 +1,8 @@
 /* The decoders behind each filter: every member of each family is found, wherever it lies. */
+#include "base/sys.h"
 #include "gc/collect/names/filter.h"
 #include "gc/collect/names/names.h"
+#include "gc/collect/names/surroundings.h"
 #include "tests/unit/blocks.h"
 
 #include <stdio.h>
@@ -241,8 +243,36 @@ START_TEST(every_vector_filter_picks_what_the_portable_one_does)
 }
 END_TEST
 
+static bool refuse_reads(long number, const long arguments[6])
+{
+    (void)arguments;
+    return number == SYS_process_vm_readv;
+}
+
+static void read_first_word(void *block)
+{
+    uint64_t word = 0;
+    surroundings_read(*(struct block *)block, 0, sizeof word, &word);
+}
+
+/* Beside a running thread, a large block is read through the kernel. */
+START_TEST(a_block_that_cannot_be_read_is_reported_once)
+{
+    start_heap();
+    start_idle_thread();
+    struct block block = new_block(MIB, SITE_MALLOC);
+    while_running(read_first_word, &block);
+    ck_assert(!surroundings_take_failure());
+    sys_veto = refuse_reads;
+    while_running(read_first_word, &block);
+    ck_assert(surroundings_take_failure());
+    ck_assert(!surroundings_take_failure());
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_block_that_cannot_be_read_is_reported_once);
     tcase_add_test(tests, every_vector_filter_picks_what_the_portable_one_does);
     const TTest *const all[] = {
         every_rotation_is_found_with_any_tags,

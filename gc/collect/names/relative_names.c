@@ -8,7 +8,8 @@
 enum {
     WITNESSES = 8,     /* so many names in a row are no chance */
     SLOTS_AROUND = 64, /* how far to look for them */
-    STRIDE_MAX_WIDTHS = 8,
+    STRIDES_EACH_WAY = 8,
+    STRIDE_MAX_BYTES = 1024,
 };
 
 GENC_INLINE uintptr_t combine(enum name_relation relation, uintptr_t holder, uintptr_t at,
@@ -180,17 +181,46 @@ static enum recurrence recurs_along_list(const struct name *name, struct block h
     return verdict(&witnesses, is_link && GENC_LOAD(*proven) == hash ? 1 : needed_count);
 }
 
+/* The view may be a single written page of a table. Zero beyond the holder's ends. */
+static uint64_t load_from(const struct name *name, struct block holder, uintptr_t at)
+{
+    uint64_t value = 0;
+    if (at - holder.start > holder.slot_bytes - name->width_bytes)
+        return 0;
+    if (view_holds(name->view, at, name->width_bytes))
+        return view_load(name->view, at, name->width_bytes);
+    surroundings_read(holder, at - holder.start, name->width_bytes, &value);
+    return value;
+}
+
 static enum recurrence recurs_at_stride(const struct name *name, struct block holder,
-                                        ptrdiff_t stride)
+                                        uintptr_t stride)
 {
     struct witnesses witnesses = {.name = name};
     uintptr_t at = name->source;
-    for (size_t i = 0; i < SLOTS_AROUND && witnesses.count < WITNESSES;
-         i++, at += (uintptr_t)stride)
+    for (size_t i = 0; i < SLOTS_AROUND && witnesses.count < WITNESSES; i++, at += stride)
         if (at - holder.start >= holder.slot_bytes ||
-            !hear(&witnesses, view_load(name->view, at, name->width_bytes), holder.start, at))
+            !hear(&witnesses, load_from(name, holder, at), holder.start, at))
             break;
     return verdict(&witnesses, WITNESSES);
+}
+
+/* In an array of records, one of the nearest names lies in the same field of another record.
+ * `step` is the name's width, either way. */
+static enum recurrence recurs_in_records(const struct name *name, struct block holder,
+                                         uintptr_t step)
+{
+    enum recurrence found = RECURS_NOT;
+    struct witnesses nearest = {.name = name};
+    uintptr_t at = name->source + step;
+    for (size_t bytes = 0; bytes < STRIDE_MAX_BYTES && at - holder.start < holder.slot_bytes &&
+                           nearest.count < STRIDES_EACH_WAY && !found;
+         bytes += name->width_bytes, at += step) {
+        uint64_t value = load_from(name, holder, at);
+        if (value && hear(&nearest, value, holder.start, at))
+            found = recurs_at_stride(name, holder, at - name->source);
+    }
+    return found;
 }
 
 enum recurrence relative_names_recur(const struct name *name)
@@ -202,10 +232,8 @@ enum recurrence relative_names_recur(const struct name *name)
     bool is_from_table = name->relation == NAME_PLUS_BLOCK && holder.slot_bytes >= PAGE_BYTES;
     if (found || (is_from_table && !name->is_refuted))
         return found;
-    for (size_t widths = 1; widths <= STRIDE_MAX_WIDTHS && !found; widths++) {
-        ptrdiff_t stride = (ptrdiff_t)(widths * name->width_bytes);
-        found = GENC_MAX(recurs_at_stride(name, holder, stride),
-                         recurs_at_stride(name, holder, -stride));
-    }
+    found = recurs_in_records(name, holder, name->width_bytes);
+    if (found != RECURS_ALIKE)
+        found = GENC_MAX(found, recurs_in_records(name, holder, -name->width_bytes));
     return found && is_from_table ? RECURS_IN_TABLE : found;
 }

@@ -83,11 +83,14 @@ void quarantine_totals(struct quarantine_totals *out)
     };
 }
 
-/* Making room for this cycle's losses keeps the total near the budget. */
+/* Making room for this cycle's losses keeps the total near the budget. Held leaks go with the next
+ * full cycle. They cut no wait short, or they would outnumber the keyed names of their site's newer
+ * blocks. */
 static unsigned count_expiring(const struct sums *sums)
 {
     const struct quarantine_outlook *outlook = &quarantine.outlook;
-    size_t lost_bytes = sums->waiting_bytes + sums->held_bytes + outlook->expected_bytes;
+    size_t lost_bytes = sums->waiting_bytes + sums->held_bytes - sums->convicted_held_bytes +
+                        outlook->expected_bytes;
     /* A large first loss waits to see if more follows, because holding it means tracing it. That
      * saves little once much is held. */
     bool is_undecided =

@@ -46,6 +46,18 @@ class Safety(Case):
     def test_offsets_are_found_among_many_integers(self):
         self.passes("keeper from_self same records kept=6 ratio=2 stride=8", **SMALL)
 
+    def test_offsets_are_found_in_long_records(self):
+        for stride in (40, 200):
+            with self.subTest(stride):
+                self.passes(f"keeper from_self32 wrapper records block=16 kept=6 ratio=2 "
+                            f"stride={stride}", **SMALL)
+
+    def test_a_list_outlasts_a_pointer_that_walks_it(self):
+        for block in (40, 1000):
+            with self.subTest(block):
+                self.passes(f"keeper from_self wrapper list block={block} kept=6 ratio=2 walks=2",
+                            **SMALL)
+
     def test_chance_names_keep_no_dead_queue(self):
         for kind in ("random", "text", "integers", "pointers"):
             with self.subTest(kind):

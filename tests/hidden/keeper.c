@@ -38,7 +38,7 @@ static enum mode mode;
 static enum holder holding;
 static const struct codec *codec;
 static size_t block_bytes = 1000, kept_mb = 120, slack_mb = 150, leak_ratio = 4, stride_bytes = 24;
-static size_t spread_bytes, skew_bytes, thread_count = 1, amount, seed = 1, waits;
+static size_t spread_bytes, skew_bytes, thread_count = 1, amount, seed = 1, waits, walk_count;
 static size_t count; /* of each thread's blocks */
 static size_t holder_bytes;
 static volatile size_t frame_bytes = 1;
@@ -188,7 +188,14 @@ static OPAQUE void keep(struct store *store, size_t id)
     store->last = holding == CHAIN ? block : NULL;
 }
 
-static void check_all(struct store *store)
+static void leak_blocks(size_t leak_count)
+{
+    for (size_t i = 0; i < leak_count; i++)
+        (mode == WRAPPER ? make_elsewhere : make_here)(count + i);
+}
+
+/* Leaks `leak_count` blocks at each step. */
+static void check_all(struct store *store, size_t leak_count)
 {
     struct block *before = codec->append && strstr(codec->title, "ring") ? store->last : NULL;
     struct block *here = store->first;
@@ -204,14 +211,9 @@ static void check_all(struct store *store)
             store->last = intact(holding == TREE && i ? *(struct block **)name : decode(name),
                                  holding == SHUFFLED ? store->ids[i] : i);
         }
+        leak_blocks(leak_count);
     }
     ADD(victims_seen, (long)count);
-}
-
-static void leak_blocks(size_t leak_count)
-{
-    for (size_t i = 0; i < leak_count; i++)
-        (mode == WRAPPER ? make_elsewhere : make_here)(count + i);
 }
 
 static size_t table_bytes(void)
@@ -248,7 +250,9 @@ static void *run(void *unused)
     if (waits)
         EXPECT(write(STDOUT_FILENO, "\n", 1) == 1 && getchar() == EOF);
     pthread_barrier_wait(&in_step);
-    check_all(&store);
+    for (size_t i = 0; i < walk_count; i++)
+        check_all(&store, leak_ratio);
+    check_all(&store, 0);
     return unused;
 }
 
@@ -262,11 +266,12 @@ static int index_of(const char *word, const char *const *words)
 
 static void read_setting(char *word)
 {
-    static const char *const titles[] = {"block", "kept",    "slack",  "ratio", "stride", "spread",
-                                         "skew",  "threads", "amount", "seed",  "waits",  NULL};
+    static const char *const titles[] = {"block",  "kept",  "slack",   "ratio",  "stride",
+                                         "spread", "skew",  "threads", "amount", "seed",
+                                         "waits",  "walks", NULL};
     size_t *const values[] = {&block_bytes,  &kept_mb,      &slack_mb,   &leak_ratio,
                               &stride_bytes, &spread_bytes, &skew_bytes, &thread_count,
-                              &amount,       &seed,         &waits};
+                              &amount,       &seed,         &waits,      &walk_count};
     const char *title = strsep(&word, "=");
     if (word)
         *values[index_of(title, titles)] = strtoul(word, NULL, 0);

@@ -31,7 +31,7 @@ CYCLES = [
 
 # Draws that each take a path of their own through the search.
 RARE_SEEDS = [156, 161, 262, 300, 461, 498, 653, 800, 823, 1028, 1081, 1101, 1495, 2388, 2491, 2701,
-              3256, 3843, 5132, 5590, 6213]
+              3256, 3843, 5132, 5505, 5590, 6213, 7031]
 
 
 def draw(seed):

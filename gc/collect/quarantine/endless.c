@@ -1,5 +1,6 @@
 #include "gc/collect/quarantine/endless.h"
 
+#include "gc/collect/mark/colour.h"
 #include "gc/collect/mark/mark.h"
 #include "gc/collect/names/surroundings.h"
 #include "gc/heap/span.h"
@@ -43,35 +44,63 @@ static bool was_unreached(struct block block)
     return word_is_quarantined(*block.word) || state_is_doubted(word_state(*block.word));
 }
 
+/* Whether a marked block was made since the last cycle. If marking promotes at once, only its span
+ * tells. */
+static bool is_recent(struct block block)
+{
+    return (word_load_state(block.word) & ~STATE_WATCHED) == colour_next[STATE_NEW] &&
+           span_flag(span_of(block.start)) == SPAN_YOUNG;
+}
+
 struct walk {
-    struct block last; /* of the unmarked blocks */
+    struct block last, end; /* the last unmarked block, and the marked one that it leads to */
     size_t count, bytes, place;
-    bool has_grown, ends_in_use;
+    uintptr_t seen;
+    bool has_lost_more, ends_in_use;
 };
+
+/* Counts the block, unless a ring has come back to where it was after a power of two of steps. */
+static bool enter(struct walk *walk, struct block block)
+{
+    if (block.start == walk->seen)
+        return false;
+    walk->count++;
+    walk->seen = walk->count & (walk->count - 1) ? walk->seen : block.start;
+    return true;
+}
 
 static struct walk walk_from(struct block block, size_t most_count)
 {
     struct walk walk = {.last = block};
-    uintptr_t seen = 0; /* a ring comes back to where it was after a power of two of steps */
     while (!mark_is_set(block)) {
-        if (block.start == seen || walk.count == most_count)
+        if (walk.count == most_count || !enter(&walk, block))
             return walk;
-        walk.count++;
-        seen = walk.count & (walk.count - 1) ? seen : block.start;
-        walk.has_grown |= was_unreached(walk.last) && !was_unreached(block);
+        walk.has_lost_more |= was_unreached(walk.last) && !was_unreached(block);
         walk.bytes += block.slot_bytes;
         walk.last = block;
         if (!step(&block, &walk.place, walk.count > HEAD_STEPS))
             return walk;
     }
+    walk.end = block;
     walk.ends_in_use = !state_is_held(word_load_state(block.word));
     return walk;
+}
+
+/* A pointer that moves along a hidden list loses more of it too, but meets no new item. */
+static bool is_endless(struct walk walk)
+{
+    if (!walk.has_lost_more || !walk.ends_in_use)
+        return false;
+    for (struct block item = walk.end; !is_recent(item);)
+        if (!enter(&walk, item) || !step(&item, &walk.place, true))
+            return false;
+    return true;
 }
 
 struct origin *endless_list_origin(struct block head, size_t bytes)
 {
     struct walk walk = walk_from(head, SIZE_MAX);
-    return walk.bytes > bytes && walk.has_grown && walk.ends_in_use ? origin_of(walk.last) : NULL;
+    return walk.bytes > bytes && is_endless(walk) ? origin_of(walk.last) : NULL;
 }
 
 /* Items that were made in turn mostly share a span. */
@@ -97,5 +126,5 @@ bool endless_count_list(struct block head, size_t *count)
         return true;
     walk = walk_from(head, SIZE_MAX);
     *count = walk.count;
-    return !walk.ends_in_use || !walk.has_grown;
+    return !is_endless(walk);
 }

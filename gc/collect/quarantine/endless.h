@@ -6,8 +6,8 @@
 #include "gc/collect/origins/origins.h"
 
 /* Whether this lost or held block leads, in single file, through more than `bytes` of unmarked
- * blocks into one that is in use, the last of which have only now been lost. If so, returns their
- * origin. */
+ * blocks, the last of which have only now been lost, into blocks in use that have grown in number.
+ * If so, returns their origin. */
 struct origin *endless_list_origin(struct block head, size_t bytes);
 
 /* Counts the list that this unmarked block heads, or nothing if it seems to lie in the middle of

@@ -231,15 +231,21 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     return status;
 }
 
-/* A queue among them shows that chance is at work, and is dear to walk. */
+/* A queue is dear to walk, and other doubts of its site are mostly its items too. */
 static void find_heads(struct doubt_limits *limits, uintptr_t heads[FEW_DOUBTS])
 {
     size_t count = mark_list_doubts(heads, FEW_DOUBTS);
-    for (size_t i = 0, length = 0; i < count && endless_count_list(block_at(heads[i]), &length);
-         i++) {
-        if (length > limits->depth)
+    unsigned queue_site = 0;
+    for (size_t i = 0, length = 0; i < count; i++) {
+        struct block head = block_at(heads[i]);
+        if (word_site(*head.word) == queue_site)
+            continue;
+        if (!endless_count_list(head, &length)) {
+            queue_site = word_site(*head.word);
+        } else if (length > limits->depth) {
             heads[limits->head_count++] = heads[i];
-        limits->list_depth = GENC_MAX(limits->list_depth, length);
+            limits->list_depth = GENC_MAX(limits->list_depth, length);
+        }
     }
     limits->heads = heads;
 }

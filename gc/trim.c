@@ -126,7 +126,9 @@ static void tick(void)
             tlab_drain(true, fence_threads);
         arena_tick();
         pages_tick();
-        GENC_STORE(has_stale_spans, true);
+        /* Once begun, returning them goes on to the end. */
+        if (heap_loose_bytes() > pages_floor_bytes())
+            GENC_STORE(has_stale_spans, true);
     }
     bool is_needed = needs_timer();
     if (is_needed ? !is_timed || !is_behind : is_timed)
@@ -178,8 +180,7 @@ void trim_step(size_t freed_bytes)
         collect_unlock();
     }
     if (GENC_LOAD(has_stale_spans) &&
-        __atomic_exchange_n(&has_stale_spans, false, __ATOMIC_RELAXED) &&
-        heap_loose_bytes() > pages_floor_bytes()) {
+        __atomic_exchange_n(&has_stale_spans, false, __ATOMIC_RELAXED)) {
         budget_bytes = BUSY_PIECE_BYTES;
         arena_return_pages(ARENA_STALE, &budget_bytes);
         GENC_STORE(has_stale_spans, !budget_bytes);

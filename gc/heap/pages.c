@@ -190,7 +190,10 @@ size_t pages_purge(void)
 void pages_tick(void)
 {
     pages_lock();
-    reserve_tick(&reserve, heap.idle_bytes, pages_floor_bytes());
+    size_t bytes = reserve_tick(&reserve, heap.idle_bytes, pages_floor_bytes());
+    if (bytes)
+        return_idle(bytes, true);
+    reserve_note_idle(&reserve, heap.idle_bytes);
     pages_unlock();
 }
 

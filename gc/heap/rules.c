@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 
 #define UNTIMED_RESERVE_BYTES (16 * MIB)
+#define TICK_RETURN_BYTES MIB
 
 /* How many times its size dense memory vouches for. */
 enum { DENSITY_REACH = 4 };
@@ -36,12 +37,14 @@ void reserve_note_fresh(struct reserve *reserve, size_t bytes)
     reserve->wanted_bytes += 2 * missed_bytes;
 }
 
-void reserve_tick(struct reserve *reserve, size_t idle_bytes, size_t floor_bytes)
+size_t reserve_tick(struct reserve *reserve, size_t idle_bytes, size_t floor_bytes)
 {
     size_t swing_bytes = reserve->most_idle_bytes - reserve->least_idle_bytes;
     if (reserve->least_idle_bytes > floor_bytes)
         reserve->wanted_bytes = GENC_MIN(reserve->wanted_bytes, swing_bytes);
+    size_t unused_bytes = size_minus(reserve->least_idle_bytes, reserve->wanted_bytes);
     reserve->least_idle_bytes = reserve->most_idle_bytes = idle_bytes;
+    return GENC_MIN(size_minus(unused_bytes, floor_bytes / 2), TICK_RETURN_BYTES);
 }
 
 /* Half of the floor goes too, so that each system call returns a fair amount. */

@@ -21,7 +21,9 @@ struct reserve {
 void reserve_note_idle(struct reserve *reserve, size_t idle_bytes);
 void reserve_note_returned(struct reserve *reserve, size_t bytes);
 void reserve_note_fresh(struct reserve *reserve, size_t bytes);
-void reserve_tick(struct reserve *reserve, size_t idle_bytes, size_t floor_bytes);
+
+/* Returns how much to give back for having lain unused since the last tick. */
+size_t reserve_tick(struct reserve *reserve, size_t idle_bytes, size_t floor_bytes);
 
 /* How much of `idle_bytes` to return now. */
 size_t reserve_excess_bytes(size_t idle_bytes, size_t floor_bytes, size_t reserve_bytes);

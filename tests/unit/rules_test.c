@@ -8,12 +8,16 @@
 static struct reserve reserve;
 static size_t idle_bytes, fresh_bytes;
 
-static void settle(void)
+static void give_back(size_t bytes)
 {
-    size_t bytes = reserve_excess_bytes(idle_bytes, FLOOR_BYTES, reserve.wanted_bytes);
     idle_bytes -= bytes;
     reserve_note_returned(&reserve, bytes);
     reserve_note_idle(&reserve, idle_bytes);
+}
+
+static void settle(void)
+{
+    give_back(reserve_excess_bytes(idle_bytes, FLOOR_BYTES, reserve.wanted_bytes));
 }
 
 /* Takes that much and frees it. Returns how much had to be faulted in. */
@@ -37,7 +41,7 @@ static size_t swing(size_t bytes)
 
 static void tick(void)
 {
-    reserve_tick(&reserve, idle_bytes, FLOOR_BYTES);
+    give_back(reserve_tick(&reserve, idle_bytes, FLOOR_BYTES));
     settle();
 }
 
@@ -45,6 +49,19 @@ START_TEST(one_burst_is_returned_at_once)
 {
     swing(500 * MIB);
     ck_assert_uint_le(idle_bytes, FLOOR_BYTES);
+}
+END_TEST
+
+START_TEST(half_of_the_floor_goes_if_it_lies_unused)
+{
+    swing(FLOOR_BYTES);
+    for (int second = 0; second < 3; second++) {
+        tick();
+        ck_assert_uint_eq(swing(FLOOR_BYTES), 0);
+    }
+    tick();
+    tick();
+    ck_assert_uint_eq(idle_bytes, FLOOR_BYTES / 2);
 }
 END_TEST
 
@@ -118,6 +135,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, one_burst_is_returned_at_once);
+    tcase_add_test(tests, half_of_the_floor_goes_if_it_lies_unused);
     tcase_add_test(tests, a_steady_program_stops_faulting);
     tcase_add_test(tests, the_reserve_follows_a_program_down);
     tcase_add_test(tests, the_reserve_is_bounded_where_it_could_stay_or_hurt);

@@ -61,11 +61,10 @@ static GENC_NOINLINE void free_generally(void *pointer)
         return;
     }
     slot_word word = GENC_LOAD(*block.word);
-    if (GENC_UNLIKELY(word_is_quarantined(word))) {
+    if (GENC_UNLIKELY(word_is_quarantined(word)))
         origins_note_life(block, word, true);
-        if (!heap_lock_depth)
-            handed_on_note_owner(block);
-    }
+    if (GENC_UNLIKELY(handed_on_is_unreached(word)) && !heap_lock_depth)
+        handed_on_note_owner(block);
     if (options.free == FREE_DEFER) {
         word_set_site(block.word, SITE_FREED);
     } else if (unit_of(block.start)->class_index != CLASS_LARGE) {

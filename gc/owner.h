@@ -1,6 +1,7 @@
 /* Checks the pointers that the program hands back. Any thread. */
 #pragma once
 
+#include "gc/collect/quarantine/handed_on.h"
 #include "gc/heap/heap.h"
 
 /* Counts and logs a pointer that `call` will leave alone. */
@@ -14,7 +15,7 @@ bool owner_ask_watchers(struct block block, bool release);
 static inline bool owner_is_sole(slot_word word)
 {
     return word_site(word) >= SITE_MANAGED && !(word_state(word) & STATE_WATCHED) &&
-           !word_is_quarantined(word);
+           !handed_on_is_unreached(word);
 }
 
 /* Finds a block that the program may free or resize. */

@@ -98,7 +98,7 @@ static GENC_NOINLINE void *resize_generally(void *pointer, size_t bytes)
         *layout_trailer((uintptr_t)moved, unit_of((uintptr_t)moved)->slot_bytes) =
             *layout_trailer(block.start, block.slot_bytes);
     if (bytes > old_bytes && old_bytes >= CLASS_MAX_SLOT_BYTES && !heap_lock_depth &&
-        options.free == FREE_NOW && !word_is_quarantined(word))
+        options.free == FREE_NOW && !handed_on_is_unreached(word))
         large_move(moved, pointer, old_bytes);
     else
         memcpy(moved, pointer, GENC_MIN(bytes, old_bytes));

@@ -1,6 +1,7 @@
 #include "gc/collect/verdict.h"
 
 #include "base/sys.h"
+#include "gc/collect/quarantine/handed_on.h"
 #include "gc/heap/span.h"
 #include "gc/heap/stale.h"
 
@@ -100,6 +101,7 @@ bool verdict_apply(const void *verdict, uint64_t deadline_ns)
 {
     struct origin_changes changes = {0};
     for (unsigned count = 1; (progress.span = span_next(progress.span + 1)); count++) {
+        handed_on_note_verdict(progress.span);
         apply_span(verdict, progress.span, &changes);
         if (count % SPANS_PER_CLOCK_READ == 0 && sys_now_ns() >= deadline_ns)
             break;

@@ -2,10 +2,12 @@
  * it, by realloc or by hand. So the table is lost later than they are. */
 #include "hidden.h"
 
+enum { EARLY = 12, LATE = 200, LAG = 16 };
+
 static struct {
     slot table;
     size_t size;
-} tables[12];
+} tables[EARLY + LATE];
 
 static OPAQUE void create(int index)
 {
@@ -34,12 +36,21 @@ static OPAQUE void grow(int index)
 int main(void)
 {
     warm_up(BLOCK);
-    for (int index = 0; index < COUNT(tables); index++)
+    for (int index = 0; index < EARLY; index++)
         create(index);
-    for (int index = 0; index < COUNT(tables); index++) {
+    for (int index = 0; index < EARLY; index++) {
         scrub();
         leak(BLOCK, 8 * MB);
         grow(index);
+    }
+    /* These move in every phase of the cycle that first misses them. */
+    for (int index = EARLY; index < COUNT(tables) + LAG; index++) {
+        if (index < COUNT(tables))
+            create(index);
+        scrub();
+        leak(BLOCK, MB / 2);
+        if (index >= EARLY + LAG)
+            grow(index - LAG);
     }
     leak_hard(BLOCK);
     for (int id = 0; id < COUNT(tables) * FEW; id++)

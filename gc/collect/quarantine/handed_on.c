@@ -14,6 +14,8 @@
 static struct ARRAY(uintptr_t) addresses;
 static size_t seen_count;
 
+size_t handed_on_final_end;
+
 static void add(uintptr_t address)
 {
     ARRAY_PUSH(&addresses, address);
@@ -21,7 +23,9 @@ static void add(uintptr_t address)
 
 void handed_on_note_owner(struct block owner)
 {
-    if (options.reclaim != RECLAIM_CAUTIOUS || word_site(*owner.word) < SITE_MALLOC ||
+    slot_word word = GENC_LOAD(*owner.word);
+    if (options.reclaim != RECLAIM_CAUTIOUS || word_site(word) < SITE_MALLOC ||
+        (!word_is_quarantined(word) && unit_index(owner.start) >= GENC_LOAD(handed_on_final_end)) ||
         altered_is_possible(owner))
         return;
     const unsigned char *at = (const unsigned char *)owner.start + POINTER_WINDOW_BYTE;
@@ -37,7 +41,8 @@ void handed_on_note_owner(struct block owner)
         memcpy(&value, at - POINTER_WINDOW_BYTE, sizeof value);
         struct block targets[2];
         for (size_t i = pointer_targets(value, (uintptr_t)at, targets); i-- > 0;)
-            if (targets[i].start != owner.start && word_is_quarantined(GENC_LOAD(*targets[i].word)))
+            if (targets[i].start != owner.start &&
+                handed_on_is_unreached(GENC_LOAD(*targets[i].word)))
                 add(targets[i].start);
     }
     pages_unlock();
@@ -47,6 +52,7 @@ void handed_on_note_owner(struct block owner)
 void handed_on_begin(bool full)
 {
     seen_count = full ? addresses.count : 0;
+    GENC_STORE(handed_on_final_end, 0);
 }
 
 void handed_on_mark(void)
@@ -57,6 +63,7 @@ void handed_on_mark(void)
 
 void handed_on_end(void)
 {
+    GENC_STORE(handed_on_final_end, SIZE_MAX);
     ARRAY_SPLICE(&addresses, 0, seen_count, NULL, 0);
     if (!addresses.count)
         ARRAY_RELEASE(&addresses);

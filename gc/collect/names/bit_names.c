@@ -72,6 +72,11 @@ static unsigned count_other_bits(uint64_t bits, uint64_t mask)
                                                             : NAME_MANY_BITS;
 }
 
+static bool is_double(uint64_t word)
+{
+    return word << 1 >> 53 == DOUBLE_EXPONENT;
+}
+
 /* Returns the address that the aligned word holds. */
 static uintptr_t read_word(struct reading *reading)
 {
@@ -83,9 +88,9 @@ static uintptr_t read_word(struct reading *reading)
     reading->name.missing_bits =
         dropped && !count_other_bits(address, dropped) ? (unsigned)-shift : 0;
     if (heap_holds(address)) {
-        bool is_double = shift == DOUBLE_SHIFT && word << 1 >> 53 == DOUBLE_EXPONENT;
-        offer(reading, address, is_double ? NAME_DOUBLE : NAME_SHIFTED,
-              is_double ? 0 : count_other_bits(rotated, ~ADDRESS_MASK));
+        bool is_number = shift == DOUBLE_SHIFT && is_double(word);
+        offer(reading, address, is_number ? NAME_DOUBLE : NAME_SHIFTED,
+              is_number ? 0 : count_other_bits(rotated, ~ADDRESS_MASK));
     }
     /* The low bits of an aligned block may have been dropped, and tags put in their place. */
     reading->name.missing_bits = (unsigned)__builtin_popcountl(dropped);
@@ -109,9 +114,12 @@ static void read_bytes(struct reading *reading, uintptr_t in_word)
     uintptr_t start =
         reading->is_swapped ? reading->lower + below_bytes - 7 : reading->lower - below_bytes;
     uintptr_t address = load(reading, start, 8) >> (8 * below_bytes - reading->bit) & ADDRESS_MASK;
-    if (heap_holds(address) && (address ^ in_word) >= GRANULE_BYTES &&
-        !is_in_pointer(reading, reading->is_swapped ? start + 6 : start + 1))
-        offer(reading, address, NAME_SHIFTED, NAME_MANY_BITS);
+    if (!heap_holds(address) || (address ^ in_word) < GRANULE_BYTES ||
+        is_in_pointer(reading, reading->is_swapped ? start + 6 : start + 1))
+        return;
+    bool is_number = !reading->is_swapped && reading->bit % 8 == 0 &&
+                     is_double(load(reading, start - DOUBLE_SHIFT / 8, 8));
+    offer(reading, address, is_number ? NAME_DOUBLE : NAME_SHIFTED, is_number ? 0 : NAME_MANY_BITS);
 }
 
 /* The upper bits have an integer to themselves, and the rest are in one nearby. */

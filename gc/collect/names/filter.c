@@ -82,7 +82,8 @@ static void pick_halves(const struct filter *filter, const struct filter_words *
         uint32_t half = (uint32_t)(words->values[index] >> 32 * i);
         uint64_t place = words->places[index] + 4 * i;
         unsigned bit = 1U << (2 * (index % FILTER_GROUP) + i);
-        if (half + filter->reach >= 2 * filter->reach || half + FILTER_TINY <= 2 * FILTER_TINY - 1)
+        if (half + filter->reach >= 2 * filter->reach ||
+            half + FILTER_TINY - 1 < 2 * FILTER_TINY - 1)
             continue;
         out->small[index / FILTER_GROUP] |= bit;
         if (half % 16 == 0 || (half + place) % 16 == 0 || (half - place) % 16 == 0)

@@ -18,7 +18,7 @@ enum {
     FILTER_INVERTED = 8,
     FILTER_PREFIXES = 3,
     FILTER_CENTRES = 4,
-    FILTER_TINY = 16, /* a smaller integer names nothing */
+    FILTER_TINY = 8, /* the least offset from a field to the next slot */
 };
 
 struct filter {

@@ -130,7 +130,8 @@ FILTER_TARGET static void pick(const struct filter *restrict filter,
             narrow |= BELOW(64, now + filter->reach, none + 2 * (uint64_t)filter->reach)
                       << LANES * i;
             small |= (BELOW(32, halves + filter->reach, (halves_vector)none + 2 * filter->reach) &
-                      ~BELOW(32, halves + FILTER_TINY, (halves_vector)none + 2 * FILTER_TINY))
+                      ~BELOW(32, halves + (FILTER_TINY - 1),
+                             (halves_vector)none + (2 * FILTER_TINY - 1)))
                      << 2 * LANES * i;
             aligned |= match_aligned(now, places) << 2 * LANES * i;
             near |= match_near(filter, lowest, now) << 2 * LANES * i;

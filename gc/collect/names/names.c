@@ -218,26 +218,41 @@ void names_search_slots(struct name_search *search, const struct range *runs, si
     decode(&pass);
 }
 
-/* genc's own variables name no block, and the loader's tables hold rows of aligned integers. */
-void names_search_root(struct name_search *search, const struct view *view)
+/* It may be empty. */
+static struct view part_of(const struct view *view, uintptr_t start, uintptr_t end)
+{
+    start = GENC_MIN(GENC_MAX(start, view->address), view->address + view->size);
+    end = GENC_MIN(GENC_MAX(end, start), view->address + view->size);
+    return (struct view){start, view->bytes + (start - view->address), end - start};
+}
+
+/* genc's own variables name no block. */
+static void search_others(struct name_search *search, struct view view)
 {
     /* NOLINTNEXTLINE(readability-redundant-declaration): the linker's, for this module alone */
     GENC_SHARED const char __ehdr_start[], _end[];
-    const struct mapping *mapping = mappings_find(view->address);
+    const struct view parts[] = {part_of(&view, 0, (uintptr_t)__ehdr_start),
+                                 part_of(&view, (uintptr_t)_end, UINTPTR_MAX)};
+    for (size_t i = 0; i < GENC_COUNT(parts); i++)
+        if (parts[i].size)
+            names_search(search, &parts[i]);
+}
+
+/* The loader's tables hold rows of aligned integers. A view may run on from them into variables. */
+void names_search_root(struct name_search *search, const struct view *view)
+{
     struct name_samples *samples = search->samples;
-    search->is_in_constants =
-        mapping && mapping->inode && !mapping->shared && !(mapping->protection & PROT_WRITE);
-    if (search->is_in_constants)
-        search->samples = NULL;
-    else if (samples)
-        samples->root = mapping ? mapping->range : (struct range){view->address, view->address};
-    struct range own = range_overlap((struct range){(uintptr_t)__ehdr_start, (uintptr_t)_end},
-                                     (struct range){view->address, view->address + view->size});
-    size_t before_bytes = range_bytes(own) ? own.start - view->address : view->size;
-    size_t through_bytes = before_bytes + range_bytes(own);
-    names_search(search, &(struct view){view->address, view->bytes, before_bytes});
-    names_search(search, &(struct view){view->address + through_bytes, view->bytes + through_bytes,
-                                        view->size - through_bytes});
+    for (struct view rest = *view; rest.size;) {
+        const struct mapping *mapping = mappings_find(rest.address);
+        search->is_in_constants =
+            mapping && mapping->inode && !mapping->shared && !(mapping->protection & PROT_WRITE);
+        search->samples = search->is_in_constants ? NULL : samples;
+        if (search->samples)
+            samples->root = mapping ? mapping->range : (struct range){rest.address, rest.address};
+        uintptr_t end = search->is_in_constants ? mapping->range.end : UINTPTR_MAX;
+        search_others(search, part_of(&rest, 0, end));
+        rest = part_of(&rest, end, UINTPTR_MAX);
+    }
     search->samples = samples;
     search->is_in_constants = false;
 }

@@ -21,6 +21,22 @@ REASONS = {
 }
 ARRAY_KINDS = ("counting32", "counting64", "moderate32", "moderate64", "negative32", "aligned32",
                "aligned64", "sparse8", "sparse16", "sparse32", "doubles", "sizes")
+LAYOUTS = {
+    "offsets among many integers": "from_self same records ratio=2 stride=8",
+    "one round offset in long records": "from_self32 wrapper records block=16 ratio=2 stride=40",
+    "offsets in longer records": "from_self32 wrapper records block=16 ratio=2 stride=200",
+    "an offset of 8 to the next slot": "from_self32 alone chain block=28 skew=8",
+    "an offset of 12 to the next slot": "from_self32 alone chain block=24 skew=4",
+    "an offset of -16": "self_minus alone chain block=20",
+    "a list that a pointer walks": "from_self wrapper list block=40 ratio=2 walks=2",
+    "the same, of larger nodes": "from_self wrapper list block=1000 ratio=2 walks=2",
+    "an XOR list of many sizes": "xor_list same block=208122 spread=104062 ratio=3 seed=17724",
+    "an XOR ring of many sizes": "xor_ring late block=191 spread=96 ratio=1 seed=15530",
+    "keyed names next to the loader's tables": "keyed wrapper global block=1980 spread=3960 "
+                                               "ratio=3 stride=8 seed=19494",
+    "keyed links among text": "from_base32 same chain block=103 ratio=2",
+    "unaligned doubles": "number wrapper records block=400000 ratio=2 stride=12 skew=8",
+}
 
 
 class Safety(Case):
@@ -43,20 +59,10 @@ class Safety(Case):
             with self.subTest(block):
                 self.passes(f"jump_buffers {block}")
 
-    def test_offsets_are_found_among_many_integers(self):
-        self.passes("keeper from_self same records kept=6 ratio=2 stride=8", **SMALL)
-
-    def test_offsets_are_found_in_long_records(self):
-        for stride in (40, 200):
-            with self.subTest(stride):
-                self.passes(f"keeper from_self32 wrapper records block=16 kept=6 ratio=2 "
-                            f"stride={stride}", **SMALL)
-
-    def test_a_list_outlasts_a_pointer_that_walks_it(self):
-        for block in (40, 1000):
-            with self.subTest(block):
-                self.passes(f"keeper from_self wrapper list block={block} kept=6 ratio=2 walks=2",
-                            **SMALL)
+    def test_names_are_found_in_odd_layouts(self):
+        for title, arguments in LAYOUTS.items():
+            with self.subTest(title):
+                self.passes(f"keeper {arguments} kept=6 slack=60", **SMALL)
 
     def test_chance_names_keep_no_dead_queue(self):
         for kind in ("random", "text", "integers", "pointers"):

@@ -164,8 +164,10 @@ static bool is_sparse(const struct cluster *cluster)
 /* 0 if the cluster is not one of names. */
 static size_t name_count(const struct cluster *cluster)
 {
+    /* One sampled block's array stands for no other block's. */
+    size_t source_count = cluster->key & SAMPLES_LOST ? cluster->holder_count : cluster->seen_count;
     size_t count =
-        cluster->total && cluster->seen_count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
+        cluster->total && source_count >= FEWEST_NAMES ? cluster_distinct_count(cluster) : 0;
     return count >= FEWEST_NAMES &&
                    (count >= MANY_NAMES ||
                     4 * count >= cluster_count(cluster) + cluster->repeat_count) &&

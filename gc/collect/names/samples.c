@@ -27,11 +27,13 @@ void samples_prepare(void)
 void samples_clear(struct name_samples *samples)
 {
     memset(samples->recent, 0, sizeof samples->recent);
+    memset(samples->counted, 0, sizeof samples->counted);
     memset(samples->group_counts, 0, sizeof samples->group_counts);
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++)
         if (samples->clusters[i].total)
             samples->clusters[i].total = 0;
     memset(samples->link_places, 0, sizeof samples->link_places);
+    memset(samples->site_link_places, 0, sizeof samples->site_link_places);
     memset(samples->has_pointers, 0, sizeof samples->has_pointers);
     memset(samples->link_counts, 0, sizeof samples->link_counts);
     ARRAY_CLEAR(&samples->ends);
@@ -47,7 +49,7 @@ void samples_allow_repeats(struct name_samples *samples)
 /* The first are those that pointers reached. */
 void samples_make_room_for_links(struct name_samples *samples)
 {
-    for (size_t i = 0; i < CLASS_COUNT; i++)
+    for (size_t i = 0; i < SAMPLES_LINK_GROUPS; i++)
         samples->link_counts[i] = (uint8_t)GENC_MIN(samples->link_counts[i], SAMPLES_LINKS / 4);
 }
 
@@ -57,12 +59,15 @@ bool samples_retake_lost(struct name_samples *samples)
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++) {
         const struct cluster *cluster = &samples->clusters[i];
         is_promising |= cluster->total && cluster->key & SAMPLES_LOST &&
+                        cluster->holder_count > 1 &&
                         cluster->seen_count >= PROMISING_COUNT >> !cluster_stray_count(cluster) &&
                         cluster_count(cluster) > 3 * cluster_stray_count(cluster);
     }
     for (size_t i = 0; is_promising && i < SAMPLES_CLUSTERS; i++)
         if (samples->clusters[i].key & SAMPLES_LOST)
             samples->clusters[i].total = 0;
+    if (is_promising)
+        memset(samples->counted, 0, sizeof samples->counted);
     return is_promising;
 }
 
@@ -110,23 +115,28 @@ static bool count(struct cluster *cluster, unsigned low_bits, size_t weight)
     if (cluster->counts[low_bits] > 2 * cluster_count(cluster)) {
         cluster->low_bits = low_bits;
         cluster->seen_count = 0;
+        cluster->holder_count = 0;
         cluster->repeat_count = 0;
         memset(cluster->values, 0, sizeof cluster->values);
     }
     return low_bits == cluster->low_bits;
 }
 
-static void join(struct cluster *cluster, uint64_t word, size_t weight)
+static void join(struct name_samples *samples, struct cluster *cluster, uint64_t word,
+                 size_t weight)
 {
-    /* A constant field must not outnumber the names. */
-    uint32_t *last = &cluster->last_halves[word % GRANULE_BYTES];
-    if (*last == (uint32_t)word) {
+    /* A field with few values must not outnumber the names. */
+    uint64_t hash = samples_hash(word ^ cluster->key << 32);
+    uint32_t *counted = &samples->counted[hash >> (64 - SAMPLES_RECENT_BITS)];
+    if (*counted == (uint32_t)(hash >> 16)) {
         cluster->repeat_count += word % GRANULE_BYTES == cluster->low_bits ? weight : 0;
         return;
     }
-    *last = (uint32_t)word;
+    *counted = (uint32_t)(hash >> 16);
     if (count(cluster, word % GRANULE_BYTES, weight)) {
         cluster->seen_count++;
+        cluster->holder_count += cluster->last_holder != samples->holder;
+        cluster->last_holder = samples->holder;
         sample(cluster, word);
     }
 }
@@ -135,16 +145,18 @@ static void join(struct cluster *cluster, uint64_t word, size_t weight)
 static bool add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight)
 {
     uint64_t key = word >> 32 << 32 | kind;
-    uint64_t *recent = &samples->recent[key * HASH_MAP_MULTIPLIER >> (64 - SAMPLES_RECENT_BITS)];
-    uint64_t earlier = *recent;
-    *recent = word;
+    uint64_t *recent = samples->recent[samples_hash(key) >> (65 - SAMPLES_RECENT_BITS)];
+    size_t way = (recent[0] ^ word) >> 32 != 0;
+    uint64_t earlier = recent[way];
+    recent[way] = recent[0];
+    recent[0] = word;
     if ((earlier ^ word) >> 32)
         return false;
     struct cluster *cluster = earlier != word ? find_or_make(samples, key, weight) : NULL;
     if (cluster && !cluster->total && earlier)
-        join(cluster, earlier, weight);
+        join(samples, cluster, earlier, weight);
     if (cluster)
-        join(cluster, word, weight);
+        join(samples, cluster, word, weight);
     return true;
 }
 
@@ -158,10 +170,18 @@ bool samples_is_other_pointer(uint64_t word)
            (word >> 47 && (word & CPU_MANGLED_MASK) == mangled_bits);
 }
 
+/* A 32-bit count that is held as a double. Its halves end in zeros, as names do. */
+static bool is_whole_number(uint64_t word)
+{
+    uint64_t exponent = (word << 1 >> 53) - 1023;
+    return exponent < 32 && !(word << (12 + exponent));
+}
+
 void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight,
                  size_t half_weight)
 {
-    if (word + SAMPLED_MIN < 2 * SAMPLED_MIN || samples_is_other_pointer(word))
+    if (word + SAMPLED_MIN < 2 * SAMPLED_MIN || samples_is_other_pointer(word) ||
+        is_whole_number(word))
         return;
     /* Lost blocks give too small a sample to be split by whatever lies beside a 32-bit name. */
     bool is_whole = add(samples, kind, word, weight) &&
@@ -175,22 +195,26 @@ void samples_add(struct name_samples *samples, uint32_t kind, uint64_t word, siz
     }
 }
 
-static void add_link(struct name_samples *samples, unsigned class_index, struct link link)
+static void add_link(struct name_samples *samples, unsigned group, struct link link)
 {
-    uint8_t *count = &samples->link_counts[class_index];
+    uint8_t *count = &samples->link_counts[group];
     if (*count < link.room)
-        samples->links[class_index][(*count)++] = link;
+        samples->links[group][(*count)++] = link;
 }
 
 void samples_note_link(struct name_samples *samples, struct block holder, uintptr_t at,
                        bool is_reached)
 {
     unsigned class_index = unit_of(at)->class_index;
-    samples->link_places[class_index] |= (uint64_t)1 << (at - holder.start) / 8 % 64;
+    unsigned site = word_site(GENC_LOAD(*holder.word));
+    uint64_t place = (uint64_t)1 << (at - holder.start) / 8 % 64;
+    samples->link_places[class_index] |= place;
+    samples->site_link_places[site % SAMPLES_SITES] |= place;
     /* The nodes of lists that earlier searches found are old, and must leave room for a new one. */
     unsigned rank = (unsigned)is_reached + state_is_young(word_load_state(holder.word));
-    add_link(samples, class_index,
-             (struct link){holder.start, at - holder.start, SAMPLES_LINKS / 4 * (2 + rank)});
+    struct link link = {holder.start, at - holder.start, SAMPLES_LINKS / 4 * (2 + rank)};
+    add_link(samples, class_index, link);
+    add_link(samples, CLASS_COUNT + site % (SAMPLES_LINK_GROUPS - CLASS_COUNT), link);
 }
 
 static void merge_cluster(struct cluster *to, const struct cluster *from)
@@ -217,9 +241,12 @@ void samples_merge(struct name_samples *to, struct name_samples *from)
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
         to->has_pointers[class_index] |= from->has_pointers[class_index];
         to->link_places[class_index] |= from->link_places[class_index];
-        for (size_t i = 0; i < from->link_counts[class_index]; i++)
-            add_link(to, class_index, from->links[class_index][i]);
     }
+    for (size_t site = 0; site < SAMPLES_SITES; site++)
+        to->site_link_places[site] |= from->site_link_places[site];
+    for (unsigned group = 0; group < SAMPLES_LINK_GROUPS; group++)
+        for (size_t i = 0; i < from->link_counts[group]; i++)
+            add_link(to, group, from->links[group][i]);
     to->ends.has_failed |= from->ends.has_failed;
     ARRAY_APPEND(&to->ends, from->ends.items, from->ends.count);
     samples_clear(from);

@@ -2,7 +2,7 @@
  *
  * Addresses XORed with or offset from an unknown constant still share their upper half and their
  * low four bits, so they form a cluster among the words of one kind of holder. The links of an XOR
- * list are small multiples of 16, at one place in blocks of one class. */
+ * list are small multiples of 16, at one place in blocks of one class or call site. */
 #pragma once
 
 #include "base/array.h"
@@ -16,6 +16,9 @@ enum {
     SAMPLES_CLUSTERS = 128,
     SAMPLES_VALUES = 32,
     SAMPLES_LINKS = 32,
+    SAMPLES_SITES = 1024,
+    /* A list's nodes share a class or a call site, so links are kept by class and again by site. */
+    SAMPLES_LINK_GROUPS = CLASS_COUNT + 64,
 };
 
 /* Stands in for the upper half of a 32-bit integer. */
@@ -29,10 +32,11 @@ struct cluster {
     uint64_t key;                 /* that half, above the kind */
     size_t total;                 /* of `counts` */
     size_t counts[GRANULE_BYTES]; /* of the words that they stand for, by their low four bits */
-    uint32_t last_halves[GRANULE_BYTES]; /* likewise; a word that repeats one is not counted */
     /* Of the commonest of those, which are taken for its members. */
     unsigned low_bits;
     size_t seen_count, repeat_count;
+    uintptr_t last_holder; /* among lost blocks */
+    size_t holder_count;
     bool may_repeat;                 /* a word may have been seen any number of times */
     uint64_t values[SAMPLES_VALUES]; /* a fair sample of the distinct ones; 0 for none */
 };
@@ -41,7 +45,7 @@ struct cluster {
 struct link {
     uintptr_t node;
     size_t offset_bytes;
-    unsigned room; /* it is sampled while its class has fewer links than this */
+    unsigned room; /* it is sampled while its group has fewer links than this */
 };
 
 /* Two neighbours in what may be an XOR list. */
@@ -51,15 +55,20 @@ struct list_end {
 };
 
 struct name_samples {
-    bool is_exact;                             /* every word is to be counted */
-    struct range root;                         /* the mapping that is being searched */
-    uint64_t recent[1 << SAMPLES_RECENT_BITS]; /* by hash: the last word, until it finds its like */
+    bool is_exact;     /* every word is to be counted */
+    struct range root; /* the mapping that is being searched */
+    uintptr_t holder;  /* the lost block that is being sampled */
+    /* By hash: the last words, until they find their like. Two kinds that take turns may collide.
+     */
+    uint64_t recent[1 << (SAMPLES_RECENT_BITS - 1)][2];
+    uint32_t counted[1 << SAMPLES_RECENT_BITS]; /* by hash: a constant is counted only once */
     uint8_t group_counts[1 << SAMPLES_HOLDER_BITS];
     struct cluster clusters[SAMPLES_CLUSTERS];
-    uint64_t link_places[CLASS_COUNT]; /* a bit for each word of a slot, modulo 64 */
-    bool has_pointers[CLASS_COUNT];    /* as the end of a list does */
-    struct link links[CLASS_COUNT][SAMPLES_LINKS];
-    uint8_t link_counts[CLASS_COUNT];
+    uint64_t link_places[CLASS_COUNT];        /* a bit for each word of a slot, modulo 64 */
+    uint64_t site_link_places[SAMPLES_SITES]; /* likewise, by call site modulo the length */
+    bool has_pointers[CLASS_COUNT];           /* as the end of a list does */
+    struct link links[SAMPLES_LINK_GROUPS][SAMPLES_LINKS];
+    uint8_t link_counts[SAMPLES_LINK_GROUPS];
     struct ARRAY(struct list_end) ends;
 };
 
@@ -123,7 +132,7 @@ static inline bool cluster_is_of_halves(const struct cluster *cluster)
     return cluster->key >> 32 == SAMPLES_HALF >> 32;
 }
 
-/* How many members it has. Equal ones count, unless they follow each other. */
+/* How many members it has. Equal ones count, unless they lie near each other. */
 static inline size_t cluster_count(const struct cluster *cluster)
 {
     return cluster->counts[cluster->low_bits];

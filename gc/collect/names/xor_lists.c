@@ -201,10 +201,9 @@ bool xor_lists_walk(struct name_samples *samples, const struct xor_keeper *keepe
             has_found = true;
         }
     samples->ends.count = 0;
-    for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
-        has_found |=
-            try_neighbours(samples->links[class_index], samples->link_counts[class_index], keeper);
-        samples->link_counts[class_index] = 0;
+    for (unsigned group = 0; group < SAMPLES_LINK_GROUPS; group++) {
+        has_found |= try_neighbours(samples->links[group], samples->link_counts[group], keeper);
+        samples->link_counts[group] = 0;
     }
     return has_found;
 }

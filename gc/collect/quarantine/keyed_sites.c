@@ -27,6 +27,7 @@ static void sample_block(struct name_samples *samples, struct block block, size_
     size_t bytes = GENC_MIN(block.slot_bytes, sizeof words);
     if (!surroundings_read(block, 0, bytes, words))
         return;
+    samples->holder = block.start;
     for (size_t i = 0; i < bytes / 8; i++)
         if (!heap_holds(pointer_address(words[i])) && (!i || words[i] != words[i - 1]))
             samples_add(samples, SAMPLES_LOST | word_site(*block.word), words[i], weight, weight);
@@ -74,10 +75,12 @@ static void sample_lost(struct name_samples *samples, bool full, size_t block_co
         sample_spans(samples, true, block_count);
 }
 
-void keyed_sites_sample_lost(struct name_samples *samples, bool full)
+/* A whole search is dear anyway, and may convict. */
+void keyed_sites_sample_lost(struct name_samples *samples, bool full, bool is_whole)
 {
-    sample_lost(samples, full, FIRST_SAMPLE_BLOCKS);
-    if (samples_retake_lost(samples))
+    if (!is_whole)
+        sample_lost(samples, full, FIRST_SAMPLE_BLOCKS);
+    if (is_whole || samples_retake_lost(samples))
         sample_lost(samples, full, SECOND_SAMPLE_BLOCKS);
 }
 

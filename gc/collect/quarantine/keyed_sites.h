@@ -10,7 +10,7 @@ struct keyed_verdict {
 };
 
 /* A structure whose links are keyed has nearly all its names in blocks that are lost themselves. */
-void keyed_sites_sample_lost(struct name_samples *samples, bool full);
+void keyed_sites_sample_lost(struct name_samples *samples, bool full, bool is_whole);
 
 /* Only a search of the whole heap can take evidence back. */
 struct keyed_verdict keyed_sites_judge(const struct name_samples *samples, bool is_whole,

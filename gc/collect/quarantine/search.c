@@ -102,18 +102,27 @@ static void push_pages(void)
     push(&run, (struct range){0});
 }
 
-/* Returns whether any class that may lose blocks now has words like an XOR list's links. */
+/* Returns whether any class may have the end of an XOR list that has lost blocks. Where a site
+ * makes many sizes, the ends and their neighbours may be in classes that have lost none. */
 static bool find_link_places(void)
 {
     const struct name_samples *samples = mark_samples();
-    uint64_t any = 0;
+    uint64_t in_any_class = 0;
     FOR_EACH_SITE (account) {
-        uint64_t places = 0;
+        uint64_t own = samples->site_link_places[account->site % SAMPLES_SITES];
+        uint64_t places = own;
         for (const struct origin *origin = account->origins; origin; origin = origin->next)
             places |= samples->link_places[origin->class_index];
         for (const struct origin *origin = account->origins; origin; origin = origin->next)
-            if ((origin_bytes(origin) || search.full) && samples->has_pointers[origin->class_index])
-                any |= search.link_places[origin->class_index] |= places;
+            if (origin_bytes(origin) || search.full) {
+                search.link_places[origin->class_index] |= places;
+                in_any_class |= account->origins->next ? own : 0;
+            }
+    }
+    uint64_t any = 0;
+    for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
+        uint64_t *places = &search.link_places[class_index];
+        any |= *places = samples->has_pointers[class_index] ? *places | in_any_class : 0;
     }
     return any;
 }
@@ -214,7 +223,7 @@ enum mark_status search_conclude(struct quarantine_plan *plan, bool is_sliced, b
     if (is_sliced && search.findings.needs_exact)
         quarantine_cancel(plan);
     if (plan->expiring || search.full)
-        keyed_sites_sample_lost(mark_samples(), search.full);
+        keyed_sites_sample_lost(mark_samples(), search.full, search.is_whole);
     struct keyed_verdict verdict =
         keyed_sites_judge(mark_samples(), search.is_whole, search.is_exact && !is_sliced);
     search.findings.needs_exact |= verdict.needs_exact;

@@ -25,6 +25,7 @@ LAYOUTS = {
     "offsets among many integers": "from_self same records ratio=2 stride=8",
     "one round offset in long records": "from_self32 wrapper records block=16 ratio=2 stride=40",
     "offsets in longer records": "from_self32 wrapper records block=16 ratio=2 stride=200",
+    "offsets that read as other names": "from_self same block=40 spread=8 stride=48 kept=46",
     "an offset of 8 to the next slot": "from_self32 alone chain block=28 skew=8",
     "an offset of 12 to the next slot": "from_self32 alone chain block=24 skew=4",
     "an offset of -16": "self_minus alone chain block=20",
@@ -62,7 +63,8 @@ class Safety(Case):
     def test_names_are_found_in_odd_layouts(self):
         for title, arguments in LAYOUTS.items():
             with self.subTest(title):
-                self.passes(f"keeper {arguments} kept=6 slack=60", **SMALL)
+                size = "" if "kept=" in arguments else "kept=6"
+                self.passes(f"keeper {arguments} {size} slack=60", **SMALL)
 
     def test_chance_names_keep_no_dead_queue(self):
         for kind in ("random", "text", "integers", "pointers"):

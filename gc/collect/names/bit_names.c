@@ -51,15 +51,17 @@ static void offer(struct reading *reading, uintptr_t address, enum name_encoding
     name->is_inverted = reading->flip;
     name->other_bits = other_bits;
     name->address = address;
+    /* A whole row of offsets, which differ little, may read as narrow names. */
+    bool is_telling = !name_is_narrow(name);
     /* A negated address is the inverse of the byte before it. */
     if (reading->flip && (address + 1) % GRANULE_BYTES == 0 && heap_holds(address)) {
         name->address = address + 1;
-        reading->has_named |= name_offer(reading->search, name);
+        reading->has_named |= name_offer(reading->search, name) && is_telling;
         name->address = address;
         if (address - block_at(address).start >= GRANULE_BYTES)
             return;
     }
-    reading->has_named |= name_offer(reading->search, name);
+    reading->has_named |= name_offer(reading->search, name) && is_telling;
 }
 
 /* Padding is zeros, or ones as in a NaN. */

@@ -5,7 +5,8 @@
 #include "gc/collect/names/filter.h"
 #include "gc/collect/names/name.h"
 
-/* The byte at `at` may end one of the filter's pairs. Returns whether a block's start was named. */
+/* The byte at `at` may end one of the filter's pairs. Returns whether a block's start was named,
+ * and not by a narrow name. */
 bool bit_names_decode(struct name_search *search, const struct filter *filter,
                       const struct view *view, uintptr_t at);
 

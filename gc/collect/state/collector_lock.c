@@ -6,6 +6,7 @@
 #include "base/sys.h"
 
 #define RETURN_NS (20 * NS_PER_US)
+enum { RETURN_NAPS = 2000 };
 
 static struct lock lock;
 static int returning_count;
@@ -64,7 +65,8 @@ void collect_unlock_for_program(void)
 void collect_await_program(void)
 {
     GENC_ASSERT(collect_is_locked_here());
-    while (GENC_LOAD(returning_count) > 0)
+    /* The program may have suspended such a thread. */
+    for (int naps = 0; naps < RETURN_NAPS && GENC_LOAD(returning_count) > 0; naps++)
         sys_nap(RETURN_NS);
 }
 

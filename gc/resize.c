@@ -7,6 +7,7 @@
 #include "gc/collect/mark/layout.h"
 #include "gc/collect/origins/origins.h"
 #include "gc/heap/large.h"
+#include "gc/heap/manual.h"
 #include "gc/heap/reentry.h"
 #include "gc/owner.h"
 #include "gc/trim.h"
@@ -74,6 +75,22 @@ static GENC_COLD void *resize_misused(void *pointer, size_t bytes)
     return copy ? memcpy(copy, pointer, GENC_MIN(bytes, rest_bytes)) : NULL;
 }
 
+/* Moving pages empties the old block, but freeing an unreached one reads it. The lock keeps a
+ * copy's marks from being applied in between. */
+static void move_and_free(void *to, struct block from, size_t bytes)
+{
+    bool needs_lock = heap_is_marking() && !manual_malloc_is_on();
+    if (needs_lock)
+        collect_lock();
+    if (handed_on_is_unreached(GENC_LOAD(*from.word)))
+        memcpy(to, (const void *)from.start, bytes);
+    else
+        large_move(to, (void *)from.start, bytes);
+    alloc_free((void *)from.start);
+    if (needs_lock)
+        collect_unlock();
+}
+
 static GENC_NOINLINE void *resize_generally(void *pointer, size_t bytes)
 {
     struct block block;
@@ -98,10 +115,11 @@ static GENC_NOINLINE void *resize_generally(void *pointer, size_t bytes)
         *layout_trailer((uintptr_t)moved, unit_of((uintptr_t)moved)->slot_bytes) =
             *layout_trailer(block.start, block.slot_bytes);
     if (bytes > old_bytes && old_bytes >= CLASS_MAX_SLOT_BYTES && !heap_lock_depth &&
-        options.free == FREE_NOW && !handed_on_is_unreached(word))
-        large_move(moved, pointer, old_bytes);
-    else
-        memcpy(moved, pointer, GENC_MIN(bytes, old_bytes));
+        options.free == FREE_NOW) {
+        move_and_free(moved, block, old_bytes);
+        return moved;
+    }
+    memcpy(moved, pointer, GENC_MIN(bytes, old_bytes));
     alloc_free(pointer);
     return moved;
 }

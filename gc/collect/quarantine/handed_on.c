@@ -6,6 +6,7 @@
 #include "gc/collect/mark/pointer.h"
 #include "gc/collect/state/collector_lock.h"
 #include "gc/heap/altered.h"
+#include "gc/heap/manual.h"
 #include "gc/heap/pages.h"
 
 #include <string.h>
@@ -24,7 +25,8 @@ static void add(uintptr_t address)
 void handed_on_note_owner(struct block owner)
 {
     slot_word word = GENC_LOAD(*owner.word);
-    if (options.reclaim != RECLAIM_CAUTIOUS || word_site(word) < SITE_MALLOC ||
+    if (options.reclaim != RECLAIM_CAUTIOUS || manual_malloc_is_on() ||
+        word_site(word) < SITE_MALLOC ||
         (!word_is_quarantined(word) && unit_index(owner.start) >= GENC_LOAD(handed_on_final_end)) ||
         altered_is_possible(owner))
         return;

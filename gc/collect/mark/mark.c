@@ -152,7 +152,7 @@ void mark_search_end(void)
     markers->mode.searches = false;
 }
 
-void mark_search_lists(const uint64_t *link_places)
+void mark_search_lists(const struct link_places *link_places)
 {
     markers->mode.link_places = link_places;
 }

@@ -58,7 +58,7 @@ bool mark_search_begin(bool is_exact);
 void mark_search_end(void);
 
 /* And for the ends of XOR lists, for which alone the next two then search. See xor_lists.h. */
-void mark_search_lists(const uint64_t *link_places);
+void mark_search_lists(const struct link_places *link_places);
 
 /* These search without scanning: a view now, and the black blocks on some pages in time. */
 void mark_search_view(const struct view *view);

@@ -41,7 +41,8 @@ struct marker_mode {
     bool trusts_doubts;   /* it is too late to put one off */
     bool searches;        /* for names, in whatever is scanned */
     bool ignores_offsets; /* small integers that nothing bears out */
-    const uint64_t *link_places; /* if set, it looks for XOR lists, and WORK_SEARCH for no more */
+    const struct link_places
+        *link_places; /* if set, it looks for XOR lists, and WORK_SEARCH for no more */
 };
 
 struct marker {

@@ -32,8 +32,7 @@ void samples_clear(struct name_samples *samples)
     for (size_t i = 0; i < SAMPLES_CLUSTERS; i++)
         if (samples->clusters[i].total)
             samples->clusters[i].total = 0;
-    memset(samples->link_places, 0, sizeof samples->link_places);
-    memset(samples->site_link_places, 0, sizeof samples->site_link_places);
+    memset(&samples->link_places, 0, sizeof samples->link_places);
     memset(samples->has_pointers, 0, sizeof samples->has_pointers);
     memset(samples->link_counts, 0, sizeof samples->link_counts);
     ARRAY_CLEAR(&samples->ends);
@@ -145,7 +144,7 @@ static void join(struct name_samples *samples, struct cluster *cluster, uint64_t
 static bool add(struct name_samples *samples, uint32_t kind, uint64_t word, size_t weight)
 {
     uint64_t key = word >> 32 << 32 | kind;
-    uint64_t *recent = samples->recent[samples_hash(key) >> (65 - SAMPLES_RECENT_BITS)];
+    uint64_t *recent = samples->recent[key * HASH_MAP_MULTIPLIER >> (65 - SAMPLES_RECENT_BITS)];
     size_t way = (recent[0] ^ word) >> 32 != 0;
     uint64_t earlier = recent[way];
     recent[way] = recent[0];
@@ -208,8 +207,8 @@ void samples_note_link(struct name_samples *samples, struct block holder, uintpt
     unsigned class_index = unit_of(at)->class_index;
     unsigned site = word_site(GENC_LOAD(*holder.word));
     uint64_t place = (uint64_t)1 << (at - holder.start) / 8 % 64;
-    samples->link_places[class_index] |= place;
-    samples->site_link_places[site % SAMPLES_SITES] |= place;
+    samples->link_places.by_class[class_index] |= place;
+    samples->link_places.by_site[site % SAMPLES_SITES] |= place;
     /* The nodes of lists that earlier searches found are old, and must leave room for a new one. */
     unsigned rank = (unsigned)is_reached + state_is_young(word_load_state(holder.word));
     struct link link = {holder.start, at - holder.start, SAMPLES_LINKS / 4 * (2 + rank)};
@@ -240,10 +239,10 @@ void samples_merge(struct name_samples *to, struct name_samples *from)
     }
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
         to->has_pointers[class_index] |= from->has_pointers[class_index];
-        to->link_places[class_index] |= from->link_places[class_index];
+        to->link_places.by_class[class_index] |= from->link_places.by_class[class_index];
     }
     for (size_t site = 0; site < SAMPLES_SITES; site++)
-        to->site_link_places[site] |= from->site_link_places[site];
+        to->link_places.by_site[site] |= from->link_places.by_site[site];
     for (unsigned group = 0; group < SAMPLES_LINK_GROUPS; group++)
         for (size_t i = 0; i < from->link_counts[group]; i++)
             add_link(to, group, from->links[group][i]);
@@ -284,7 +283,11 @@ bool cluster_is_aligned(const struct cluster *cluster)
     bool is_slight = cluster->key & SAMPLES_LOST && cluster->seen_count < SAMPLES_VALUES * 3 / 4;
     if (is_slight)
         return 3 * count > 2 * cluster->total;
-    if (3 * count > cluster->total)
+    /* A quarter of a counter's multiples of four are alike, and a third of a modest sample may be.
+     */
+    bool is_modest =
+        cluster->key & SAMPLES_LOST && cluster->seen_count < 4 * (size_t)SAMPLES_VALUES;
+    if ((is_modest ? 2 : 3) * count > cluster->total)
         return true;
     size_t rival_count = 0;
     for (size_t i = 0; i < GRANULE_BYTES && cluster->seen_count >= SAMPLES_VALUES / 2; i++)

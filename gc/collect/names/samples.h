@@ -54,6 +54,12 @@ struct list_end {
     struct link link;
 };
 
+/* A bit for each word of a slot, modulo 64. */
+struct link_places {
+    uint64_t by_class[CLASS_COUNT];
+    uint64_t by_site[SAMPLES_SITES]; /* modulo the length */
+};
+
 struct name_samples {
     bool is_exact;     /* every word is to be counted */
     struct range root; /* the mapping that is being searched */
@@ -64,9 +70,9 @@ struct name_samples {
     uint32_t counted[1 << SAMPLES_RECENT_BITS]; /* by hash: a constant is counted only once */
     uint8_t group_counts[1 << SAMPLES_HOLDER_BITS];
     struct cluster clusters[SAMPLES_CLUSTERS];
-    uint64_t link_places[CLASS_COUNT];        /* a bit for each word of a slot, modulo 64 */
-    uint64_t site_link_places[SAMPLES_SITES]; /* likewise, by call site modulo the length */
-    bool has_pointers[CLASS_COUNT];           /* as the end of a list does */
+    struct link_places link_places;
+    struct link_places wanted_places; /* where ends are to be looked for */
+    bool has_pointers[CLASS_COUNT];   /* as the end of a list does */
     struct link links[SAMPLES_LINK_GROUPS][SAMPLES_LINKS];
     uint8_t link_counts[SAMPLES_LINK_GROUPS];
     struct ARRAY(struct list_end) ends;

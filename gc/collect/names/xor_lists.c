@@ -62,18 +62,19 @@ static void try_end(struct name_samples *samples, struct block end, size_t offse
                    (struct list_end){end.start + address - node.start, {address, offset_bytes, 0}});
 }
 
-void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_places,
+void xor_lists_find_ends(struct name_samples *samples, const struct link_places *wanted,
                          const struct view *view)
 {
     const size_t period_bytes = 64 * sizeof(uintptr_t);
     const uintptr_t view_end = view->address + view->size;
-    uint64_t places =
-        heap_holds(view->address) ? link_places[unit_of(view->address)->class_index] : 0;
-    if (!places)
+    if (!heap_holds(view->address) || !unit_of(view->address)->start)
         return;
+    uint64_t places = wanted->by_class[unit_of(view->address)->class_index];
     for (struct block end = block_at(view->address); end.start < view_end;
-         end.start += end.slot_bytes)
-        for (uint64_t rest = places; rest; rest &= rest - 1) {
+         end.start += end.slot_bytes, end.word++)
+        for (uint64_t rest =
+                 places | wanted->by_site[word_site(GENC_LOAD(*end.word)) % SAMPLES_SITES];
+             rest; rest &= rest - 1) {
             size_t offset_bytes = align_down(size_minus(view->address, end.start), period_bytes) +
                                   sizeof(uintptr_t) * (size_t)__builtin_ctzl(rest);
             for (; offset_bytes < GENC_MIN(end.slot_bytes, view_end - end.start);

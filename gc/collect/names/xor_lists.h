@@ -4,9 +4,8 @@
 
 #include "gc/collect/names/samples.h"
 
-/* Notes the ends in a view of blocks. `link_places` is by class, as an earlier search's samples
- * have it. */
-void xor_lists_find_ends(struct name_samples *samples, const uint64_t *link_places,
+/* Notes the ends in a view of blocks. */
+void xor_lists_find_ends(struct name_samples *samples, const struct link_places *wanted,
                          const struct view *view);
 
 /* Whether the word at `at` is where a long list that has been walked has its links. */

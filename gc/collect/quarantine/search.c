@@ -25,7 +25,7 @@ static struct search {
         root_visitor *visit); /* while this stop's are still to be searched */
     struct mark_totals before;
     uint64_t spent_ns;
-    uint64_t link_places[CLASS_COUNT];
+    bool may_have_ends[CLASS_COUNT];
     struct quarantine_findings findings;
 } search;
 
@@ -37,6 +37,7 @@ void search_begin(const struct quarantine_plan *plan, bool full)
                              .is_exact = plan->searches_exactly,
                              .full = full};
     ARRAY_CLEAR(&written);
+    surroundings_take_failure(); /* of a search that was given up */
 }
 
 void search_note_pages(struct range pages)
@@ -70,7 +71,7 @@ static void search_root(const struct root *root, void *unused)
 
 static bool is_wanted(size_t span)
 {
-    return search.stage == STAGE_NAMES || search.link_places[span_unit(span)->class_index];
+    return search.stage == STAGE_NAMES || search.may_have_ends[span_unit(span)->class_index];
 }
 
 /* Neighbouring ranges are joined, which keeps the stack short. */
@@ -106,25 +107,28 @@ static void push_pages(void)
  * makes many sizes, the ends and their neighbours may be in classes that have lost none. */
 static bool find_link_places(void)
 {
-    const struct name_samples *samples = mark_samples();
+    struct name_samples *samples = mark_samples();
+    struct link_places *wanted = &samples->wanted_places;
+    memset(wanted, 0, sizeof *wanted);
     uint64_t in_any_class = 0;
     FOR_EACH_SITE (account) {
-        uint64_t own = samples->site_link_places[account->site % SAMPLES_SITES];
-        uint64_t places = own;
+        size_t site = account->site % SAMPLES_SITES;
+        uint64_t places = samples->link_places.by_site[site];
         for (const struct origin *origin = account->origins; origin; origin = origin->next)
-            places |= samples->link_places[origin->class_index];
-        for (const struct origin *origin = account->origins; origin; origin = origin->next)
-            if (origin_bytes(origin) || search.full) {
-                search.link_places[origin->class_index] |= places;
-                in_any_class |= account->origins->next ? own : 0;
-            }
+            places |= samples->link_places.by_class[origin->class_index];
+        for (const struct origin *origin = account->origins; origin; origin = origin->next) {
+            if (!origin_bytes(origin) && !search.full)
+                continue;
+            wanted->by_class[origin->class_index] |= places;
+            if (account->origins->next)
+                in_any_class |= wanted->by_site[site] = samples->link_places.by_site[site];
+        }
     }
-    uint64_t any = 0;
-    for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
-        uint64_t *places = &search.link_places[class_index];
-        any |= *places = samples->has_pointers[class_index] ? *places | in_any_class : 0;
-    }
-    return any;
+    bool is_any = false;
+    for (unsigned i = 0; i < CLASS_COUNT; i++)
+        is_any |= search.may_have_ends[i] =
+            samples->has_pointers[i] && (wanted->by_class[i] || in_any_class);
+    return is_any;
 }
 
 static void count_marked(void)
@@ -158,7 +162,7 @@ static enum mark_status advance(uint64_t deadline_ns)
     }
     if (status == MARK_DONE && search.stage == STAGE_NAMES && find_link_places()) {
         search.stage = STAGE_LISTS;
-        mark_search_lists(search.link_places);
+        mark_search_lists(&mark_samples()->wanted_places);
         push_pages();
         status = mark_drain(deadline_ns);
     }

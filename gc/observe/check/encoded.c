@@ -21,7 +21,6 @@ struct search {
     struct proofs proofs;
     struct keys keys;
     struct name_samples *lists; /* only for the ends of XOR lists */
-    uint64_t link_places[CLASS_COUNT];
     struct tracer *tracer;
     struct sums *sums;
     size_t name_count;
@@ -191,7 +190,7 @@ static void search_view(const struct view *view, const struct root *root, void *
     search_words(search, view);
     names_search(&search->names_search, view);
     judge_best(search);
-    xor_lists_find_ends(search->lists, search->link_places, view);
+    xor_lists_find_ends(search->lists, &search->lists->wanted_places, view);
 }
 
 static void search_if_live(struct block block, void *tracer)
@@ -239,7 +238,7 @@ void encoded_find(struct tracer *tracer, struct sums *sums)
     }
     for (unsigned class_index = 0; class_index < CLASS_COUNT; class_index++) {
         size_t words = GENC_MIN(size_classes[class_index].slot_bytes / 8, (size_t)LINK_PLACES);
-        search.link_places[class_index] = ((uint64_t)1 << words) - 1;
+        search.lists->wanted_places.by_class[class_index] = ((uint64_t)1 << words) - 1;
     }
     names_prepare();
     tracer->visit = visit;

@@ -83,14 +83,11 @@ void quarantine_totals(struct quarantine_totals *out)
     };
 }
 
-/* Making room for this cycle's losses keeps the total near the budget. Held leaks go with the next
- * full cycle. They cut no wait short, or they would outnumber the keyed names of their site's newer
- * blocks. */
+/* Making room for this cycle's losses keeps the total near the budget. */
 static unsigned count_expiring(const struct sums *sums)
 {
     const struct quarantine_outlook *outlook = &quarantine.outlook;
-    size_t lost_bytes = sums->waiting_bytes + sums->held_bytes - sums->convicted_held_bytes +
-                        outlook->expected_bytes;
+    size_t waiting_bytes = sums->waiting_bytes;
     /* A large first loss waits to see if more follows, because holding it means tracing it. That
      * saves little once much is held. */
     bool is_undecided =
@@ -98,9 +95,16 @@ static unsigned count_expiring(const struct sums *sums)
         sums->first_loss_bytes > GENC_MAX(outlook->budget_bytes / LARGE_LOSS_SHARE,
                                           sums->convicted_bytes - sums->convicted_held_bytes);
     unsigned count = 0;
-    while (quarantine.oldest + count + is_undecided <= quarantine.newest &&
-           (lost_bytes > outlook->budget_bytes || outlook->desperate))
-        lost_bytes = size_minus(lost_bytes, cohort_bytes(quarantine.oldest + count++));
+    for (; quarantine.oldest + count + is_undecided <= quarantine.newest; count++) {
+        /* Held leaks do not push out a few newer blocks, whose keyed names they would outnumber. */
+        size_t held_bytes = sums->held_bytes;
+        if (waiting_bytes < sums->convicted_held_bytes / LARGE_LOSS_SHARE)
+            held_bytes -= sums->convicted_held_bytes;
+        if (waiting_bytes + held_bytes + outlook->expected_bytes <= outlook->budget_bytes &&
+            !outlook->desperate)
+            break;
+        waiting_bytes = size_minus(waiting_bytes, cohort_bytes(quarantine.oldest + count));
+    }
     return count;
 }
 

@@ -1,4 +1,4 @@
-/* dead_queue random|text|integers|pointers
+/* dead_queue random|text|integers|pointers|filled
  * A queue's items are never freed, so each dead one points to the next, and a name of any would
  * keep all that follow. Beside it lies data with as many chance names as gigabytes of it would
  * have. */
@@ -19,6 +19,17 @@ static void make_data(char kind)
         snprintf(digits, sizeof digits, "%08x", (unsigned)word);
         memcpy(data + at, kind == 't' ? (void *)digits : &word, 8);
     }
+}
+
+/* Runs of one integer, as memset leaves. Some lead to an item from every place in turn. */
+static void make_filled(void)
+{
+    enum { RUN_INTEGERS = 500 };
+    uint32_t *integers = malloc(DATA_BYTES);
+    EXPECT(integers);
+    for (size_t i = 0; i < DATA_BYTES / sizeof *integers; i++)
+        integers[i] = (uint32_t)(4 * MB + i / RUN_INTEGERS * 40004);
+    data = (char *)integers;
 }
 
 static OPAQUE void plant(char kind, char *place)
@@ -47,12 +58,16 @@ static OPAQUE void plant_pointer(char *place)
 int main(int argc, char **argv)
 {
     EXPECT(argc == 2);
-    make_data(argv[1][0]);
+    bool is_filled = argv[1][0] == 'f';
+    if (is_filled)
+        make_filled();
+    else
+        make_data(argv[1][0]);
     for (size_t i = 0; i < LEAK_BYTES / ITEM; i++) {
         put();
         if (i >= WAITING)
             get();
-        if (i % WAITING == 0 && i / WAITING < HITS) {
+        if (!is_filled && i % WAITING == 0 && i / WAITING < HITS) {
             char *place = data + i / WAITING * HIT_BYTES + HIT_BYTES / 2;
             if (argv[1][0] == 'p')
                 plant_pointer(place);

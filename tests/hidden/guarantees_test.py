@@ -67,7 +67,7 @@ class Safety(Case):
                 self.passes(f"keeper {arguments} {size} slack=60", **SMALL)
 
     def test_chance_names_keep_no_dead_queue(self):
-        for kind in ("random", "text", "integers", "pointers"):
+        for kind in ("random", "text", "integers", "pointers", "filled"):
             with self.subTest(kind):
                 self.passes(f"dead_queue {kind}")
 

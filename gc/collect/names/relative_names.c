@@ -223,6 +223,15 @@ static enum recurrence recurs_in_records(const struct name *name, struct block h
     return found;
 }
 
+/* One integer, many times over, leads from its places to each slot of some span in turn. */
+static bool is_filler(const struct name *name, struct block holder)
+{
+    uint64_t value = load_from(name, holder, name->source);
+    return name->relation % 2 &&
+           (load_from(name, holder, name->source + name->width_bytes) == value ||
+            load_from(name, holder, name->source - name->width_bytes) == value);
+}
+
 enum recurrence relative_names_recur(const struct name *name)
 {
     struct block holder = block_at(name->source);
@@ -232,6 +241,8 @@ enum recurrence relative_names_recur(const struct name *name)
     bool is_from_table = name->relation == NAME_PLUS_BLOCK && holder.slot_bytes >= PAGE_BYTES;
     if (found || (is_from_table && !name->is_refuted))
         return found;
+    if (is_filler(name, holder))
+        return RECURS_NOT;
     found = recurs_in_records(name, holder, name->width_bytes);
     if (found != RECURS_ALIKE)
         found = GENC_MAX(found, recurs_in_records(name, holder, -name->width_bytes));

@@ -93,14 +93,16 @@ static bool is_just_a_number(const struct name *name, size_t depth)
 /* Small integers, and runs of zeros and ones, are common in any data. So these are never sure: a
  * name that lacks bits which blocks like its own may have, and one that must be turned, if it is
  * a small integer or gives a round address or one inside a block. Nor is a lone one that is odd in
- * two ways: the environment's text alone would often have one of those. */
+ * two ways, which the environment's text would often have, or any that is odd in three: in text of
+ * few letters, the same pair recurs by chance. */
 static bool is_weak(const struct name *name, size_t depth, enum surroundings surroundings)
 {
     if (name->missing_bits >= WEAK_MISSING_BITS)
         return surroundings != SURROUNDINGS_ALIKE ||
                name->block.slot_bytes % ((size_t)1 << name->missing_bits);
-    if (surroundings != SURROUNDINGS_ALIKE &&
-        (is_turned(name) + (name->other_bits > 1) + (depth > 0) > 1 || is_two_numbers(name)))
+    int oddity_count = is_turned(name) + (name->other_bits > 1) + (depth > 0);
+    if (surroundings == SURROUNDINGS_ALIKE ? oddity_count > 2
+                                           : oddity_count > 1 || is_two_numbers(name))
         return true;
     return is_turned_from_little(name) || (is_turned(name) && depth >= GRANULE_BYTES);
 }

@@ -11,25 +11,14 @@ static char *volatile data;
 
 static void make_data(char kind)
 {
-    data = malloc(DATA_BYTES);
+    data = calloc(1, DATA_BYTES);
     EXPECT(data);
-    for (size_t at = 0; at < DATA_BYTES; at += 8) {
+    for (size_t at = 0; kind != 'f' && at < DATA_BYTES; at += 8) {
         uint64_t word = kind == 'i' || kind == 'p' ? random_below(8 * MB) : random_next();
         char digits[9];
         snprintf(digits, sizeof digits, "%08x", (unsigned)word);
         memcpy(data + at, kind == 't' ? (void *)digits : &word, 8);
     }
-}
-
-/* Runs of one integer, as memset leaves. Some lead to an item from every place in turn. */
-static void make_filled(void)
-{
-    enum { RUN_INTEGERS = 500 };
-    uint32_t *integers = malloc(DATA_BYTES);
-    EXPECT(integers);
-    for (size_t i = 0; i < DATA_BYTES / sizeof *integers; i++)
-        integers[i] = (uint32_t)(4 * MB + i / RUN_INTEGERS * 40004);
-    data = (char *)integers;
 }
 
 static OPAQUE void plant(char kind, char *place)
@@ -55,24 +44,30 @@ static OPAQUE void plant_pointer(char *place)
     memcpy(place, &(uint64_t){(uintptr_t)tail >> 8}, 8);
 }
 
+/* A run of one integer, as memset leaves, leads to each item of a span in turn. */
+static OPAQUE void plant_run(char *place)
+{
+    uint32_t offset = (uint32_t)((uintptr_t)tail - (uintptr_t)place);
+    for (size_t at = 0; at < HIT_BYTES / 4; at += sizeof offset)
+        memcpy(place + at, &offset, sizeof offset);
+}
+
 int main(int argc, char **argv)
 {
     EXPECT(argc == 2);
-    bool is_filled = argv[1][0] == 'f';
-    if (is_filled)
-        make_filled();
-    else
-        make_data(argv[1][0]);
+    make_data(argv[1][0]);
     for (size_t i = 0; i < LEAK_BYTES / ITEM; i++) {
         put();
         if (i >= WAITING)
             get();
-        if (!is_filled && i % WAITING == 0 && i / WAITING < HITS) {
+        if (i % WAITING == 0 && i / WAITING < HITS) {
             char *place = data + i / WAITING * HIT_BYTES + HIT_BYTES / 2;
             if (argv[1][0] == 'p')
                 plant_pointer(place);
-            else
+            else if (argv[1][0] != 'f')
                 plant(argv[1][0], place);
+            else if (i / WAITING == HITS - 1)
+                plant_run(place);
             scrub();
         }
     }

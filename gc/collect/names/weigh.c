@@ -125,13 +125,15 @@ enum name_weight name_weigh(const struct name *name)
     size_t depth = name->address - name->block.start;
     if (name->encoding == NAME_HEX || name->encoding == NAME_DECIMAL)
         return !name->other_bits ? NAME_SURE : depth ? NAME_IGNORED : NAME_POSSIBLE;
+    uint64_t word = view_load(name->view, align_down(name->source, 8), 8);
+    bool is_pointer = !(word >> 47) && samples_is_other_pointer(word);
+    if (is_pointer && is_turned(name) && name->other_bits <= 1)
+        return NAME_POSSIBLE;
     if (!depth && !name->other_bits && !is_two_numbers(name) &&
         name->missing_bits < WEAK_MISSING_BITS && name->address % ROUND_BYTES &&
         !is_turned_from_little(name))
         return NAME_SURE;
-    uint64_t word = view_load(name->view, align_down(name->source, 8), 8);
-    if (name->other_bits > 1 && ((is_turned(name) && depth >= GRANULE_BYTES) ||
-                                 (!(word >> 47) && samples_is_other_pointer(word))))
+    if (name->other_bits > 1 && ((is_turned(name) && depth >= GRANULE_BYTES) || is_pointer))
         return NAME_IGNORED;
     if (depth < GRANULE_BYTES && name->missing_bits <= PAGE_SHIFT && !name_is_narrow(name) &&
         is_link(name))
